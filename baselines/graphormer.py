@@ -7,18 +7,16 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn import functional as F
 
-from baselines.layers.biased_attention import biased_attention
+from baselines.layers.biased_attention import PADDING, biased_attention, padded
 from baselines.layers.blocks import Reach, block_size_for, blocks_of
 from baselines.layers.transformer import TRANSFORMER_SPACE, TransformerLayer
-from harness.model import Graph, Linear, Model, dropout, take_rows
+from harness.model import Graph, Linear, Model, dropout
 from harness.model.hops import distances_among
 from harness.model.layers import require_whole_heads
 
 MAX_DEGREE = 63
-MAX_DISTANCE = 5
-PADDING = MAX_DISTANCE + 2
+MAX_DISTANCE = PADDING - 2
 
 
 class Graphormer(Model):
@@ -48,7 +46,7 @@ class Graphormer(Model):
     ) -> None:
         super().__init__(graph)
         require_whole_heads(width, heads)
-        self.heads, self.input_dropout = heads, input_dropout
+        self.input_dropout = input_dropout
         size = block_size_for(graph, attention, block_size)
         self.blocks = blocks_of(graph, size)
         self.distances = graph.cached(_block_distances, size)
@@ -66,21 +64,9 @@ class Graphormer(Model):
             h = h + table.index_select(0, degrees)
         for layer in self.layers:
             wanted = nodes if layer is self.layers[-1] else None
-            h = layer(h, partial(self._attend, wanted), wanted)
+            attend = partial(biased_attention, self.blocks, self.distances, self.bias, wanted)
+            h = layer(h, attend, wanted)
         return self.classify(h)
-
-    def _attend(self, nodes: Tensor | None, query: Tensor, key: Tensor, value: Tensor) -> Tensor:
-        distances = self.distances
-        if self.blocks.count == 1:  # exact attention can skip the queries that nobody reads
-            query, distances, nodes = (
-                take_rows(query, nodes),
-                take_rows(distances[0], nodes)[None],
-                None,
-            )
-        query, key, value = (self.blocks.split(x, self.heads) for x in (query, key, value))
-        bias = F.pad(self.bias, (0, 1), value=-torch.inf)
-        attended = biased_attention(query, key, value, bias, distances)
-        return take_rows(self.blocks.join(attended), nodes)
 
     def approximation(self) -> str | None:
         return self.blocks.approximation()
@@ -101,4 +87,4 @@ def _block_distances(graph: Graph, size: int) -> Tensor:
     distances = torch.stack(
         [distances_among(graph, part, MAX_DISTANCE) for part in blocks.members.split(blocks.size)]
     )
-    return distances.masked_fill_(~blocks.real_slots()[:, None], PADDING)
+    return padded(distances, blocks)

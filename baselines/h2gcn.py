@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from harness.model import Choice, Graph, Linear, Model, Uniform, dropout, take_rows
-from harness.model.hops import shell, shell_entries
+from harness.model.hops import aggregate_shell, cap_note, shell, shell_entries
 
 
 class H2GCN(Model):
@@ -26,11 +26,17 @@ class H2GCN(Model):
     defaults = {"features": "row"}
 
     def __init__(
-        self, graph: Graph, width: int = 64, depth: int = 1, relu: bool = True, dropout: float = 0.5
+        self,
+        graph: Graph,
+        width: int = 64,
+        depth: int = 1,
+        relu: bool = True,
+        dropout: float = 0.5,
+        shell_cap: int = 0,
     ) -> None:
         super().__init__(graph)
-        self.depth, self.relu, self.rate = depth, relu, dropout
-        self.shells = [graph.cached(shell, hop, "symmetric") for hop in (1, 2)]
+        self.depth, self.relu, self.rate, self.shell_cap = depth, relu, dropout, shell_cap
+        self.shells = [graph.cached(shell, hop, "symmetric", shell_cap) for hop in (1, 2)]
         self.project = Linear(graph.num_features, width, bias=False)
         self.classify = Linear((2 ** (depth + 1) - 1) * width, graph.num_classes, bias=False)
 
@@ -41,9 +47,12 @@ class H2GCN(Model):
         for remaining in reversed(range(self.depth)):
             rounds.append(take_rows(h, nodes))
             wanted = None if remaining else nodes
-            h = torch.cat([take_rows(members, wanted) @ h for members in self.shells], dim=1)
+            h = torch.cat([aggregate_shell(members, h, wanted) for members in self.shells], dim=1)
         return self.classify(dropout(torch.cat([*rounds, h], dim=1), self.rate, self.training))
+
+    def approximation(self) -> str | None:
+        return cap_note(self.shell_cap)
 
     @classmethod
     def memory(cls, graph: Graph, settings: Mapping[str, Any]) -> float:
-        return super().memory(graph, settings) + 32 * shell_entries(graph, 2)
+        return super().memory(graph, settings) + 32 * shell_entries(graph, 2, settings["shell_cap"])

@@ -1,6 +1,7 @@
 """NAGphormer: a transformer over each node's multi-hop tokens (Chen et al. 2023)."""
 
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 import torch
@@ -9,6 +10,7 @@ from torch.nn import functional as F
 
 from harness.model import Choice, Graph, Linear, Model, Uniform, dropout, take_rows
 from harness.model.encodings import laplacian_eigenvectors
+from harness.model.token_table import TokenTable, batch_note, batch_size_for, token_bytes
 from harness.model.tokens import TokenLayer
 
 
@@ -16,8 +18,8 @@ class NAGphormer(Model):
     """Token k is Â^k [X, U] W, with U the Laplacian eigenvectors (Hop2Token).
 
     The readout adds to the node's own token an attention-weighted sum of its hop tokens.
-    Departures: widths up to 64 against the authors' 512, full batches, one rate for all the
-    encoder's dropouts, and an optional dropout on the input.
+    Departures: widths up to 64 against the authors' 512, full batches on small graphs, one rate for
+    all the encoder's dropouts, and an optional dropout on the input.
     """
 
     family = "Graph transformers"
@@ -43,10 +45,15 @@ class NAGphormer(Model):
         dropout: float = 0.1,
         input_dropout: float = 0.0,
         eigenvectors: int = 15,
+        batch_size: int = 0,
     ) -> None:
         super().__init__(graph)
         self.hops, self.input_dropout = hops, input_dropout
-        self.adjacency = graph.adjacency("gcn", self_loops=True)
+        self.batch_size = batch_size_for(graph, batch_size)
+        self.table = None
+        if self.batch_size:
+            self.table = graph.cached(_feature_table, hops, uses_features=True)
+            self.vector_tokens = graph.cached(_vector_tokens, hops, eigenvectors)
         self.vectors = laplacian_eigenvectors(graph, eigenvectors)
         self.features = Linear(graph.num_features, width)
         self.positions = Linear(eigenvectors, width, bias=False)
@@ -62,11 +69,7 @@ class NAGphormer(Model):
                     nn.init.zeros_(module.bias)
 
     def forward(self, nodes: Tensor) -> Tensor:
-        x = dropout(self.graph.x, self.input_dropout, self.training)
-        hops = [x @ self.features.weight + self.positions(self.vectors)]
-        for _ in range(self.hops):
-            hops.append(self.adjacency @ hops[-1])
-        tokens = self.features.shift(torch.stack([take_rows(hop, nodes) for hop in hops]))
+        tokens = self.features.shift(self._projected_tokens(nodes))
         for layer in self.layers:
             tokens = layer(tokens)
         tokens = self.norm(tokens)
@@ -74,6 +77,37 @@ class NAGphormer(Model):
         shares = self.score(torch.cat([own.expand_as(others), others], dim=-1)).softmax(dim=0)
         return self.classify(own + (shares * others).sum(0))
 
+    def _projected_tokens(self, nodes: Tensor) -> Tensor:
+        if self.table is not None:
+            batch = dropout(self.table.take(nodes), self.input_dropout, self.training)
+            return batch @ self.features.weight + self.positions(self.vector_tokens[:, nodes])
+        x = dropout(self.graph.x, self.input_dropout, self.training)
+        h = x @ self.features.weight + self.positions(self.vectors)
+        return _hop_tokens(self.graph, h, self.hops, nodes)
+
+    def nodes_per_step(self) -> int | None:
+        return self.batch_size
+
+    def approximation(self) -> str | None:
+        return batch_note(self.batch_size)
+
     @classmethod
     def memory(cls, graph: Graph, settings: Mapping[str, Any]) -> float:
-        return (settings["hops"] + 1) * super().memory(graph, settings)
+        batch_size = batch_size_for(graph, settings["batch_size"])
+        return token_bytes(graph, super().memory(graph, settings), settings["hops"] + 1, batch_size)
+
+
+def _hop_tokens(graph: Graph, x: Tensor, hops: int, nodes: Tensor | None = None) -> Tensor:
+    adjacency, tokens = graph.adjacency("gcn", self_loops=True), [take_rows(x, nodes)]
+    for remaining in reversed(range(hops)):
+        x = take_rows(adjacency, None if remaining else nodes) @ x
+        tokens.append(take_rows(x, nodes) if remaining else x)
+    return torch.stack(tokens)
+
+
+def _feature_table(graph: Graph, hops: int) -> TokenTable:
+    return TokenTable(graph, partial(_hop_tokens, hops=hops))
+
+
+def _vector_tokens(graph: Graph, hops: int, eigenvectors: int) -> Tensor:
+    return _hop_tokens(graph, laplacian_eigenvectors(graph, eigenvectors), hops)

@@ -1,9 +1,11 @@
 """SGFormer: one layer of linear all-pairs attention, blended with a GCN (Wu et al. 2023)."""
 
 from itertools import pairwise
+from typing import Any
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional as F
 
 from baselines.layers.convolution import Convolution
 from harness.model import Choice, Graph, Linear, Matrix, Model, Uniform, dropout, take_rows
@@ -62,12 +64,21 @@ class SGFormer(Model):
 
     def _global(self, nodes: Tensor) -> Tensor:
         h = dropout(self.embed(self.graph.x).relu(), self.rate, self.training)
-        query, key, value = self.project(h).chunk(3, dim=1)
-        query = take_rows(query, nodes) / (query.norm() * key.norm() * len(h))
-        totals = 1 + query @ key.sum(0)[:, None]
-        attended = (take_rows(value, nodes) + query @ (key.T @ value)) / totals
-        h = self.norm(torch.lerp(take_rows(h, nodes), attended, self.attention_weight))
+        own = take_rows(h, nodes)
+        h = self.norm(torch.lerp(own, self._attend(h, own), self.attention_weight))
         return dropout(h, self.rate, self.training)
+
+    def _attend(self, h: Tensor, own: Tensor) -> Tensor:
+        # Every sum over nodes follows from the Gram matrix of [h, 1], so Q, K and V are never made.
+        maps = torch.cat([self.project.weight.T, self.project.bias[None]])
+        query, key, value = maps.chunk(3, dim=1)
+        h = F.pad(h, (0, 1), value=1.0)
+        gram = _Gram.apply(h)
+        keyed = key.T @ gram
+        query = query / (((query * (gram @ query)).sum() * (keyed.T * key).sum()).sqrt() * len(h))
+        mixed = torch.cat([value + query @ (keyed @ value), query @ keyed[:, -1:]], dim=1)
+        attended, total = torch.addmm(mixed[-1], own, mixed[:-1]).split(own.shape[1], dim=1)
+        return attended / (1 + total)
 
     def _local(self, nodes: Tensor) -> Tensor:
         h = self.graph.x
@@ -78,3 +89,16 @@ class SGFormer(Model):
     def _convolve(self, index: int, h: Matrix, nodes: Tensor | None) -> Tensor:
         output = self.convolutions[index](h, nodes)
         return output + take_rows(self.skips[index](h), nodes) if self.skips else output
+
+
+class _Gram(torch.autograd.Function):
+    """hᵀ h, whose gradient takes one product where autograd would make two."""
+
+    @staticmethod
+    def forward(context: Any, h: Tensor) -> Tensor:
+        context.save_for_backward(h)
+        return h.T @ h
+
+    @staticmethod
+    def backward(context: Any, gradient: Tensor) -> Tensor:
+        return context.saved_tensors[0] @ (gradient + gradient.T)

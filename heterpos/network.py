@@ -29,6 +29,7 @@ class MPformer(nn.Module):
         hops: int = 2,
         aggregation: Aggregation = "mean",
         shells: Shells = "exact",
+        shell_cap: int = 0,
         edges: Edges = "undirected",
         encoding: Encoding = "heterpos",
         c: float = 1.0,
@@ -39,7 +40,7 @@ class MPformer(nn.Module):
         super().__init__()
         require("encoding", encoding, Encoding)
         self.feature_dropout = feature_dropout
-        self.tree2token = Tree2Token(hops, aggregation, shells, edges)
+        self.tree2token = Tree2Token(hops, aggregation, shells, edges, shell_cap)
         self.project = Linear(in_channels, width)
         self.encoder = Encoder(hops + 1, width, out_channels, depth, heads, dropout, readout)
         # Built last, so that under one seed every encoding starts from the same backbone.

@@ -7,7 +7,7 @@ from torch import Tensor, nn
 
 from harness.model import Graph, take_rows
 from harness.model.graph import Edges
-from harness.model.hops import shell
+from harness.model.hops import aggregate_shell, shell
 from heterpos.options import Aggregation, Shells, require
 from heterpos.pyg import Inputs
 
@@ -16,8 +16,11 @@ class Tree2Token(nn.Module):
     """Token m aggregates the nodes at distance exactly m, and is zero if there are none.
 
     With `shells="powers"` it is instead the m-th power of the weighted adjacency matrix applied
-    to the features, which also counts nearer nodes that a walk of m steps can end on.
+    to the features, which also counts nearer nodes that a walk of m steps can end on. A `shell_cap`
+    limits each exact shell to a seeded sample of that many nodes.
     """
+
+    shell_cap = 0  # for a module that was pickled without one
 
     def __init__(
         self,
@@ -25,15 +28,17 @@ class Tree2Token(nn.Module):
         aggregation: Aggregation = "mean",
         shells: Shells = "exact",
         edges: Edges = "undirected",
+        shell_cap: int = 0,
     ) -> None:
         super().__init__()
-        if hops < 0:
-            raise ValueError(f"hops must be 0 or more, not {hops}")
+        for name, count in (("hops", hops), ("shell_cap", shell_cap)):
+            if count < 0:
+                raise ValueError(f"{name} must be 0 or more, not {count}")
         require("aggregation", aggregation, Aggregation)
         require("shells", shells, Shells)
         require("edges", edges, Edges)
         self.hops, self.aggregation, self.shells, self.edges = hops, aggregation, shells, edges
-        self.inputs = Inputs()
+        self.shell_cap, self.inputs = shell_cap, Inputs()
 
     def forward(self, data: Any, nodes: Tensor | None = None) -> Tensor:
         """The tokens of `nodes` (indices or a mask; all by default), as [nodes, hops + 1, F]."""
@@ -46,7 +51,8 @@ class Tree2Token(nn.Module):
         tokens = [take_rows(x, nodes)]
         for hop in range(1, self.hops + 1):
             if self.shells == "exact":
-                tokens.append(take_rows(graph.cached(shell, hop, self.aggregation), nodes) @ x)
+                members = graph.cached(shell, hop, self.aggregation, self.shell_cap)
+                tokens.append(aggregate_shell(members, x, nodes))
             else:
                 x = graph.adjacency(self.aggregation) @ x
                 tokens.append(take_rows(x, nodes))

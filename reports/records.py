@@ -129,6 +129,7 @@ class Cell(Record):
     space: dict[str, str] = {}
     studies: list[Study] = []
     versions: dict[str, str] = {}
+    hardware: str = ""
 
 
 def digest(*parts: Any) -> str:

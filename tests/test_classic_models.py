@@ -1,4 +1,5 @@
 import pytest
+import torch
 from torch.func import functional_call
 from torch.nn import functional as F
 from torch_geometric.nn import GATConv, GCNConv, SAGEConv
@@ -31,15 +32,16 @@ def test_gat_equals_pygs_layers(graph, edges):
     model = make("gat", graph, edges=edges, features="raw")
     h = graph.dense_x
     for layer in model.layers:
-        heads, width = layer.sender.shape
+        width, heads = layer.sender.shape
+        by_head = torch.arange(width * heads).view(width, heads).T.flatten()
         weights = {
-            "lin.weight": layer.weight.T,
-            "att_src": layer.sender[None],
-            "att_dst": layer.receiver[None],
-            "bias": layer.bias,
+            "lin.weight": layer.weight.T[by_head],
+            "att_src": layer.sender.T[None],
+            "att_dst": layer.receiver.T[None],
+            "bias": layer.bias[by_head],
         }
         theirs = GATConv(h.shape[1], width, heads)
-        h = functional_call(theirs, weights, (h, model.graph.edge_index))
+        h = functional_call(theirs, weights, (h, model.graph.edge_index))[:, by_head.argsort()]
         h = F.elu(h) if layer is model.layers[0] else h
     assert_same_function(model(NODES), h[NODES], model.parameters())
 

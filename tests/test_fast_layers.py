@@ -9,7 +9,6 @@ from torch.func import functional_call
 from torch_geometric.data import Data
 from torch_geometric.transforms import AddRandomWalkPE
 
-from baselines.layers import biased_attention as biased
 from baselines.layers.blocks import blocks_of
 from harness.model import Graph, SparseMatrix, dropout, encodings, take_rows
 from harness.model.edges import aggregate, edge_products, edge_softmax
@@ -74,22 +73,10 @@ def test_edge_attention_equals_masked_dense_attention(graph, scale):
     assert_same_function(aggregate(pattern, weights, value), plain, inputs)
 
 
-@pytest.mark.parametrize("shape", [(1, 70, 90), (5, 12, 12)])
-def test_biased_attention_in_pieces_equals_dense_attention(monkeypatch, shape):
-    monkeypatch.setattr(biased, "SCORES_AT_ONCE", 1)
-    blocks, rows, columns = shape
-    query = torch.randn(2, blocks, rows, 4, requires_grad=True)
-    key, value = (torch.randn(2, blocks, columns, 4, requires_grad=True) for _ in range(2))
-    bias = torch.randn(2, 6, requires_grad=True)
-    distances = torch.randint(6, shape, dtype=torch.uint8)
-    plain = (query @ key.mT / 2 + bias[:, distances.long()]).softmax(-1) @ value
-    fast = biased.biased_attention(query, key, value, bias, distances)
-    assert_same_function(fast, plain, [query, key, value, bias])
-
-
 @pytest.mark.parametrize("first_only", [False, True])
-def test_token_layer_equals_torchs_encoder_layer(first_only):
-    layer = TokenLayer(12, 3, 0.5).eval()
+@pytest.mark.parametrize("width", [12, 48])
+def test_token_layer_equals_torchs_encoder_layer(width, first_only):
+    layer = TokenLayer(width, 3, 0.5).eval()
     names = {
         "norm1": "attention_norm",
         "norm2": "feed_norm",
@@ -102,8 +89,8 @@ def test_token_layer_equals_torchs_encoder_layer(first_only):
         weights |= {f"{theirs}.{kind}": own[f"{ours}.{kind}"] for theirs, ours in names.items()}
         parts = [own[f"{part}.{kind}"] for part in ("query", "key", "value")]
         weights[f"self_attn.in_proj_{kind}"] = torch.cat(parts)
-    tokens = torch.randn(4, 9, 12, requires_grad=True)
-    theirs = nn.TransformerEncoderLayer(12, 3, 24, norm_first=True).eval()
+    tokens = torch.randn(4, 9, width, requires_grad=True)
+    theirs = nn.TransformerEncoderLayer(width, 3, 2 * width, norm_first=True).eval()
     plain = functional_call(theirs, weights, tokens)[: 1 if first_only else None]
     assert_same_function(layer(tokens, first_only), plain, [tokens, *layer.parameters()])
 

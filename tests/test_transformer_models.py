@@ -54,7 +54,7 @@ def test_the_control_transformer_attends_without_seeing_any_edge(graph, attentio
     for layer in model.layers:
         h = plain_layer(layer, h, 2, outside_block(model))
     assert_same_function(model(NODES), model.classify(h)[NODES], model.parameters())
-    edgeless = replace(graph, stored_links=0 * graph.stored_links, _inputs=type(graph._inputs)())
+    edgeless = replace(graph, stored_links=0 * graph.stored_links).uncached()
     blind = make("transformer", edgeless, **settings)
     blind.load_state_dict(model.state_dict())
     assert torch.equal(blind(NODES), model(NODES))
@@ -207,7 +207,7 @@ def test_polynormer_gates_local_attention_then_adds_global_attention(graph, epoc
     h, total = affine(model.project, graph.dense_x), 0
     for layer in model.local_layers:
         gat, beta = layer.attention, layer.beta.sigmoid()
-        weights = {"att_src": gat.sender[None], "att_dst": gat.receiver[None], "bias": gat.bias}
+        weights = {"att_src": gat.sender.T[None], "att_dst": gat.receiver.T[None], "bias": gat.bias}
         weights["lin.weight"] = gat.weight.T
         theirs = GATConv(32, 32, add_self_loops=False)
         value = (functional_call(theirs, weights, (h, graph.edge_index)) + layer.own(h)).relu()

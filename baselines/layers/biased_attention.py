@@ -1,75 +1,185 @@
-"""All-pairs attention with a learned bias for each distance, in memory linear in the scores kept.
+"""All-pairs attention within blocks, with a learned bias for each distance.
 
-Scores are made a cache-sized piece at a time and made again in the backward pass, so only the
-uint8 distances ever have one entry for every pair.
+On a CPU, scores are made a cache-sized piece at a time and made again in the backward pass, so only
+the uint8 distances ever have one entry for every pair.
 """
 
-from collections.abc import Iterator
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
+from torch.nn import functional as F
 
-SCORES_AT_ONCE = 2**17
-FEWEST_ROWS = 32
+from baselines.layers.blocks import Blocks
+from harness.model import take_rows
+from harness.model.kernels import arrays, has_kernels, helper, kernel
+from harness.model.lanes import (
+    LANES,
+    add_to,
+    exp,
+    if_equal,
+    larger,
+    largest,
+    load,
+    look_up,
+    splat,
+    store,
+    total,
+)
+
+# The distance of a column that holds no node. A head's biases and this one fill a vector.
+PADDING = LANES - 1
+SCORES_AT_ONCE = 2**16
+FEWEST_ROWS = 64
+
+
+def padded(distances: Tensor, blocks: Blocks) -> Tensor:
+    """Prepare uint8 distances of the shape [blocks, size, size] for `biased_attention`."""
+    distances = distances.masked_fill_(~blocks.real_slots()[:, None], PADDING)
+    return F.pad(distances, (0, -blocks.size % LANES), value=PADDING)
 
 
 def biased_attention(
-    queries: Tensor, keys: Tensor, values: Tensor, bias: Tensor, distances: Tensor
+    blocks: Blocks,
+    distances: Tensor,
+    bias: Tensor,
+    nodes: Tensor | None,
+    query: Tensor,
+    key: Tensor,
+    value: Tensor,
 ) -> Tensor:
-    """softmax(Q Kᵀ / sqrt(d) + bias[head, distance]) V within each block.
+    """The rows of `nodes` in softmax(Q Kᵀ / sqrt(d) + bias[head, distance]) V.
 
-    Queries, keys and values are [heads, blocks, nodes, d], `bias` is [heads, distances] and
-    `distances` is [blocks, queries, keys].
+    Queries, keys and values are [nodes, heads · d], and `bias` is [heads, PADDING].
     """
-    scaled = queries * queries.shape[-1] ** -0.5
-    return _BiasedAttention.apply(
-        scaled.contiguous(), keys.contiguous(), values.contiguous(), bias, distances
-    )
+    bias = F.pad(bias, (0, 1), value=-torch.inf)
+    if has_kernels(query):
+        (slots,) = arrays(take_rows(blocks.slots, nodes))
+        layout = (*arrays(blocks.members, distances), slots, np.argsort(slots))
+        return _Attention.apply(take_rows(query, nodes), key, value, bias, layout)
+    query, key, value = (blocks.split(x, len(bias)) for x in (query, key, value))
+    offsets = bias[:, distances[..., : blocks.size].long()]
+    weights = (query @ key.mT * query.shape[-1] ** -0.5 + offsets).softmax(-1)
+    return take_rows(blocks.join(weights @ value), nodes)
 
 
-def _pieces(
-    queries: Tensor, keys: Tensor, bias: Tensor, distances: Tensor
-) -> Iterator[tuple[tuple[int, slice, slice], Tensor, Tensor]]:
-    """Yield where each piece lies among the queries, its distances and its attention weights."""
-    blocks, rows, columns = distances.shape
-    row_step = max(FEWEST_ROWS, SCORES_AT_ONCE // columns)
-    block_step = max(1, row_step // rows)
-    for block in range(0, blocks, block_step):
-        for row in range(0, rows, row_step):
-            where = (slice(block, block + block_step), slice(row, row + row_step))
-            index = distances[where].long()
-            for head in range(len(bias)):
-                scores = bias[head].expand(*index.shape[:2], -1).gather(2, index)
-                scores.baddbmm_(queries[head][where], keys[head, where[0]].mT)
-                yield (head, *where), index, scores.softmax(-1)
-
-
-class _BiasedAttention(torch.autograd.Function):
+class _Attention(torch.autograd.Function):
     @staticmethod
-    def forward(
-        context: Any, queries: Tensor, keys: Tensor, values: Tensor, bias: Tensor, distances: Tensor
-    ) -> Tensor:
-        output = torch.empty_like(queries)
-        for where, _, weights in _pieces(queries, keys, bias, distances):
-            torch.bmm(weights, values[where[:2]], out=output[where])
-        context.save_for_backward(queries, keys, values, bias, distances, output)
-        return output
+    def forward(context: Any, *inputs: Any) -> Tensor:
+        *tensors, layout = inputs
+        context.inputs = (layout, *arrays(*tensors))
+        context.output = _forward(*context.inputs)
+        return torch.tensor(context.output)
 
     @staticmethod
-    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor, None]:
-        queries, keys, values, bias, distances, output = context.saved_tensors
-        for_queries, for_keys, for_values, for_bias = map(
-            torch.zeros_like, (queries, keys, values, bias)
-        )
-        gradient = gradient.contiguous()
-        expected = (gradient * output).sum(-1, keepdim=True)
-        for where, index, weights in _pieces(queries, keys, bias, distances):
-            block = where[:2]
-            for_values[block].baddbmm_(weights.mT, gradient[where])
-            for_scores = (gradient[where] @ values[block].mT).sub_(expected[where]).mul_(weights)
-            torch.bmm(for_scores, keys[block], out=for_queries[where])
-            for_keys[block].baddbmm_(for_scores.mT, queries[where])
-            by_row = bias.new_zeros(*index.shape[:2], bias.shape[1])
-            for_bias[where[0]] += by_row.scatter_add_(2, index, for_scores).sum((0, 1))
-        return for_queries, for_keys, for_values, for_bias, None
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
+        gradients = _backward(*context.inputs, context.output, *arrays(gradient))
+        return *map(torch.from_numpy, gradients), None
+
+
+@helper
+def _head(x: np.ndarray, rows: np.ndarray, head: int, width: int, length: int) -> np.ndarray:
+    """One head's columns of `rows`, with rows of zeros added up to `length`."""
+    result = np.zeros((length, width), np.float32)
+    for row in range(len(rows)):
+        source, target = x[rows[row], head * width :], result[row]
+        for k in range(width):
+            target[k] = source[k]
+    return result
+
+
+@helper
+def _add_head(x: np.ndarray, rows: np.ndarray, head: int, part: np.ndarray) -> None:
+    for row in range(len(rows)):
+        source, target = part[row], x[rows[row], head * part.shape[1] :]
+        for k in range(len(source)):
+            target[k] += source[k]
+
+
+@helper
+def _block(layout: Any, block: int) -> tuple[np.ndarray, list[np.ndarray]]:
+    """The block's nodes, and the rows of its queries in pieces."""
+    members, distances, slots, order = layout
+    _, size, columns = distances.shape
+    first, last = np.searchsorted(slots[order], np.array([block * size, (block + 1) * size]))
+    step = max(FEWEST_ROWS, SCORES_AT_ONCE // columns)
+    pieces = [order[start : min(start + step, last)] for start in range(first, last, step)]
+    return members[block * size : (block + 1) * size], pieces
+
+
+@helper
+def _weights(layout: Any, rows: Any, queries: Any, keys: Any, bias: Any) -> np.ndarray:
+    _, distances, slots, _ = layout
+    scores, columns = queries @ keys.T, len(keys)
+    scale, biases = splat(queries.shape[1] ** -0.5), load(bias, 0)
+    for row in range(len(rows)):
+        line, start = row * columns, slots[rows[row]] * columns
+        top, sums = splat(-np.inf), splat(0)
+        for k in range(0, columns, LANES):
+            score = scale * load(scores, line + k) + look_up(biases, load(distances, start + k))
+            store(scores, line + k, score)
+            top = larger(top, score)
+        top = splat(largest(top))
+        for k in range(line, line + columns, LANES):
+            weight = exp(load(scores, k) - top)
+            store(scores, k, weight)
+            sums += weight
+        share = splat(1 / total(sums))
+        for k in range(line, line + columns, LANES):
+            store(scores, k, share * load(scores, k))
+    return scores
+
+
+@kernel
+def _forward(layout: Any, query: Any, key: Any, value: Any, bias: Any) -> np.ndarray:
+    (blocks, _, columns), width = layout[1].shape, query.shape[1] // len(bias)
+    output = np.zeros_like(query)
+    for block in range(blocks):
+        members, pieces = _block(layout, block)
+        for head in range(len(bias)):
+            keys = _head(key, members, head, width, columns)
+            values = _head(value, members, head, width, columns)
+            for rows in pieces:
+                queries = _head(query, rows, head, width, len(rows))
+                weights = _weights(layout, rows, queries, keys, bias[head])
+                _add_head(output, rows, head, weights @ values)
+    return output
+
+
+@kernel
+def _backward(
+    layout: Any, query: Any, key: Any, value: Any, bias: Any, output: Any, gradient: Any
+) -> tuple[np.ndarray, ...]:
+    _, distances, slots, _ = layout
+    (blocks, _, columns), width = distances.shape, query.shape[1] // len(bias)
+    for_query, for_key, for_value = np.zeros_like(query), np.zeros_like(key), np.zeros_like(value)
+    for_bias, scale = np.zeros_like(bias), splat(width**-0.5)
+    for block in range(blocks):
+        members, pieces = _block(layout, block)
+        for head in range(len(bias)):
+            keys = _head(key, members, head, width, columns)
+            values = _head(value, members, head, width, columns)
+            for rows in pieces:
+                queries = _head(query, rows, head, width, len(rows))
+                weights = _weights(layout, rows, queries, keys, bias[head])
+                incoming = _head(gradient, rows, head, width, len(rows))
+                changes, by_distance = incoming @ values.T, np.zeros((LANES, LANES), np.float32)
+                for row in range(len(rows)):
+                    expected = np.float32(0)
+                    for k in range(width):
+                        expected += incoming[row, k] * output[rows[row], head * width + k]
+                    line, start = row * columns, slots[rows[row]] * columns
+                    for k in range(0, columns, LANES):
+                        change = (load(changes, line + k) - expected) * load(weights, line + k)
+                        store(changes, line + k, scale * change)
+                        found = load(distances, start + k)
+                        for distance in range(PADDING):
+                            own = if_equal(found, splat(distance), change)
+                            add_to(by_distance, distance * LANES, own)
+                for distance in range(PADDING):
+                    for_bias[head, distance] += total(load(by_distance, distance * LANES))
+                _add_head(for_query, rows, head, changes @ keys)
+                _add_head(for_key, members, head, changes.T @ queries)
+                _add_head(for_value, members, head, weights.T @ incoming)
+    return for_query, for_key, for_value, for_bias

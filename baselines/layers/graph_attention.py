@@ -2,11 +2,11 @@
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional as F
 
-from harness.model import Matrix, SparseMatrix, dropout, take_rows
-from harness.model.edges import aggregate, edge_softmax, edge_sums
+from baselines.layers.additive_attention import additive_attention
+from harness.model import Matrix, SparseMatrix, take_rows
 from harness.model.layers import require_whole_heads
+from harness.model.masks import dropout_mask
 
 
 class GraphAttention(nn.Module):
@@ -17,17 +17,16 @@ class GraphAttention(nn.Module):
         require_whole_heads(outputs, heads)
         self.adjacency, self.rate = adjacency, rate
         self.weight = _glorot(inputs, outputs)
-        self.receiver = _glorot(heads, outputs // heads)
-        self.sender = _glorot(heads, outputs // heads)
+        self.receiver = _glorot(outputs // heads, heads)
+        self.sender = _glorot(outputs // heads, heads)
         self.bias = nn.Parameter(torch.zeros(outputs))
 
     def forward(self, h: Matrix, nodes: Tensor | None = None) -> Tensor:
         pattern = take_rows(self.adjacency, nodes).pattern
-        values = (h @ self.weight).unflatten(1, self.sender.shape)
-        receiving = (take_rows(values, nodes) * self.receiver).sum(-1)
-        scores = F.leaky_relu(edge_sums(pattern, receiving, (values * self.sender).sum(-1)), 0.2)
-        weights = dropout(edge_softmax(pattern, scores), self.rate, self.training)
-        return aggregate(pattern, weights, values).flatten(1) + self.bias
+        values, scorers, mask = h @ self.weight, torch.stack([self.receiver, self.sender]), None
+        if self.training and self.rate:
+            mask = dropout_mask((len(pattern.columns), self.sender.shape[1]), self.rate, values)
+        return additive_attention(pattern, nodes, values, scorers, mask) + self.bias
 
 
 def _glorot(rows: int, columns: int) -> nn.Parameter:

@@ -43,6 +43,10 @@ class Model(nn.Module):
     def start_epoch(self, epoch: int) -> None:
         """Change phase before an epoch. Keep the phase in a buffer, to restore it with weights."""
 
+    def nodes_per_step(self) -> int | None:
+        """Return a number to train and evaluate in mini-batches of that many nodes."""
+        return None
+
     def parameter_groups(self) -> list[dict[str, Any]]:
         """Return Adam's parameter groups, which may set their own `lr` and `weight_decay`."""
         return [{"params": list(self.parameters())}]

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import OrderedDict
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, TypeVar
@@ -12,15 +11,13 @@ import torch
 from scipy import sparse
 from torch import Tensor
 
+from harness.model.input_cache import InputCache
 from harness.model.matrix import Matrix, SparseMatrix, as_matrix
 
 Edges = Literal["undirected", "outgoing", "incoming"]
 Features = Literal["raw", "row"]
 Weights = Literal["sum", "mean", "symmetric", "gcn"]
 Input = TypeVar("Input")
-
-# Bounds memory when a search visits many directions, hop counts and weightings.
-KEPT_INPUTS = 48
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,11 +34,15 @@ class Graph:
     edges: Edges = "undirected"
     features: Features = "raw"
     device: torch.device = field(default_factory=lambda: torch.device("cpu"))
-    _inputs: OrderedDict[Hashable, Any] = field(default_factory=OrderedDict, repr=False)
+    inputs: InputCache = field(default_factory=InputCache, repr=False)
 
     def view(self, **changes: Any) -> Graph:
         """The same graph with other `edges` or `features`. Views share their computed inputs."""
         return replace(self, **changes)
+
+    def uncached(self) -> Graph:
+        """The same view with inputs of its own, which are freed with it."""
+        return replace(self, inputs=InputCache())
 
     def cached(
         self, compute: Callable[..., Input], *arguments: Hashable, uses_features: bool = False
@@ -52,14 +53,7 @@ class Graph:
         """
         features = self.features if uses_features else "raw"
         key = (compute, arguments, self.edges, features)
-        if key not in self._inputs:
-            # Whether an input was already there must not change a fit's random numbers.
-            with torch.random.fork_rng(devices=[]), torch.no_grad():
-                self._inputs[key] = compute(self.view(features=features), *arguments)
-            while len(self._inputs) > KEPT_INPUTS:
-                self._inputs.popitem(last=False)
-        self._inputs.move_to_end(key)
-        return self._inputs[key]
+        return self.inputs.get(key, lambda: compute(self.view(features=features), *arguments))
 
     @property
     def num_nodes(self) -> int:
@@ -112,21 +106,30 @@ def weighted(links: sparse.csr_array, weights: Weights) -> sparse.csr_array:
     """
     if weights == "sum":
         return links
+    rows, columns = degree_scales(links, weights)
+    return _diagonal(rows) @ links @ _diagonal(columns)
+
+
+def degree_scales(links: sparse.csr_array, weights: Weights) -> tuple[np.ndarray, np.ndarray]:
+    """The factors by which `weighted` multiplies the rows and the columns."""
     rows = links.sum(axis=1)
-    if weights == "mean":
-        return _inverse(rows, 1) @ links
-    columns = rows if weights == "gcn" else links.sum(axis=0)
-    return _inverse(rows, 0.5) @ links @ _inverse(columns, 0.5)
+    columns = links.sum(axis=0) if weights == "symmetric" else rows
+    row_power, column_power = {"sum": (0, 0), "mean": (1, 0)}.get(weights, (0.5, 0.5))
+    return _inverse(rows, row_power), _inverse(columns, column_power)
 
 
-def _inverse(sums: np.ndarray, power: float) -> sparse.csr_array:
-    return sparse.diags_array(np.where(sums > 0, sums, 1) ** -np.float32(power), format="csr")
+def _inverse(sums: np.ndarray, power: float) -> np.ndarray:
+    return np.where(sums > 0, sums, 1) ** -np.float32(power)
+
+
+def _diagonal(entries: np.ndarray) -> sparse.csr_array:
+    return sparse.diags_array(entries, format="csr")
 
 
 def _features(graph: Graph) -> Matrix:
     x = graph.stored_features
     if graph.features == "row":
-        x = _inverse(abs(x).sum(axis=1), 1) @ x
+        x = _diagonal(_inverse(abs(x).sum(axis=1), 1)) @ x
     return as_matrix(x, graph.device)
 
 

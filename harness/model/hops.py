@@ -5,15 +5,40 @@ import torch
 from scipy import sparse
 from torch import Tensor
 
-from harness.model.graph import Graph, Weights, weighted
+from harness.model.bits import BitMatrix
+from harness.model.capped_shells import capped_members
+from harness.model.graph import Graph, Weights, degree_scales, weighted
+from harness.model.layers import take_rows
 from harness.model.matrix import Matrix, as_matrix
 
 SOURCES_AT_ONCE = 256
+# Above this share of non-zeros, and this many nodes, a product with bits is the fastest on a CPU.
+BITS_ABOVE, BITS_FROM_NODES = 0.08, 1000
+
+Shell = Matrix | BitMatrix
 
 
-def shell(graph: Graph, hop: int, weights: Weights) -> Matrix:
-    """The matrix that aggregates, for each node, the nodes at distance exactly `hop`."""
-    return as_matrix(weighted(graph.cached(_shell_members, hop), weights), graph.device)
+def shell(graph: Graph, hop: int, weights: Weights, cap: int = 0) -> Shell:
+    """The matrix that aggregates, for each node, the nodes at distance exactly `hop`.
+
+    With a `cap`, it aggregates a sample of at most that many.
+    """
+    members = graph.cached(capped_members, hop, cap) if cap else graph.cached(_shell_members, hop)
+    crowded = graph.num_nodes >= BITS_FROM_NODES and members.nnz > BITS_ABOVE * graph.num_nodes**2
+    if crowded and graph.device.type == "cpu":
+        return BitMatrix.from_scipy(members, *degree_scales(members, weights))
+    return as_matrix(weighted(members, weights), graph.device)
+
+
+def aggregate_shell(members: Shell, x: Tensor, nodes: Tensor | None) -> Tensor:
+    """The rows of `nodes` in `members @ x`."""
+    if isinstance(members, BitMatrix):
+        return (members if nodes is None else members.take(nodes)) @ x
+    return take_rows(members, nodes) @ x
+
+
+def cap_note(cap: int) -> str | None:
+    return f"hop shells sampled down to {cap} nodes, not exact" if cap else None
 
 
 def _shell_members(graph: Graph, hop: int) -> sparse.csr_array:
@@ -26,11 +51,11 @@ def _shell_members(graph: Graph, hop: int) -> sparse.csr_array:
     return members.astype(np.float32)
 
 
-def shell_entries(graph: Graph, hops: int) -> float:
+def shell_entries(graph: Graph, hops: int, cap: int = 0) -> float:
     """An upper bound on the non-zeros of the first `hops` shells, from the number of walks."""
     walks, total = np.ones(graph.num_nodes), 0.0
     for _ in range(hops):
-        walks = np.minimum(graph.links @ walks, graph.num_nodes)
+        walks = np.minimum(graph.links @ walks, cap or graph.num_nodes)
         total += walks.sum()
     return total
 

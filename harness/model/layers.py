@@ -3,11 +3,10 @@
 from functools import partial
 from typing import TypeVar
 
-import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn import functional as F
 
+from harness.model.masks import dropout_mask
 from harness.model.matrix import DENSE_SLICES, Matrix, SparseMatrix
 
 AnyMatrix = TypeVar("AnyMatrix", Tensor, SparseMatrix, Matrix)
@@ -23,6 +22,8 @@ class Linear(nn.Module):
         self.bias = nn.Parameter(torch.empty(outputs).uniform_(-bound, bound)) if bias else None
 
     def forward(self, x: Matrix) -> Tensor:
+        if self.bias is not None and isinstance(x, Tensor) and x.dim() == 2:
+            return torch.addmm(self.bias, x, self.weight)
         return self.shift(x @ self.weight)
 
     def shift(self, product: Tensor) -> Tensor:
@@ -35,18 +36,8 @@ def dropout(x: AnyMatrix, rate: float, training: bool) -> AnyMatrix:
     if not training or rate == 0:
         return x
     if isinstance(x, SparseMatrix):
-        return x.with_values(_dense_dropout(x.values, rate))
-    return _dense_dropout(x, rate)
-
-
-def _dense_dropout(x: Tensor, rate: float) -> Tensor:
-    if x.device.type != "cpu" or rate == 1:
-        return F.dropout(x, rate)
-    # torch's CPU dropout is 8 times slower than cutting 16 bits an entry from raw random words.
-    # The seed comes from torch, so torch.manual_seed still fixes the mask.
-    words = np.random.SFC64(int(torch.randint(2**62, ()))).random_raw(x.numel() // 4 + 1)
-    draws = torch.from_numpy(words.view(np.int16)[: x.numel()]).view(x.shape).to(x.dtype)
-    return x * draws.ge_(rate * 2**16 - 2**15).mul_(1 / (1 - rate))
+        return x.with_values(dropout(x.values, rate, training))
+    return x * dropout_mask(x.shape, rate, x)
 
 
 def take_rows(x: AnyMatrix, nodes: Tensor | None) -> AnyMatrix:

@@ -6,14 +6,12 @@ import torch
 from torch import Tensor, nn
 
 from harness.model.layers import dropout, require_whole_heads
+from harness.model.masks import dropout_mask
+from harness.model.token_attention import attention_weights, token_attention
 
 
 class TokenLayer(nn.Module):
-    """A pre-norm encoder layer on [tokens, nodes, width], with a feed-forward width of 2 · width.
-
-    Tokens come first because, with a handful of them, element-wise products over long rows of
-    nodes are much faster than a batch of tiny matrix products.
-    """
+    """A pre-norm encoder layer on [tokens, nodes, width], with a hidden width of 2 · width."""
 
     def __init__(
         self,
@@ -32,22 +30,20 @@ class TokenLayer(nn.Module):
 
     def attention(self, normed: Tensor, first_only: bool) -> Tensor:
         """Weights of the shape [queries, keys, nodes, heads]."""
-        queries = self._split(self.query(normed[:1] if first_only else normed))
-        keys = self._split(self.key(normed))
-        scores = (queries[:, None] * keys).sum(-1)
-        return (scores * keys.shape[-1] ** -0.5).softmax(dim=1)
+        queries = self.query(normed[:1] if first_only else normed)
+        return attention_weights(queries, self.key(normed), self.heads)
 
     def forward(self, tokens: Tensor, first_only: bool = False) -> Tensor:
         """With `first_only`, compute the first token's output alone."""
         normed = self.attention_norm(tokens)
-        weights = self._drop(self.attention(normed, first_only))
-        attended = (weights[..., None] * self._split(self.value(normed))).sum(1).flatten(-2)
+        queries, mask = self.query(normed[:1] if first_only else normed), None
+        if self.training and self.rate:
+            shape = (len(queries), len(tokens), tokens.shape[1] * self.heads)
+            mask = dropout_mask(shape, self.rate, tokens)
+        attended = token_attention(queries, self.key(normed), self.value(normed), self.heads, mask)
         tokens = (tokens[:1] if first_only else tokens) + self._drop(self.mix(attended))
         hidden = self._drop(self.activation(self.expand(self.feed_norm(tokens))))
         return tokens + self._drop(self.shrink(hidden))
-
-    def _split(self, x: Tensor) -> Tensor:
-        return x.unflatten(-1, (self.heads, -1))
 
     def _drop(self, x: Tensor) -> Tensor:
         return dropout(x, self.rate, self.training)

@@ -100,7 +100,7 @@ def _expectation(name: str, value: Any, default: Any) -> str | None:
             return "1 or more"
         if name.endswith("dropout") and not 0 <= value <= 1:
             return "from 0 to 1"
-        if name in ("lr", "weight_decay", "hops") and not value >= 0:
+        if name in ("lr", "weight_decay", "hops", "batch_size", "shell_cap") and not value >= 0:
             return "0 or more"
     return None
 

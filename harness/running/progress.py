@@ -11,7 +11,7 @@ from harness.running.plan import CellPlan, effort
 from reports.records import Cell
 
 # The share of its splits that a trial is scored on, on average, before it is dropped or done.
-USUAL_SHARE = 0.45
+USUAL_SHARE = 0.25
 
 
 class Progress:

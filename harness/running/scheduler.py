@@ -1,15 +1,13 @@
 """Feeds the cells' fits to the workers, earliest cell first."""
 
-import platform
 import time
 from collections import deque
 from collections.abc import Callable
-from functools import cache
-from importlib import metadata
 
 from harness.running.plan import CellPlan
 from harness.running.pool import Workers
 from harness.running.progress import Progress
+from harness.running.provenance import hardware, versions
 from harness.running.store import Store
 from harness.running.tuning import CellEnded, Steps, retrain, tune
 from harness.running.worker import Outcome, Task
@@ -17,7 +15,6 @@ from reports.records import Cell, Fit
 
 # Seconds, after which workers that have joined a cluster are noticed.
 LONGEST_WAIT = 5
-LIBRARIES = ("heterophily-harness", "torch", "torch-geometric", "optuna", "numpy", "scipy")
 
 
 class CellRun:
@@ -33,7 +30,8 @@ class CellRun:
             trials=plan.trials,
             splits=plan.splits,
             space={name: repr(values) for name, values in plan.space.items()},
-            versions=_versions(),
+            versions=versions(),
+            hardware=hardware(),
         )
         self.ended = False
         self.queue: deque[Task] = deque()
@@ -123,14 +121,3 @@ def run_cells(
             progress.cell_done(cell.plan, cell.record)
             on_end(cell.record)
     return True
-
-
-@cache
-def _versions() -> dict[str, str]:
-    versions = {"python": platform.python_version()}
-    for library in LIBRARIES:
-        try:
-            versions[library] = metadata.version(library)
-        except metadata.PackageNotFoundError:  # run from a checkout that was never installed
-            versions[library] = "not installed"
-    return versions

@@ -3,15 +3,17 @@
 import math
 import time
 from dataclasses import dataclass, field
+from statistics import fmean
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn import functional as F
 
 from harness.data.dataset import Metric
 from harness.model import Model
 from harness.plugins.settings import Settings
+from harness.running.adam import adam
 from harness.running.metrics import score
 from reports.records import Protocol
 
@@ -49,36 +51,45 @@ class Trainer:
         self.train_labels = self._tensor(supervision.train_labels)
         self.val_nodes = self._tensor(supervision.val_nodes)
         self.val_labels = self._tensor(supervision.val_labels)
-        self.optimiser = torch.optim.Adam(
-            model.parameter_groups(),
-            lr=settings["lr"],
-            weight_decay=settings["weight_decay"],
-            fused=True,
-        )
+        self.optimiser = adam(model.parameter_groups(), settings["lr"], settings["weight_decay"])
 
     def _tensor(self, values: np.ndarray) -> Tensor:
         return torch.tensor(values, dtype=torch.long, device=self.model.graph.device)
 
     def step(self) -> float:
-        self.model.train()
-        logits = self.model(self.train_nodes)
-        expected = (len(self.train_nodes), self.model.graph.num_classes)
+        """One pass over the training nodes. Returns their mean loss."""
+        _set_training(self.model, True)
+        nodes, labels, size = self.train_nodes, self.train_labels, self.model.nodes_per_step()
+        if size is None:
+            return self._update(nodes, labels)
+        batches = torch.randperm(len(nodes)).tensor_split(math.ceil(len(nodes) / size))
+        return fmean(self._update(nodes[batch], labels[batch]) for batch in batches)
+
+    def _update(self, nodes: Tensor, labels: Tensor) -> float:
+        logits = self.model(nodes)
+        expected = (len(nodes), self.model.graph.num_classes)
         if logits.shape != expected:
             raise ValueError(
                 f"forward returned the shape {tuple(logits.shape)}, not {expected}; "
                 "return one row for each of `nodes` and one column for each class"
             )
-        loss = F.cross_entropy(logits, self.train_labels) + self.model.penalty()
+        loss = F.cross_entropy(logits, labels) + self.model.penalty()
         loss.backward()
         self.optimiser.step()
         self.optimiser.zero_grad()
         return loss.item()
 
     @torch.no_grad()
+    def predict(self, nodes: Tensor) -> Tensor:
+        _set_training(self.model, False)
+        size = self.model.nodes_per_step()
+        if size is None:
+            return self.model(nodes)
+        return torch.cat([self.model(batch) for batch in nodes.split(size)])
+
     def validate(self) -> tuple[float, float]:
         """The validation loss and score."""
-        self.model.eval()
-        logits = self.model(self.val_nodes)
+        logits = self.predict(self.val_nodes)
         value = score(self.supervision.metric, logits.cpu().numpy(), self.supervision.val_labels)
         return F.cross_entropy(logits, self.val_labels).item(), value
 
@@ -115,3 +126,14 @@ class Trainer:
         if restore_best:
             model.load_state_dict(best_state)
         return history
+
+
+def _set_training(module: nn.Module, training: bool) -> None:
+    """`module.train(training)`, less the attribute checks that are felt on a small graph."""
+    if type(module).train is not nn.Module.train:
+        module.train(training)
+        return
+    vars(module)["training"] = training
+    for child in module._modules.values():
+        if child is not None:
+            _set_training(child, training)

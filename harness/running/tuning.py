@@ -5,10 +5,11 @@ training or storing themselves, so resuming is just replaying them against the s
 """
 
 import math
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 from statistics import fmean
 from typing import TypeVar
 
+from harness.model.space import Range
 from harness.plugins.settings import Settings
 from harness.running.plan import CellPlan
 from harness.running.sampling import suggest
@@ -17,10 +18,12 @@ from reports.records import Fit, Study, Trial
 
 Result = TypeVar("Result")
 Steps = Generator[list[Task], list[Fit], Result]
+Sampler = Callable[[dict[str, Range], list[Trial], int], Settings]
 
-FIRST_SPLITS = 2
+# A trial's first score comes from the fewest splits that hold this many validation nodes.
+FIRST_NODES = 100
 # How far a trial may trail the best, in standard errors of the score, before it is dropped.
-TOLERANCE = 0.5
+TOLERANCE = 1.0
 
 
 class CellEnded(Exception):
@@ -31,19 +34,22 @@ class CellEnded(Exception):
         self.declined = declined
 
 
-def tune(plan: CellPlan, splits: list[int]) -> Steps[Study]:
-    """Choose settings on the validation nodes of `splits`."""
+def tune(plan: CellPlan, splits: list[int], sampler: Sampler = suggest) -> Steps[Study]:
+    """Choose settings on the validation nodes of `splits`.
+
+    Every trial gets a first score before any is finished, so that no fits go into a trial that
+    leads only until a better one turns up.
+    """
     trials: list[Trial] = []
     settings = plan.defaults
     if plan.trials > 1 and plan.space:
-        best: Trial | None = None
         for number in range(plan.trials):
             if number:
                 seed = plan.seed_for("sampler", splits[0], number)
-                settings = plan.defaults | suggest(plan.space, trials, seed)
-            trials.append((yield from _race(plan, splits, settings, best, is_default=not number)))
-            complete = [trial for trial in trials if trial.state == "complete"]
-            best = max(complete, key=lambda trial: fmean(trial.scores), default=None)
+                settings = plan.defaults | sampler(plan.space, trials, seed)
+            trials.append(Trial(settings=settings, state="complete", scores=[]))
+            yield from _score(plan, trials[-1], splits[: first_splits(plan)], is_default=not number)
+        best = yield from _race(plan, splits, trials)
         if best is None:
             raise CellEnded(f"all {plan.trials} trials failed; in the first, {trials[0].reason}")
         settings = best.settings
@@ -60,29 +66,42 @@ def retrain(plan: CellPlan, study: Study) -> Steps[None]:
             raise CellEnded(f"the final fit on split {fit.split} diverged: {fit.reason}")
 
 
-def _race(
-    plan: CellPlan, splits: list[int], settings: Settings, best: Trial | None, is_default: bool
-) -> Steps[Trial]:
-    """Score settings split by split, for as long as they keep up with the best trial."""
-    trial = Trial(settings=settings, state="complete", scores=[])
-    while (done := len(trial.scores)) < len(splits):
-        batch = splits if best is None else splits[done : max(done + 1, FIRST_SPLITS)]
-        for fit in (yield [plan.task(settings, split, final=False) for split in batch]):
-            if fit.state == "declined" and is_default:
-                raise CellEnded(fit.reason, declined=True)
-            if fit.state != "ok":
-                return trial.model_copy(update={"state": "failed", "reason": fit.reason})
-            trial.scores.append(fit.val)
-            trial.seconds += fit.seconds
-        done = len(trial.scores)
-        if best is not None and done < len(splits):
-            lead = fmean(trial.scores) - fmean(best.scores[:done])
-            nodes = len(plan.dataset.splits[splits[0]].val)
-            if lead < -_margin(fmean(best.scores), nodes, done, len(splits)):
-                estimate = fmean(best.scores) + lead
-                return trial.model_copy(update={"state": "dropped", "estimate": estimate})
+def first_splits(plan: CellPlan) -> int:
+    return math.ceil(FIRST_NODES / len(plan.dataset.splits[0].val))
+
+
+def _score(
+    plan: CellPlan, trial: Trial, splits: list[int], is_default: bool = False
+) -> Steps[None]:
+    """Add the scores of `splits` to the trial, or mark it as failed."""
+    for fit in (yield [plan.task(trial.settings, split, final=False) for split in splits]):
+        if fit.state == "declined" and is_default:
+            raise CellEnded(fit.reason, declined=True)
+        if fit.state != "ok":
+            trial.state, trial.reason, trial.estimate = "failed", fit.reason, None
+            return
+        trial.scores.append(fit.val)
+        trial.seconds += fit.seconds
     trial.estimate = fmean(trial.scores)
-    return trial
+
+
+def _race(plan: CellPlan, splits: list[int], trials: list[Trial]) -> Steps[Trial | None]:
+    """Finish the most promising trial, then each other one for as long as it keeps up."""
+    best: Trial | None = None
+    nodes = len(plan.dataset.splits[0].val)
+    for trial in sorted(trials, key=lambda trial: -(trial.estimate or 0)):
+        while trial.state == "complete" and (done := len(trial.scores)) < len(splits):
+            if best is None:
+                yield from _score(plan, trial, splits[done:])
+                continue
+            lead = fmean(trial.scores) - fmean(best.scores[:done])
+            if lead < -_margin(fmean(best.scores), nodes, done, len(splits)):
+                trial.state, trial.estimate = "dropped", fmean(best.scores) + lead
+            else:
+                yield from _score(plan, trial, [splits[done]])
+        if trial.state == "complete" and (not best or fmean(trial.scores) > fmean(best.scores)):
+            best = trial
+    return best
 
 
 def _margin(score: float, nodes: int, done: int, splits: int) -> float:

@@ -4,11 +4,13 @@ import random
 import time
 import warnings
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cache, lru_cache
+from importlib import import_module
 
 import numpy as np
 import torch
 from scipy import sparse
+from threadpoolctl import threadpool_limits
 
 from harness.model import Graph, Model
 from harness.plugins.find import ModelSource, find_model, own_traceback
@@ -72,8 +74,15 @@ def refusal(model: type[Model], graph: Graph, settings: Settings) -> str | None:
 
 def prepare_torch() -> None:
     torch.set_num_threads(1)  # the thread count changes results
+    _limit_blas()
     torch.set_flush_denormal(True)  # decayed weights turn denormal, and slow every product
     warnings.filterwarnings("ignore", "Sparse (CSR tensor support|invariant checks)")
+
+
+@cache
+def _limit_blas() -> None:
+    import_module("scipy.linalg")  # kernels multiply with its BLAS, which must be loaded first
+    threadpool_limits(1, "blas")
 
 
 def seed_everything(seed: int) -> None:
@@ -115,24 +124,28 @@ def _fit(task: Task, fit: Fit) -> Outcome:
     if reason := refusal(model_class, graph, task.settings):
         return Outcome(fit.model_copy(update={"state": "declined", "reason": reason}))
     forget_peak()
+    graph.inputs.restart_accounts()
     started = time.perf_counter()
     seed_everything(task.seed)
     model = build(model_class, graph, task.settings)
-    fit.setup_seconds = time.perf_counter() - started
+    building, spent_by_then = time.perf_counter() - started, graph.inputs.seconds_spent
     trainer = Trainer(model, task.supervision, task.settings)
     history = trainer.train(task.protocol, restore_best=task.final)
+    # Inputs count as set-up, also if an earlier fit paid for them or an epoch asked for them.
+    late_inputs = graph.inputs.seconds_spent - spent_by_then
+    fit.setup_seconds = building - spent_by_then + sum(graph.inputs.bill.values())
+    fit.epochs, fit.seconds = len(history.val), history.seconds - late_inputs
     fit.val, fit.best_epoch = history.val[history.best_epoch], history.best_epoch + 1
-    fit.epochs, fit.seconds = len(history.val), history.seconds
     fit.parameters = sum(p.numel() for p in model.parameters() if p.requires_grad)
     fit.peak_bytes = peak_bytes()
     if not task.final:
-        return Outcome(fit, first_epoch_seconds=history.first_epoch_seconds)
+        return Outcome(fit, first_epoch_seconds=history.first_epoch_seconds - late_inputs)
     fit.curves = {
         name: [round(value, 5) for value in getattr(history, name)]
         for name in ("train_loss", "val_loss", "val")
     }
     with torch.no_grad():
-        logits = model(torch.arange(graph.num_nodes, device=graph.device))
+        logits = trainer.predict(torch.arange(graph.num_nodes, device=graph.device))
         if not logits.isfinite().all():
             raise Diverged("some logits of the kept epoch were not finite")
         fit.diagnostics = model.diagnostics(trainer.train_nodes)

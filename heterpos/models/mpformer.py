@@ -1,15 +1,18 @@
 """MPformer with the HeterPos position encoding, as its paper defines it."""
 
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 from torch import Tensor
 
-from harness.model import Choice, Graph, LogUniform, Model, Uniform
-from harness.model.hops import shell_entries
+from harness.model import Choice, Graph, LogUniform, Model, Uniform, dropout
+from harness.model.hops import cap_note, shell_entries
+from harness.model.token_table import TokenTable, batch_note, batch_size_for, token_bytes
 from heterpos import theory
 from heterpos.network import MPformer
 from heterpos.options import Aggregation, Encoding, Frequencies, Readout, Shells, Start
+from heterpos.tree2token import Tree2Token
 
 
 class MPformerModel(Model):
@@ -48,6 +51,8 @@ class MPformerModel(Model):
         start: Start = "random",
         readout: Readout = "own",
         position_penalty: float = 0.0,
+        shell_cap: int = 0,
+        batch_size: int = 0,
     ) -> None:
         super().__init__(graph)
         self.position_penalty = position_penalty
@@ -62,6 +67,7 @@ class MPformerModel(Model):
             hops=hops,
             aggregation=aggregation,
             shells=shells,
+            shell_cap=shell_cap,
             edges=graph.edges,
             encoding=encoding,
             c=c,
@@ -69,18 +75,52 @@ class MPformerModel(Model):
             start=start,
             readout=readout,
         )
+        self.batch_size = _batch_size(graph, batch_size, encoding)
+        self.table = None
+        if self.batch_size:
+            options = (hops, aggregation, shells, graph.edges, shell_cap)
+            self.table = graph.cached(_token_table, *options, uses_features=True)
 
     def forward(self, nodes: Tensor) -> Tensor:
-        return self.network.logits(self.graph, self.graph.x, nodes)
+        return self.network.encoder(self.network.encode(self._tokens(nodes)))
+
+    def _tokens(self, nodes: Tensor) -> Tensor:
+        network = self.network
+        if self.table is None:
+            return network.tokens(self.graph, self.graph.x, nodes)
+        tokens = dropout(self.table.take(nodes), network.feature_dropout, self.training)
+        return network.project(tokens)
+
+    def nodes_per_step(self) -> int | None:
+        return self.batch_size
 
     def penalty(self) -> Tensor | float:
         return self.position_penalty and self.position_penalty * self.network.position_norm()
 
+    def approximation(self) -> str | None:
+        tokeniser = self.network.tree2token
+        cap = cap_note(tokeniser.shell_cap) if tokeniser.shells == "exact" else None
+        return "; ".join(filter(None, [cap, batch_note(self.batch_size)])) or None
+
     def diagnostics(self, train_nodes: Tensor) -> dict[str, float]:
-        tokens = self.network.tokens(self.graph, self.graph.x, train_nodes)
-        return theory.measure(self.network, tokens)
+        if self.batch_size and len(train_nodes) > self.batch_size:
+            return {}  # the bounds need every training node's tokens at once
+        return theory.measure(self.network, self._tokens(train_nodes))
 
     @classmethod
     def memory(cls, graph: Graph, settings: Mapping[str, Any]) -> float:
-        shells = shell_entries(graph, settings["hops"]) if settings["shells"] == "exact" else 0
-        return (settings["hops"] + 1) * super().memory(graph, settings) + 32 * shells
+        hops, exact = settings["hops"], settings["shells"] == "exact"
+        shells = shell_entries(graph, hops, settings["shell_cap"]) if exact else 0
+        batch_size = _batch_size(graph, settings["batch_size"], settings["encoding"])
+        return 32 * shells + token_bytes(
+            graph, super().memory(graph, settings), hops + 1, batch_size
+        )
+
+
+def _batch_size(graph: Graph, batch_size: int, encoding: str) -> int | None:
+    # These two controls are added before aggregation, which a table of tokens has already done.
+    return None if encoding in ("laplacian", "random-walk") else batch_size_for(graph, batch_size)
+
+
+def _token_table(graph: Graph, *options: Any) -> TokenTable:
+    return TokenTable(graph, partial(Tree2Token(*options).tokens, nodes=None))

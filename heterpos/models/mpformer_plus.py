@@ -1,13 +1,14 @@
 """Our own extension of MPformer, which is not the paper's model."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, cast
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from harness.model import Choice, Graph, Linear, LogUniform, Model, Uniform, dropout
+from harness.model import Choice, Graph, Linear, LogUniform, Model, SparseMatrix, Uniform, dropout
+from harness.model.token_table import TokenTable, batch_note, batch_size_for, token_bytes
 from harness.model.tokens import TokenLayer
 from harness.model.walks import walk
 from heterpos.encoding import HeterPos
@@ -46,14 +47,16 @@ class MPformerPlus(Model):
         reverse: bool = False,
         dropout: float = 0.4,
         feature_dropout: float = 0.0,
+        batch_size: int = 0,
     ) -> None:
         super().__init__(graph)
         self.rate, self.feature_dropout = dropout, feature_dropout
-        self_loops = own_gate >= 1
-        self.walks = [(graph.adjacency("gcn", self_loops), hop) for hop in range(hops + 1)]
-        if reverse:
-            opposite = "outgoing" if graph.edges == "incoming" else "incoming"
-            self.walks.append((graph.view(edges=opposite).adjacency("gcn", self_loops), 1))
+        options = (hops, own_gate >= 1, reverse)
+        self.walks = _walks(graph, *options)
+        self.batch_size = batch_size_for(graph, batch_size)
+        self.table = None
+        if self.batch_size:
+            self.table = graph.cached(_token_table, *options, uses_features=True)
         tokens = len(self.walks)
         self.maps = nn.ModuleList(Linear(graph.num_features, width) for _ in range(tokens))
         gates = torch.tensor([own_gate] + [1.0] * (tokens - 1)) / max(own_gate, 1.0)
@@ -70,12 +73,41 @@ class MPformerPlus(Model):
 
     def tokens(self, nodes: Tensor) -> Tensor:
         """The gated unit tokens, as [tokens, nodes, width]."""
-        x, tokens = dropout(self.graph.x, self.feature_dropout, self.training), []
-        for (adjacency, hop), linear in zip(self.walks, self.maps, strict=True):
+        x = self.graph.x if self.table is None else self.table.take(nodes)
+        x, tokens = dropout(x, self.feature_dropout, self.training), []
+        for index, ((adjacency, hop), linear) in enumerate(zip(self.walks, self.maps, strict=True)):
             assert isinstance(linear, Linear)
-            tokens.append(linear.shift(walk(adjacency, x @ linear.weight, hop, nodes)))
+            if self.table is None:
+                tokens.append(linear.shift(walk(adjacency, x @ linear.weight, hop, nodes)))
+            else:
+                tokens.append(linear(cast(Tensor, x)[index]))
         return F.normalize(torch.stack(tokens), dim=2) * self.gates
+
+    def nodes_per_step(self) -> int | None:
+        return self.batch_size
+
+    def approximation(self) -> str | None:
+        return batch_note(self.batch_size)
 
     @classmethod
     def memory(cls, graph: Graph, settings: Mapping[str, Any]) -> float:
-        return (settings["hops"] + 2) * super().memory(graph, settings)
+        batch_size = batch_size_for(graph, settings["batch_size"])
+        return token_bytes(graph, super().memory(graph, settings), settings["hops"] + 2, batch_size)
+
+
+def _walks(
+    graph: Graph, hops: int, self_loops: bool, reverse: bool
+) -> list[tuple[SparseMatrix, int]]:
+    """Each token's Â and its power."""
+    walks = [(graph.adjacency("gcn", self_loops), hop) for hop in range(hops + 1)]
+    if reverse:
+        opposite = "outgoing" if graph.edges == "incoming" else "incoming"
+        walks.append((graph.view(edges=opposite).adjacency("gcn", self_loops), 1))
+    return walks
+
+
+def _token_table(graph: Graph, *options: Any) -> TokenTable:
+    def tokenise(view: Graph, x: Tensor) -> Tensor:
+        return torch.stack([walk(matrix, x, hop, None) for matrix, hop in _walks(view, *options)])
+
+    return TokenTable(graph, tokenise)

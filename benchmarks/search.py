@@ -1,0 +1,79 @@
+"""What dropping trials saves and costs, and how TPE compares with random search.
+
+Only validation scores are made. The fits are kept in --out, so an interrupted study resumes.
+"""
+
+import argparse
+from collections.abc import Iterator
+from pathlib import Path
+from statistics import fmean
+
+import pandas as pd
+
+from harness.data.load import load_dataset
+from harness.running.plan import CellPlan, plan_cells, plan_rows
+from harness.running.sampling import suggest
+from harness.running.store import Store
+from harness.running.tuning import Sampler, tune
+from harness.running.worker import Task, execute
+from reports.records import Fit, Trial
+from studies.suite import load_suite
+
+
+def fit_of(task: Task, plan: CellPlan, store: Store) -> Fit:
+    return store.stored_fit(task) or store.save_fit(task, execute(task), plan.dataset)
+
+
+def search(plan: CellPlan, sampler: Sampler, store: Store) -> list[Trial]:
+    steps = tune(plan, list(range(plan.splits)), sampler)
+    try:
+        tasks = next(steps)
+        while True:
+            tasks = steps.send([fit_of(task, plan, store) for task in tasks])
+    except StopIteration as end:
+        return end.value.trials
+
+
+def winning_score(trials: list[Trial]) -> float:
+    return max(fmean(trial.scores) for trial in trials if trial.state == "complete")
+
+
+def full_score(trial: Trial, plan: CellPlan, store: Store) -> float:
+    tasks = [plan.task(trial.settings, split, final=False) for split in range(plan.splits)]
+    return fmean(fit_of(task, plan, store).val for task in tasks)
+
+
+def measure(model: str, dataset: str, seeds: int, store: Store) -> Iterator[dict[str, object]]:
+    for seed in range(seeds):
+        suite = load_suite("heterophily").model_copy(update={"seed": seed})
+        rows = plan_rows(suite, [model], [dataset])
+        (plan,) = plan_cells(suite, rows, [load_dataset(dataset)], "cpu")
+        guided = search(plan, suggest, store)
+        random = search(plan, lambda space, _, seed: suggest(space, [], seed), store)
+        fits = sum(len(trial.scores) for trial in guided)
+        yield {
+            "dataset": dataset,
+            "seed": seed,
+            "fits saved (%)": 100 - 100 * fits / (plan.trials * plan.splits),
+            "TPE": winning_score(guided),
+            "none dropped": max(full_score(trial, plan, store) for trial in guided),
+            "random": winning_score(random),
+        }
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.search", description=__doc__)
+    parser.add_argument("--model", default="gcn")
+    graphs = [*load_suite("webkb").datasets, "chameleon-filtered"]
+    parser.add_argument("--datasets", nargs="+", default=graphs)
+    parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--out", type=Path, default=Path("results/search"))
+    options = parser.parse_args()
+    for dataset in options.datasets:
+        found = pd.DataFrame(measure(options.model, dataset, options.seeds, Store(options.out)))
+        means = found.groupby("dataset", as_index=False).mean().assign(seed="mean")
+        print(pd.concat([found, means]).round(2).to_string(index=False), "\n", flush=True)
+
+
+if __name__ == "__main__":
+    main()
