@@ -15,7 +15,7 @@ KEPT_INPUTS = 48
 
 
 class InputCache:
-    """`bill` gives the seconds of every input asked for, whether it was there already or not.
+    """`bill` gives the CPU seconds of every input asked for, whether it was there already or not.
 
     `seconds_spent` counts only the time that was really taken.
     """
@@ -41,12 +41,12 @@ class InputCache:
     def _compute(self, key: Hashable, compute: Callable[[], Input]) -> tuple[Input, Bill]:
         """The input, with its own cost and that of the inputs it was made from."""
         outer, self.bill = self.bill, {}
-        started = time.perf_counter() - self.seconds_spent
+        started = time.thread_time() - self.seconds_spent
         try:
             # Whether an input was already there must not change a fit's random numbers.
             with torch.random.fork_rng(devices=[]), torch.no_grad():
                 value = compute()
-            own_seconds = time.perf_counter() - self.seconds_spent - started
+            own_seconds = time.thread_time() - self.seconds_spent - started
             self.seconds_spent += own_seconds
             return value, self.bill | {key: own_seconds}
         finally:

@@ -21,6 +21,11 @@ from reports.records import Protocol
 LOOP_VERSION = 1
 
 
+def clock(device: torch.device) -> float:
+    """On a CPU it counts this thread's time alone, so that other programs do not add to a cost."""
+    return time.thread_time() if device.type == "cpu" else time.perf_counter()
+
+
 class Diverged(Exception):
     pass
 
@@ -99,7 +104,8 @@ class Trainer:
         Watching the loss too carries a model across the flat start, where the score of a small
         validation set stands still while the model is learning.
         """
-        model, history, started = self.model, History(), time.perf_counter()
+        model, history = self.model, History()
+        started = clock(model.graph.device)
         best, lowest_loss, last_gain = (-math.inf, -math.inf), math.inf, 0
         best_state: dict[str, Tensor] = {}
         for epoch in range(model.warmup_epochs + protocol.max_epochs):
@@ -109,7 +115,7 @@ class Trainer:
             if not math.isfinite(train_loss + val_loss):
                 raise Diverged(f"the loss was not finite at epoch {epoch + 1}")
             if epoch == 0:
-                history.first_epoch_seconds = time.perf_counter() - started
+                history.first_epoch_seconds = clock(model.graph.device) - started
             history.train_loss.append(train_loss)
             history.val_loss.append(val_loss)
             history.val.append(value)
@@ -122,7 +128,7 @@ class Trainer:
                 lowest_loss, last_gain = val_loss, epoch
             if epoch - max(last_gain, model.warmup_epochs) >= protocol.patience:
                 break
-        history.seconds = time.perf_counter() - started
+        history.seconds = clock(model.graph.device) - started
         if restore_best:
             model.load_state_dict(best_state)
         return history

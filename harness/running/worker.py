@@ -1,7 +1,6 @@
 """What a worker process does: one fit at a time, from a task that holds no test label."""
 
 import random
-import time
 import warnings
 from dataclasses import dataclass
 from functools import cache, lru_cache
@@ -17,7 +16,7 @@ from harness.plugins.find import ModelSource, find_model, own_traceback
 from harness.plugins.fingerprint import fingerprint
 from harness.plugins.settings import Settings, build, view_for
 from harness.running.memory import forget_peak, memory_limit, peak_bytes
-from harness.running.training import Diverged, Supervision, Trainer
+from harness.running.training import Diverged, Supervision, Trainer, clock
 from reports.records import Fit, Protocol
 
 
@@ -125,10 +124,10 @@ def _fit(task: Task, fit: Fit) -> Outcome:
         return Outcome(fit.model_copy(update={"state": "declined", "reason": reason}))
     forget_peak()
     graph.inputs.restart_accounts()
-    started = time.perf_counter()
+    started = clock(graph.device)
     seed_everything(task.seed)
     model = build(model_class, graph, task.settings)
-    building, spent_by_then = time.perf_counter() - started, graph.inputs.seconds_spent
+    building, spent_by_then = clock(graph.device) - started, graph.inputs.seconds_spent
     trainer = Trainer(model, task.supervision, task.settings)
     history = trainer.train(task.protocol, restore_best=task.final)
     # Inputs count as set-up, also if an earlier fit paid for them or an epoch asked for them.
