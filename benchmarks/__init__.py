@@ -1,1 +1,1 @@
-"""`make bench`: each fast model against a plain script of the same architecture."""
+"""The measurements behind docs/performance.md. `make bench` runs the main one."""

@@ -4,8 +4,11 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 from torch_geometric.nn import GATConv, GCNConv
+from torch_geometric.utils import degree
 
+from baselines.layers.transformer import TransformerLayer
 from harness.model import Graph
+from harness.model.hops import distances_among
 from harness.plugins.settings import Settings
 from heterpos import Tree2Token
 
@@ -54,3 +57,32 @@ class PlainMPformer(nn.Module):
         z = torch.cat([x, (x * self.frequency).sin(), (x * self.frequency).cos()], dim=-1)
         z = torch.stack([weight(z[:, m]) for m, weight in enumerate(self.position)], dim=1)
         return self.classify(self.layer(z)[:, 0])
+
+
+class PlainGraphormer(nn.Module):
+    """An embedding of the whole distance matrix, as the mask of torch's own attention."""
+
+    def __init__(self, graph: Graph, settings: Settings) -> None:
+        super().__init__()
+        width, self.heads = settings["width"], settings["heads"]
+        self.x = graph.dense_x
+        self.distances = distances_among(graph, torch.arange(graph.num_nodes), 5).long()
+        self.degrees = degree(graph.edge_index[0], graph.num_nodes).long().clamp(max=63)
+        self.project, self.bias = nn.Linear(graph.num_features, width), nn.Embedding(7, self.heads)
+        self.incoming, self.outgoing = nn.Embedding(64, width), nn.Embedding(64, width)
+        self.layers = nn.ModuleList(TransformerLayer(width, 0.5) for _ in range(settings["depth"]))
+        self.classify = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, graph.num_classes))
+
+    def forward(self, nodes: Tensor) -> Tensor:
+        h = self.project(F.dropout(self.x, 0.5, self.training))
+        h = h + self.incoming(self.degrees) + self.outgoing(self.degrees)
+        bias = self.bias(self.distances).permute(2, 0, 1)[None]
+
+        def attend(*inputs: Tensor) -> Tensor:
+            query, key, value = (x.view(1, len(x), self.heads, -1).transpose(1, 2) for x in inputs)
+            attended = F.scaled_dot_product_attention(query, key, value, bias)
+            return attended[0].transpose(0, 1).flatten(1)
+
+        for layer in self.layers:
+            h = layer(h, attend)
+        return self.classify(h[nodes])

@@ -19,7 +19,8 @@ def run(
     models: ModelSource | Sequence[ModelSource] | None = None,
     datasets: Any = None,
     *,
-    suite: str | Path = "demo",
+    suite: str | Path | None = None,
+    from_results: str | Path | None = None,
     trials: int | None = None,
     splits: int | None = None,
     selection: Literal["shared", "per-split"] | None = None,
@@ -34,12 +35,14 @@ def run(
     """Tune and evaluate models, and return the rows of results.csv that were asked for.
 
     `models` are names or `Model` classes. `datasets` are names, paths or PyG `Data` objects, in a
-    list or in a dict by name. None leaves a choice to the suite. Without `out` nothing is kept.
-    A cell that failed or was declined gives a warning and one row with no score.
+    list or in a dict by name. None leaves a choice to the suite, which is `demo` unless
+    given. Without `out` nothing is kept. A cell that failed or was declined gives a warning
+    and one row with no score.
     """
     with TemporaryDirectory() as scratch:
         request = Request(
             suite=suite,
+            from_results=from_results,
             models=None if models is None else _listed(models),
             datasets=None if datasets is None else _sources(datasets),
             trials=trials,
@@ -52,6 +55,7 @@ def run(
             out=out or scratch,
             track=track and out is not None,
             quiet=quiet,
+            with_figures=out is not None,
         )
         results, asked = fulfil(request)
     fits, parts = fits_frame(results), []

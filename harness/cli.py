@@ -46,7 +46,8 @@ def build_parser() -> Parser:
         return subparser
 
     add = command("run", commands.run).add_argument
-    add("--suite", default="demo", metavar="NAME|FILE.toml", help="default: demo")
+    add("--suite", metavar="NAME|FILE.toml", help="default: demo")
+    add("--from", dest="from_results", type=Path, metavar="DIR", help="repeat or join its results")
     add("--models", type=_names, metavar="a,b", help="names, all, FILE.py:Class or module:Class")
     add("--datasets", type=_names, metavar="a,b", help="names, .npz files or folders of CSV files")
     add("--trials", type=int, metavar="N", help="trials for each model; 1 runs its defaults only")
@@ -65,6 +66,7 @@ def build_parser() -> Parser:
     add("--published", action="store_true", help="also set published figures beside ours")
     add("--models", type=_names, metavar="a,b", help="report these only, in DIR/subset")
     add("--datasets", type=_names, metavar="a,b", help="report these only, in DIR/subset")
+    add("--share", type=Path, metavar="DEST", help="write what is worth publishing to DEST only")
 
     add = command("compare", commands.compare, folder=True).add_argument
     add("first", metavar="A", help="a model")

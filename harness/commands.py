@@ -17,15 +17,18 @@ def run(options: Namespace) -> int:
     from harness.request import Request, estimate, fulfil
     from reports.build import printed_tables
     from reports.render import to_text
+    from reports.tables.repeats import repeat_table
 
-    shared = "suite models datasets trials splits selection seed jobs device out scheduler"
-    given = {name: getattr(options, name) for name in shared.split()}
+    names = "suite from_results models datasets trials splits selection seed jobs device"
+    given = {name: getattr(options, name) for name in [*names.split(), "out", "scheduler"]}
     request = Request(**given, track=not options.no_tracking, deadline=deadline)
     if options.dry_run:
         print(to_text(estimate(request)))
         return 0
     results, asked = fulfil(request)
     print(printed_tables(results))
+    if request.reference and (repeats := repeat_table(request.reference, asked)):
+        print(to_text(repeats))
     print(f"Tables: {request.folder / 'tables'}")
     print(f"MLflow: python -m harness ui {shlex.quote(str(request.folder))}")
     return FAILED if any(cell.state == "failed" for cell in asked) else 0
@@ -35,6 +38,7 @@ def report(options: Namespace) -> int:
     """Rebuild the tables from the records, without training."""
     from harness.export import write_reports
     from harness.lookup import narrowed
+    from harness.share import share
     from reports.build import printed_tables
     from reports.results import load_results
 
@@ -42,7 +46,10 @@ def report(options: Namespace) -> int:
     folder = results.layout.folder
     if options.models or options.datasets:
         results, folder = narrowed(results, options.models, options.datasets), folder / "subset"
-    write_reports(results, options.published, folder=folder)
+    if options.share:
+        share(results, options.share, options.published)
+    else:
+        write_reports(results, options.published, folder=folder)
     print(printed_tables(results, options.published))
     for path in results.damaged:
         _warn(f"warning: {path} is damaged; repeat the `run` command to make it again")

@@ -41,6 +41,11 @@ def _find_cell(results: Results, model: str, dataset: str) -> CellResult:
     if not cell.complete:
         reason = f" ({cell.reason})" if cell.reason else ""
         raise ResultsError(f"{row} on {column} has no predictions: {cell.state}{reason}; {REPAIR}")
+    if cell.origin == "copied":
+        raise ResultsError(
+            f"{row} on {column} was copied from a reference, which holds no predictions; "
+            f"repeat the `run --from` command with --models {row}"
+        )
     return cell
 
 

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -21,20 +22,25 @@ from harness.running.memory import memory_limit
 from harness.running.plan import CellPlan, plan_cells, plan_rows
 from harness.running.pool import Pool, Workers
 from harness.running.probe import probe
+from harness.running.reference import inherit, require_same_data, suite_of
 from harness.running.study import run_study
+from reports.escape import file_stem
 from reports.results import CellResult, Results
+from reports.shared import Reference, load_reference
 from reports.table import Table
 from studies.errors import InputError, unknown
 from studies.suite import Suite, load_suite
 
 BYTES_PER_WORKER = 2e9
+DEFAULT_SUITE = "demo"
+OVERRIDES = ("trials", "splits", "selection", "seed")
 
 
 @dataclass(frozen=True)
 class Request:
     """None leaves a choice to the suite."""
 
-    suite: str | Path = "demo"
+    suite: str | Path | None = None
     models: Sequence[ModelSource] | None = None
     datasets: Sequence[str | Dataset] | None = None
     trials: int | None = None
@@ -48,17 +54,29 @@ class Request:
     quiet: bool = False
     scheduler: str | None = None
     deadline: float = math.inf  # on the monotonic clock
+    from_results: str | Path | None = None
+    with_figures: bool = True
+
+    @cached_property
+    def reference(self) -> Reference | None:
+        return None if self.from_results is None else load_reference(Path(self.from_results))
+
+    @property
+    def name(self) -> str:
+        if self.reference:
+            return f"from-{file_stem(self.reference.manifest.suite)}"
+        return Path(self.suite or DEFAULT_SUITE).stem
 
     @property
     def folder(self) -> Path:
-        return Path(self.out or Path("results") / Path(self.suite).stem).expanduser()
+        return Path(self.out or Path("results") / self.name).expanduser()
 
 
 def fulfil(request: Request) -> tuple[Results, list[CellResult]]:
     """Return everything in the folder, and the cells that were asked for."""
     suite, datasets, plans = _plan(request)
     results = run_study(
-        Path(request.suite).stem,
+        request.name,
         suite,
         plans,
         datasets,
@@ -67,6 +85,8 @@ def fulfil(request: Request) -> tuple[Results, list[CellResult]]:
         track=request.track,
         quiet=request.quiet,
         deadline=request.deadline,
+        reference=request.reference,
+        with_figures=request.with_figures,
     )
     asked = {(plan.row.name, plan.dataset.name) for plan in plans}
     return results, [cell for key, cell in results.cells.items() if key in asked]
@@ -78,18 +98,38 @@ def estimate(request: Request) -> Table:
 
 
 def _plan(request: Request) -> tuple[Suite, list[Dataset], list[CellPlan]]:
-    suite = _with_overrides(load_suite(request.suite), request)
+    suite = _suite(request)
     models = suite.models if request.models is None else request.models
     sources = suite.datasets if request.datasets is None else request.datasets
     for kind, chosen in (("models", models), ("datasets", sources)):
         if not chosen:
             raise InputError(f"there are no {kind} to run; name some in the suite or with --{kind}")
     named = _by_name(sources)
-    _check_suite_names(suite, named)
+    if not request.reference:
+        _check_suite_names(suite, named)
     rows = plan_rows(suite, models, list(named))
     _check_machine(request)
     datasets = [s if isinstance(s, Dataset) else load_dataset(s) for s in named.values()]
-    return suite, datasets, plan_cells(suite, rows, datasets, request.device)
+    plans = plan_cells(suite, rows, datasets, request.device)
+    if request.reference:
+        require_same_data(request.reference, datasets)
+        plans = inherit(request.reference, plans)
+    return suite, datasets, plans
+
+
+def _suite(request: Request) -> Suite:
+    if not request.reference:
+        return _with_overrides(load_suite(request.suite or DEFAULT_SUITE), request)
+    for name in ("suite", *OVERRIDES):
+        if getattr(request, name) is not None:
+            raise InputError(f"--from fixes the protocol and the budget; leave out --{name}")
+    source = Path(str(request.from_results)).expanduser().resolve()
+    if request.folder.resolve() in (source, source.parent if source.is_file() else source):
+        raise InputError("--out is the folder that --from reads; choose another --out")
+    own = [name for name in request.reference.manifest.datasets if name not in CATALOG]
+    if own and request.datasets is None:
+        raise InputError(f"{own[0]} is not a built-in dataset; give its path with --datasets")
+    return suite_of(request.reference)
 
 
 def _workers(request: Request) -> Workers:
@@ -104,9 +144,7 @@ def _workers(request: Request) -> Workers:
 
 def _with_overrides(suite: Suite, request: Request) -> Suite:
     given: dict[str, Any] = {
-        name: value
-        for name in ("trials", "splits", "selection", "seed")
-        if (value := getattr(request, name)) is not None
+        name: value for name in OVERRIDES if (value := getattr(request, name)) is not None
     }
     if "trials" in given:
         given["trials_on"] = {}

@@ -18,7 +18,7 @@ from harness.running import mlflow_store
 from harness.running.store import FolderInUse, locked
 from harness.running.tracking import ENVIRONMENT, Tracker
 from reports.errors import ResultsError
-from reports.results import load_results
+from reports.results import layout_of, load_results
 from studies.errors import InputError
 
 HOST = "127.0.0.1"
@@ -28,7 +28,7 @@ SERVER_ENVIRONMENT = ENVIRONMENT | {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false
 
 
 def serve(folder: Path, port: int | None, warn: Callable[[str], None]) -> int:
-    folder = load_results(folder).layout.folder.resolve()
+    folder = layout_of(folder).folder.resolve()
     port = _free_port(port)
     experiment = _bring_up_to_date(folder, warn)
     command = [sys.executable, "-m", "mlflow", "server", "--host", HOST, "--port", str(port)]

@@ -2,9 +2,11 @@
 
 from collections.abc import Iterator
 
+from reports.bibliography import bibliography
 from reports.frames import results_csv, settings_json
+from reports.latex import to_latex
 from reports.page import html_page
-from reports.render import to_csv, to_latex, to_markdown, to_text
+from reports.render import to_csv, to_markdown, to_text
 from reports.results import Results
 from reports.table import Table
 from reports.tables import appendix
@@ -28,6 +30,7 @@ def report_files(results: Results, published: bool, with_figures: bool) -> Files
     """Yield each file's path within the folder, and its content."""
     yield "results.csv", results_csv(results)
     yield "settings.json", settings_json(results)
+    yield "tables/references.bib", bibliography(results)
     further = [
         appendix.cost_table(results),
         appendix.settings_table(results),

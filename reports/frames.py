@@ -18,18 +18,14 @@ def fits_frame(results: Results) -> pd.DataFrame:
         [
             *(cell.row, cell.dataset, fit.split, results.manifest.datasets[cell.dataset].metric),
             *(getattr(fit, column) for column in FIT_COLUMNS),
-            *(fit.approximation or "", cell.state),
+            *(fit.approximation or "", cell.state, cell.origin),
         ]
         for cell in results.cells.values()
         for fit in cell.fits
     ]
-    return pd.DataFrame(rows, columns=[*CELL_COLUMNS, *FIT_COLUMNS, "approximation", "state"])
-
-
-def score_summary(results: Results) -> pd.DataFrame:
-    """The mean and sample std of each complete cell, indexed by model and dataset."""
-    fits = fits_frame(results).astype({"test": float})
-    return fits[fits.state == "complete"].groupby(["model", "dataset"]).test.agg(["mean", "std"])
+    return pd.DataFrame(
+        rows, columns=[*CELL_COLUMNS, *FIT_COLUMNS, "approximation", "state", "origin"]
+    )
 
 
 def comparable_means(results: Results) -> pd.DataFrame:

@@ -11,6 +11,8 @@ from reports.errors import ResultsError
 from reports.escape import file_stem
 
 FORMAT = 1
+# A cell with an `origin` carries this one, so that a release that would not mark it refuses it.
+BORROWED_FORMAT = NEWEST_FORMAT = 2
 
 
 class _Part(BaseModel):
@@ -116,7 +118,11 @@ class Study(_Part):
 
 
 class Cell(Record):
-    """One model on one dataset."""
+    """One model on one dataset.
+
+    After `run --from`, `origin` says that its scores were copied from the reference, or that it was
+    repeated here with the reference's settings.
+    """
 
     row: str
     dataset: str
@@ -130,6 +136,7 @@ class Cell(Record):
     studies: list[Study] = []
     versions: dict[str, str] = {}
     hardware: str = ""
+    origin: Literal["", "copied", "repeated"] = ""
 
 
 def digest(*parts: Any) -> str:
@@ -168,7 +175,7 @@ def read_record(kind: type[AnyRecord], path: Path, damaged: list[Path]) -> AnyRe
     """None if the record is missing or unreadable. An unreadable one is added to `damaged`."""
     try:
         entries = json.loads(path.read_bytes())
-        if entries["format"] <= FORMAT:
+        if entries["format"] <= NEWEST_FORMAT:
             return kind.model_validate(entries)
     except (FileNotFoundError, NotADirectoryError):
         return None
@@ -176,8 +183,8 @@ def read_record(kind: type[AnyRecord], path: Path, damaged: list[Path]) -> AnyRe
         damaged.append(path)
         return None
     raise ResultsError(
-        f"{path} has format {entries['format']}, and this release reads up to {FORMAT}; "
-        "upgrade the harness"
+        f"{path} has format {entries['format']}, and this release reads up to "
+        f"{NEWEST_FORMAT}; upgrade the harness"
     )
 
 

@@ -1,4 +1,4 @@
-"""Sets a table in LaTeX, Markdown, CSV or plain text."""
+"""Sets a table in Markdown, CSV or plain text."""
 
 import csv
 import io
@@ -9,40 +9,6 @@ from reports import escape
 from reports.table import Entry, Table
 
 TERMINAL_WIDTH = 100
-
-
-def to_latex(table: Table) -> str:
-    def entry(item: Entry) -> str:
-        text = escape.latex(item.text)
-        text = rf"\textbf{{{text}}}" if item.bold else text
-        text = rf"\underline{{{text}}}" if item.underlined else text
-        return text + (rf"\textsuperscript{{{','.join(item.marks)}}}" if item.marks else "")
-
-    groups = [
-        "\n".join(" & ".join(map(entry, line)) + r" \\" for line in group)
-        for group in [[table.header], *table.groups]
-    ]
-    notes = [
-        rf"\textsuperscript{{{mark}}}{escape.latex(note)}\par" for note, mark in table.notes.items()
-    ]
-    lines = [
-        r"% Needs \usepackage{booktabs}. With graphicx, a wide table shrinks to fit the page.",
-        r"\begin{table*}[t]",
-        r"\centering",
-        rf"\caption{{{escape.latex(table.caption)}}}",
-        rf"\label{{tab:{table.name}}}",
-        r"\smallskip\small\setlength{\tabcolsep}{3pt}",
-        rf"\sbox0{{\begin{{tabular}}{{{table.align}}}",
-        r"\toprule",
-        "\n\\midrule\n".join(groups),
-        r"\bottomrule",
-        r"\end{tabular}}",
-        r"\ifdefined\resizebox\ifdim\wd0>\linewidth\sbox0{\resizebox{\linewidth}{!}{\usebox0}}\fi\fi",
-        r"\usebox0\par",
-        *([r"\smallskip\footnotesize\raggedright", *notes] if notes else []),
-        r"\end{table*}",
-    ]
-    return "\n".join(lines) + "\n"
 
 
 def to_markdown(table: Table) -> str:

@@ -29,6 +29,10 @@ class CellResult:
         return self.state == "complete"
 
     @property
+    def origin(self) -> str:
+        return self.cell.origin if self.cell else ""
+
+    @property
     def studies(self) -> list[Study]:
         return self.cell.studies if self.cell else []
 
@@ -74,16 +78,29 @@ class Results:
         return [cell for cell in self.cells.values() if cell.complete]
 
 
-def load_results(folder: Path) -> Results:
+def layout_of(folder: Path) -> Layout:
+    """The layout of a folder that holds results."""
     layout = Layout(folder.expanduser())
-    damaged: list[Path] = []
-    manifest = read_manifest(layout, damaged)
-    if manifest is None and damaged:
+    _manifest_of(layout, [])
+    return layout
+
+
+def _manifest_of(layout: Layout, damaged: list[Path]) -> Manifest:
+    if manifest := read_manifest(layout, damaged):
+        return manifest
+    if damaged:
         raise ResultsError(
             f"{damaged[0]} is damaged; repeat the `run` command, which reuses the finished fits"
         )
-    if manifest is None:
-        raise ResultsError(f"{folder} holds no results; give the folder that `run` wrote to")
+    if (layout.folder / "reference.json").exists():
+        raise ResultsError(f"{layout.folder} holds shared results; read them with `run --from`")
+    raise ResultsError(f"{layout.folder} holds no results; give the folder that `run` wrote to")
+
+
+def load_results(folder: Path) -> Results:
+    layout = Layout(folder.expanduser())
+    damaged: list[Path] = []
+    manifest = _manifest_of(layout, damaged)
     cells = {
         (row, dataset): read_cell(layout, manifest, row, dataset, damaged)
         for row in manifest.rows
@@ -101,7 +118,8 @@ def read_cell(
         if path in damaged:
             return CellResult(row, dataset, "incomplete", "its record is damaged")
         return CellResult(row, dataset, "not run")
-    if (cell.source, cell.data_hash) != (manifest.rows[row].source, data.hash):
+    same_model = cell.origin == "copied" or cell.source == manifest.rows[row].source
+    if not same_model or cell.data_hash != data.hash:
         reason = "the model, its settings or the data changed after this cell was run"
         return CellResult(row, dataset, "outdated", reason)
     keys = [key for study in cell.studies for key in study.finals]

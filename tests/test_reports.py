@@ -7,9 +7,14 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
+from harness.data.catalog import CATALOG
+from harness.plugins.builtin import builtin_modules
+from harness.plugins.find import find_model
 from reports import escape
+from reports.bibliography import citation_keys, known_entries
 from reports.build import FIGURES
-from reports.render import to_latex, to_markdown
+from reports.latex import to_latex
+from reports.render import to_markdown
 from reports.results import load_results
 from reports.table import Table, entries
 from reports.tables.accuracy import accuracy_table
@@ -121,7 +126,7 @@ def test_an_ablation_gives_tables_that_compile_and_figures(run):
     assert "Overfull" not in typeset(path.read_text() for path in tables)
     typeset([tables[0].read_text()], "booktabs")
     by_row = scores().query("dataset == 'synthetic-mixed'").groupby("model").test.mean()
-    assert f"{by_row[AWKWARD[0]] - by_row[AWKWARD[1]]:+z.1f} " in tables[3].read_text()
+    assert f"{by_row[AWKWARD[0]] - by_row[AWKWARD[1]]:+z.1f}" in tables[3].read_text()
     drawn = set(FIGURES) - {"homophily", "tuning"}  # those need an MLP, and trials
     assert {path.name for path in Path("out/figures").iterdir()} == {
         f"{name}.{kind}" for name in drawn for kind in ("pdf", "png")
@@ -159,6 +164,35 @@ def test_the_cost_table_counts_every_trial(run):
     (cost,) = pd.read_csv("out/tables/cost.csv").to_dict("records")
     assert sum(map(int, cost["Trials"].split("/"))) == 7
     assert 100 < cost["Memory (MB)"] < 10_000 and cost["Tuning"] > 0
+
+
+@needs_latex
+def test_the_bibliography_covers_every_built_in_name_and_compiles(run):
+    for name in set(builtin_modules()) - {"mpformer-plus"}:  # that one has no paper
+        assert len(citation_keys(find_model(name).citation)) == 1, name
+    assert citation_keys(CATALOG["cora"].credit) == ["sen2008", "yang2016", "pei2020"]
+    assert all(citation_keys(e.credit) for e in CATALOG.values() if e.format != "synthetic")
+    own = (ROOT / "examples" / "my_model.py").read_text()
+    Path("own.py").write_text(f"{own}\n    citation = {' '.join([*AWKWARD, '@x}'])!r}\n")
+    run("--models", "gcn,own.py:MyNet", "--trials", 1)
+    used = Path("out/tables/references.bib").read_text()
+    assert "% gcn\n@inproceedings{kipf2017" in used and "velickovic" not in used
+    others = [entry for entry in known_entries().values() if entry not in used]
+    Path("all.bib").write_text("\n".join([used, *others]))
+    body = [r"\nocite{*}\bibliographystyle{plain}\bibliography{all}"]
+    typeset(body)
+    done = subprocess.run(["bibtex", "paper"], capture_output=True, text=True)
+    assert done.returncode == 0 and "Warning" not in done.stdout, done.stdout
+    typeset(body)
+    assert Path("paper.bbl").read_text().count("bibitem") == len(known_entries()) + 1
+
+
+@needs_latex
+def test_a_long_table_goes_on_over_pages(cli):
+    lines = [entries(f"row{number}") for number in range(130)]
+    latex = to_latex(Table("t", "Long", "l", entries("name"), [lines[:100], lines[100:]]))
+    assert re.findall(r"row\d+", latex) == [line[0].text for line in lines]
+    assert "too large" not in typeset([latex])
 
 
 def test_names_stay_text():

@@ -1,3 +1,4 @@
+import time
 from dataclasses import replace
 from pathlib import Path
 
@@ -52,6 +53,36 @@ def test_the_winner_has_the_best_validation_mean_over_all_splits_and_gets_fresh_
     winner = max(complete, key=lambda trial: np.mean(trial.scores))
     assert study.settings == winner.settings
     assert [fit.val for fit in cell.fits] != winner.scores
+
+
+def test_dropping_saves_half_the_fits_and_finishes_the_most_promising_trial():
+    (study,) = search("gcn", trials=12, splits=10).studies
+    assert sum(len(trial.scores) for trial in study.trials) <= 60
+    first = min(len(trial.scores) for trial in study.trials)
+    assert max(study.trials, key=lambda trial: np.mean(trial.scores[:first])).state == "complete"
+    best = max(np.mean(trial.scores) for trial in study.trials if trial.state == "complete")
+    assert all(trial.estimate < best for trial in study.trials if trial.state == "dropped")
+
+
+def slow_input(graph):
+    until = time.thread_time() + 0.3
+    while time.thread_time() < until:
+        pass
+    return graph.dense_x
+
+
+class Precomputing(Model):
+    def __init__(self, graph):
+        super().__init__(graph)
+        self.linear = Linear(graph.num_features, graph.num_classes)
+
+    def forward(self, nodes):
+        return self.linear(self.graph.cached(slow_input))[nodes]
+
+
+def test_a_shared_input_counts_as_set_up_for_every_fit_that_uses_it():
+    for fit in search(Precomputing, trials=1).fits:
+        assert fit.seconds < 0.3 <= fit.setup_seconds < 0.6
 
 
 class Explosive(Model):

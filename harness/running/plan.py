@@ -12,7 +12,7 @@ from harness.plugins.fingerprint import fingerprint
 from harness.plugins.settings import Settings, pin, search_space
 from harness.running.training import LOOP_VERSION, Supervision
 from harness.running.worker import GraphData, Task
-from reports.records import Protocol, RowInfo, digest
+from reports.records import Protocol, RowInfo, Study, digest
 from studies.errors import InputError, unknown
 from studies.suite import Suite
 
@@ -40,6 +40,7 @@ class CellPlan:
     device: str
     defaults: Settings
     space: dict[str, Range] = field(default_factory=dict)
+    inherited: list[Study] = field(default_factory=list)  # a reference's choices, to repeat
 
     def seed_for(self, *purpose: str | int) -> int:
         """Independent of the model and the data, so that rows are paired split by split."""

@@ -9,9 +9,9 @@ from harness.running.pool import Workers
 from harness.running.progress import Progress
 from harness.running.provenance import hardware, versions
 from harness.running.store import Store
-from harness.running.tuning import CellEnded, Steps, retrain, tune
+from harness.running.tuning import CellEnded, Steps, repeat, retrain, tune
 from harness.running.worker import Outcome, Task
-from reports.records import Cell, Fit
+from reports.records import BORROWED_FORMAT, Cell, Fit
 
 # Seconds, after which workers that have joined a cluster are noticed.
 LONGEST_WAIT = 5
@@ -33,6 +33,8 @@ class CellRun:
             versions=versions(),
             hardware=hardware(),
         )
+        if plan.inherited:
+            self.record.origin, self.record.format = "repeated", BORROWED_FORMAT
         self.ended = False
         self.queue: deque[Task] = deque()
         self._batch: dict[str, Fit | None] = {}
@@ -58,8 +60,11 @@ class CellRun:
             raise CellEnded(self.plan.row.error)
         splits = list(range(self.plan.splits))
         shared = self.plan.protocol.selection == "shared"
-        for group in [splits] if shared else [[split] for split in splits]:
-            study = yield from tune(self.plan, group)
+        for index, group in enumerate([splits] if shared else [[split] for split in splits]):
+            if self.plan.inherited:
+                study = repeat(self.plan, self.plan.inherited[index])
+            else:
+                study = yield from tune(self.plan, group)
             self.record.studies.append(study)
             self.store.save_cell(self.record)  # so that a partial table finds its final fits
             yield from retrain(self.plan, study)

@@ -21,6 +21,7 @@ from reports.records import (
     Manifest,
     Names,
     Record,
+    RowInfo,
     read_manifest,
     read_record,
 )
@@ -118,6 +119,17 @@ class Store:
         if fit.state != "declined":  # a larger machine may accept it
             self._write(self.layout.fit(task.key), fit)
         return fit
+
+    def save_copied_fit(self, key: str, fit: Fit) -> None:
+        if read_record(Fit, self.layout.fit(key), self.damaged) != fit:
+            self._write(self.layout.fit(key), fit)
+
+    def known_rows(self) -> dict[str, RowInfo]:
+        earlier = read_manifest(self.layout, [])
+        return earlier.rows if earlier else {}
+
+    def stored_cell(self, row: str, dataset: str) -> Cell | None:
+        return read_record(Cell, self.layout.cell(row, dataset), self.damaged)
 
     def save_cell(self, cell: Cell) -> None:
         self._write(self.layout.cell(cell.row, cell.dataset), cell)

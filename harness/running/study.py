@@ -10,11 +10,13 @@ from harness.export import write_reports
 from harness.running.plan import CellPlan
 from harness.running.pool import Workers
 from harness.running.progress import Progress
+from harness.running.reference import copy_cells, with_reference_rows
 from harness.running.scheduler import run_cells
 from harness.running.store import Store, locked
 from harness.running.tracking import Tracker
 from reports.records import Cell, DatasetInfo, Manifest
 from reports.results import Results, load_results, read_cell
+from reports.shared import Reference
 from studies.suite import Suite
 
 
@@ -29,11 +31,18 @@ def run_study(
     track: bool,
     quiet: bool,
     deadline: float,
+    reference: Reference | None = None,
+    with_figures: bool = True,
 ) -> Results:
     folder.mkdir(parents=True, exist_ok=True)
     with locked(folder):
         store = Store(folder)
-        manifest = store.begin(_manifest(name, suite, plans, datasets), datasets)
+        manifest = _manifest(name, suite, plans, datasets)
+        if reference:
+            manifest = store.begin(with_reference_rows(reference, manifest, store), datasets)
+            copy_cells(reference, plans, store)
+        else:
+            manifest = store.begin(manifest, datasets)
         progress = Progress(plans, quiet)
         tracker = Tracker(folder, progress.say) if track else None
 
@@ -49,7 +58,7 @@ def run_study(
             for path in store.damaged:
                 progress.say(f"warning: {path} was damaged, and has been made again")
             results = load_results(folder)
-            write_reports(results)
+            write_reports(results, with_figures=with_figures)
             if tracker:
                 tracker.log_results(results)
                 tracker.close()

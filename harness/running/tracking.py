@@ -86,7 +86,7 @@ class Tracker:
         cell = result.cell
         if cell is None or result.state not in ("complete", "failed", "declined"):
             return
-        content = digest(cell.model_dump(exclude={"versions"}))
+        content = digest(cell.model_dump(exclude={"versions", "hardware", "origin"}))
         tags = {"cell": digest(cell.row, cell.dataset), "model": cell.row, "dataset": cell.dataset}
         if self._is_current(tags["cell"], content):
             return
@@ -101,6 +101,7 @@ class Tracker:
         details = {
             "kind": "result",
             "state": result.state,
+            "origin": cell.origin or "tuned here",
             "reason": cell.reason[-4000:],
             "data_hash": cell.data_hash,
             "model_source": cell.source,

@@ -23,7 +23,7 @@ Sampler = Callable[[dict[str, Range], list[Trial], int], Settings]
 # A trial's first score comes from the fewest splits that hold this many validation nodes.
 FIRST_NODES = 100
 # How far a trial may trail the best, in standard errors of the score, before it is dropped.
-TOLERANCE = 1.0
+TOLERANCE = 0.5
 
 
 class CellEnded(Exception):
@@ -53,6 +53,15 @@ def tune(plan: CellPlan, splits: list[int], sampler: Sampler = suggest) -> Steps
         if best is None:
             raise CellEnded(f"all {plan.trials} trials failed; in the first, {trials[0].reason}")
         settings = best.settings
+    return _study(plan, splits, settings, trials)
+
+
+def repeat(plan: CellPlan, chosen: Study) -> Study:
+    """Take another run's choice. A setting that it did not know yet keeps its default."""
+    return _study(plan, chosen.splits, plan.defaults | chosen.settings, [])
+
+
+def _study(plan: CellPlan, splits: list[int], settings: Settings, trials: list[Trial]) -> Study:
     finals = [plan.task(settings, split, final=True).key for split in splits]
     return Study(splits=splits, trials=trials, settings=settings, finals=finals)
 

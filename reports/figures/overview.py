@@ -37,21 +37,18 @@ def cost(results: Results) -> Figure | None:
     """The mean test score against the time of one final fit."""
 
     def point(cell: CellResult) -> list[tuple[float, float]]:
+        if cell.origin == "copied":  # timed on another machine
+            return []
         return [(fmean(fit.seconds for fit in cell.fits), fmean(cell.scores))]
 
     return _by_dataset(results, point, "seconds to train", "mean test score (%)", markers=True)
 
 
 def tuning(results: Results) -> Figure | None:
-    """The best validation score so far, against the trials spent."""
+    """The best validation score so far, against the trials spent; estimated for dropped ones."""
 
     def curve(cell: CellResult) -> list[tuple[float, float]]:
-        bests = [
-            accumulate(
-                (fmean(t.scores) if t.state == "complete" else 0.0 for t in study.trials), max
-            )
-            for study in cell.studies
-        ]
+        bests = [accumulate((t.estimate or 0 for t in study.trials), max) for study in cell.studies]
         steps = enumerate(zip(*bests, strict=True), start=1)
         return [(trial, fmean(best)) for trial, best in steps if all(best)]
 

@@ -1,8 +1,8 @@
 """The main table: each model's test score on each dataset."""
 
-import pandas as pd
+from statistics import fmean
 
-from reports.frames import comparable_means, score_summary
+from reports.frames import comparable_means
 from reports.results import Results
 from reports.statistics import friedman, tied_with_best
 from reports.table import Entry, Line, Table, mean_and_std
@@ -16,7 +16,7 @@ TIE = (
 
 
 def accuracy_table(results: Results) -> Table:
-    manifest, summary = results.manifest, score_summary(results)
+    manifest = results.manifest
     unfinished = any(cell.state == "incomplete" for cell in results.cells.values())
     table = Table("accuracy", header=[Entry("Model")])
     table.caption = (
@@ -25,21 +25,27 @@ def accuracy_table(results: Results) -> Table:
         + labels.protocol(manifest)
     )
     table.header += [labels.dataset_heading(table, manifest, name) for name in manifest.datasets]
-    columns = [_column(table, results, name, summary) for name in manifest.datasets]
+    row_marks = {
+        row: labels.origin(table, *(results.cells[row, name] for name in manifest.datasets))
+        for row in manifest.rows
+    }
+    columns = [_column(table, results, name, row_marks) for name in manifest.datasets]
     if ranks := _ranks(table, results):
         columns.append(ranks)
     groups: dict[str, list[Line]] = {family: [] for family in FAMILIES}
     for (row, info), *line in zip(manifest.rows.items(), *columns, strict=True):
-        groups.setdefault(info.family, []).append([Entry(row), *line])
+        groups.setdefault(info.family, []).append([Entry(row, marks=row_marks[row]), *line])
     table.groups = [group for group in groups.values() if group]
     table.align = "l" + "r" * len(columns)
     return table
 
 
-def _column(table: Table, results: Results, dataset: str, summary: pd.DataFrame) -> list[Entry]:
+def _column(
+    table: Table, results: Results, dataset: str, row_marks: dict[str, tuple[str, ...]]
+) -> list[Entry]:
     scores = {cell.row: cell.scores for cell in results.column(dataset) if cell.complete}
     # Compared as printed, so that two equal numbers are never told apart by a hidden digit.
-    shown = {row: round(float(summary["mean"][row, dataset]), 2) for row in scores}
+    shown = {row: round(fmean(values), 2) for row, values in scores.items()}
     places = sorted(set(shown.values()), reverse=True)
     ratio = results.manifest.datasets[dataset].test_to_train
     ties = tied_with_best(scores, ratio) if scores else set()
@@ -48,11 +54,12 @@ def _column(table: Table, results: Results, dataset: str, summary: pd.DataFrame)
         if not cell.complete:
             column.append(labels.missing(table, cell))
             continue
-        mean, std = summary.loc[cell.row, dataset]
+        summary = cell.summary()
         place = places.index(shown[cell.row])
         marks = labels.approximations(table, cell)
+        marks += () if row_marks[cell.row] else labels.origin(table, cell)
         marks += table.mark(TIE) if place and cell.row in ties else ()
-        text = mean_and_std(mean, None if pd.isna(std) else std)
+        text = mean_and_std(summary["test_mean"], summary.get("test_std"))
         column.append(
             Entry(text, bold=place == 0, underlined=place == 1, marks=tuple(sorted(marks)))
         )

@@ -4,23 +4,26 @@ from collections import Counter
 from statistics import fmean
 
 from reports.results import CellResult, Results
-from reports.table import Line, Table, entries
+from reports.table import Entry, Line, Table, entries
 from reports.tables import labels
 
 
 def cost_table(results: Results) -> Table:
     table = Table("cost", align="llrrrrrr")
     table.caption = (
-        "Cost on one thread, in seconds. Set-up is the longest that a final fit took to build its "
-        "model, often from inputs that a trial had computed. Training is the mean final fit, "
-        "and tuning the sum over trials. Memory is the worker process's peak, torch included. "
+        "Cost in seconds on one thread. Set-up is what a final fit's precomputed inputs and its "
+        "construction cost, at most. Training is the mean final fit, and tuning the sum over "
+        "trials. Memory is the worker process's peak, with torch and any inputs that it keeps. "
         "Trials are completed / dropped early / failed."
     )
     table.header = entries(
         "Dataset", "Model", "Parameters", "Set-up", "Training", "Tuning", "Memory (MB)", "Trials"
     )
     table.groups = [
-        [[*entries(name, cell.row), *_costs(table, cell)] for cell in results.column(name)]
+        [
+            [Entry(name), Entry(cell.row, marks=labels.origin(table, cell)), *_costs(table, cell)]
+            for cell in results.column(name)
+        ]
         for name in results.manifest.datasets
     ]
     return table

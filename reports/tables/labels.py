@@ -11,6 +11,10 @@ SELECTION = {
     "shared": "shared selection (one setting for all splits, by mean validation score)",
     "per-split": "per-split selection (each split tuned on its own validation nodes)",
 }
+ORIGINS = {
+    "copied": "Reference result: copied from an earlier run under this protocol, not run here.",
+    "repeated": "Run here with the settings that the reference chose, and not tuned again.",
+}
 
 
 def protocol(manifest: Manifest) -> str:
@@ -45,6 +49,12 @@ def dataset_heading(table: Table, manifest: Manifest, name: str) -> Entry:
 def approximations(table: Table, cell: CellResult) -> tuple[str, ...]:
     named = sorted({fit.approximation for fit in cell.fits if fit.approximation})
     return table.mark(*(f"Approximation: {text}." for text in named))
+
+
+def origin(table: Table, *cells: CellResult) -> tuple[str, ...]:
+    """A mark for cells that all came from a reference in the same way."""
+    origins = {cell.origin for cell in cells}
+    return table.mark(ORIGINS[cells[0].origin]) if len(origins) == 1 and cells[0].origin else ()
 
 
 def missing(table: Table, cell: CellResult) -> Entry:

@@ -1,0 +1,55 @@
+"""references.bib: the sources of the models and datasets that a table uses."""
+
+import re
+import unicodedata
+from functools import cache
+from pathlib import Path
+
+from reports import escape
+from reports.records import digest
+from reports.results import Results
+
+TIE_TEST = "nadeau2003"
+# "Kipf and Welling 2017" and "prepared by Pei et al. 2020" give the keys kipf2017 and pei2020.
+AUTHOR_AND_YEAR = re.compile(r"(?:^|; (?:\w+ by )?)([\w-]+)[^;\d]*(\d{4})")
+
+
+def bibliography(results: Results) -> str:
+    """Each entry follows a comment that says what it is the source of."""
+    manifest, users = results.manifest, {TIE_TEST: ["the test for ties"]}
+    entries = dict(known_entries())
+    for name, row in manifest.rows.items():
+        keys = citation_keys(row.citation) if row.built_in else []
+        if row.citation and not row.built_in:  # free text, which is not ours to take apart
+            keys = [f"model-{digest(row.citation)[:6]}"]
+            # BibTeX counts escaped braces too, so an odd one would end the entry.
+            note = escape.latex(row.citation.replace("{", "(").replace("}", ")"))
+            entries[keys[0]] = (
+                f"@misc{{{keys[0]},\n  key = {{{keys[0]}}},\n  note = {{{note}}},\n}}"
+            )
+        for key in keys:
+            users.setdefault(key, []).append(name)
+    for name, data in manifest.datasets.items():
+        for key in citation_keys(data.citation):
+            users.setdefault(key, []).append(name)
+    return "\n".join(f"% {_comment(names)}\n{entries[key]}\n" for key, names in users.items())
+
+
+def citation_keys(citation: str) -> list[str]:
+    keys = [_letters(author) + year for author, year in AUTHOR_AND_YEAR.findall(citation)]
+    return [key for key in keys if key in known_entries()]
+
+
+@cache
+def known_entries() -> dict[str, str]:
+    text = Path(__file__).with_name("references.bib").read_text(encoding="utf-8")
+    return {found[1]: found[0] for found in re.finditer(r"@\w+\{(\w+),.*?\n\}", text, re.DOTALL)}
+
+
+def _letters(name: str) -> str:
+    return re.sub("[^a-z]", "", unicodedata.normalize("NFD", name.lower()))
+
+
+def _comment(names: list[str]) -> str:
+    # BibTeX has no comments, only text between entries, in which an @ would open one.
+    return escape.one_line(", ".join(names)).replace("@", " at ")

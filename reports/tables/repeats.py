@@ -1,0 +1,24 @@
+"""The cells that `run --from` repeated, beside the reference's own scores."""
+
+from statistics import fmean
+
+from reports.results import CellResult
+from reports.shared import Reference
+from reports.table import Table, entries
+
+
+def repeat_table(reference: Reference, cells: list[CellResult]) -> Table | None:
+    table = Table("repeats", align="llrrr", groups=[[]])
+    table.caption = (
+        "Mean test scores of the repeated cells. They are equal on the same processor and "
+        "versions; elsewhere rounding differs, which training amplifies."
+    )
+    table.header = entries("Dataset", "Model", "Here", "Reference", "Difference")
+    theirs = {(each.cell.row, each.cell.dataset): each.fits for each in reference.cells}
+    for cell in cells:
+        if cell.complete and cell.origin == "repeated":
+            here = fmean(cell.scores)
+            there = fmean(fit.test or 0 for fit in theirs[cell.row, cell.dataset])
+            scores = (f"{here:.2f}", f"{there:.2f}", f"{here - there:+z.2f}")
+            table.groups[0].append(entries(cell.dataset, cell.row, *scores))
+    return table if table.groups[0] else None
