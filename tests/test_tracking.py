@@ -13,6 +13,7 @@ import requests
 
 from harness.running.mlflow_store import uri
 from harness.running.tracking import ENVIRONMENT
+from tests.browser import chromium, click, find, needs_chromium
 from tests.helpers import FIXTURES, TINY, assert_one_line_error, finish, scores, start
 
 os.environ.update(ENVIRONMENT)
@@ -111,6 +112,46 @@ def test_a_moved_folder_resumes_and_opens_with_its_artifacts(original, moved):
         (tables,) = runs(again, "tags.kind = 'tables'")
         answer = get(link, "get-artifact", run_uuid=tables.info.run_id, path="tables/accuracy.tex")
         assert answer.content == (again / "tables" / "accuracy.tex").read_bytes()
+
+
+@needs_chromium
+def test_a_browser_sorts_the_runs_and_opens_a_trial_a_curve_and_the_tables(moved):
+    means = scores(moved).groupby("model").test.mean().sort_values(ascending=False)
+    with served(moved) as link, chromium() as browser:
+        browser.get(link)
+        find(browser, "//div[@row-index='0']//a[.='tables']")  # the newest run leads at first
+        click(browser, "//button[contains(., 'Sort:')]")
+        click(browser, "//*[starts-with(@role, 'menuitem')][contains(., 'test_mean')]")
+        for place, (model, mean) in enumerate(means.items()):
+            row = f"//div[@row-index='{place}']"
+            find(browser, f"{row}//a[starts-with(., '{model} on')]")
+            shown = find(browser, f"{row}/div[contains(@col-id, 'test_mean')]")
+            assert float(shown.get_attribute("textContent")) == pytest.approx(mean)
+
+        click(browser, "//a[.='trial 1']")
+        find(browser, "//*[.='val_estimate']")
+        find(browser, "//*[.='weight_decay']")
+        browser.back()
+        click(browser, "//a[.='final, split 0']")
+        click(browser, "//a[contains(., 'curve/val_loss')]")
+        assert find(browser, "//*[@class='js-line']").get_attribute("d").count("L") >= 2
+
+        browser.get(link)
+        click(browser, "//a[.='tables']")
+        click(browser, "//*[@role='tab'][contains(., 'Artifacts')]")
+        for name in ("tables", "accuracy.md"):
+            click(browser, f"//*[@data-testid='artifact-tree-node'][contains(., '{name}')]")
+        find(browser, f"//td[contains(., '{means.iloc[0]:.2f} ±')]")
+
+
+@needs_chromium
+def test_the_report_page_shows_its_figures_with_no_other_file(original, tmp_path):
+    page = Path(shutil.copy(original / "report.html", tmp_path))
+    with chromium() as browser:
+        browser.get(page.as_uri())
+        widths = browser.execute_script("return [...document.images].map(x => x.naturalWidth)")
+        assert len(widths) == len(list(original.glob("figures/*.png"))) and min(widths) > 100
+        assert "±" in find(browser, "//td/b").text
 
 
 def test_a_folder_of_format_1_opens_in_the_ui(tmp_path):
