@@ -6,7 +6,7 @@ from statistics import geometric_mean
 from joblib.externals.loky import ProcessPoolExecutor
 
 from benchmarks.epochs import RIVALS, Measurement, measure, product_rate
-from harness.running.pool import WORKER_ENVIRONMENT
+from harness.running.pool import WORKER_ENVIRONMENT, ignore_replaced_workers
 from studies.errors import InputError
 from studies.suite import load_suite
 
@@ -46,6 +46,7 @@ def main() -> None:
     parser.add_argument("--datasets", nargs="+")
     options = parser.parse_args()
     show("model", "dataset", *HEADINGS)
+    ignore_replaced_workers()
     # All versions run in one process, which is set up as a run's workers are.
     with ProcessPoolExecutor(1, env=WORKER_ENVIRONMENT) as worker:
         try:

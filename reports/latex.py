@@ -4,7 +4,7 @@ from reports import escape
 from reports.table import Entry, Line, Table
 
 # A float cannot break across pages, so a longer table becomes several.
-LINES_A_PAGE = 44
+LINES_A_PAGE = 42
 # From this many columns on, smaller type and tighter spacing keep a table within 5.5 inches.
 WIDE_FROM = 8
 PACKAGES = r"% Needs \usepackage{booktabs}. With graphicx, a wide table shrinks to fit the page."
@@ -47,6 +47,7 @@ def _float(table: Table, groups: list[list[Line]], first: bool) -> str:
         r"\centering",
         caption if first else rf"Table~\ref{{tab:{table.name}}}, continued.\par",
         rf"\smallskip{size}\setlength{{\tabcolsep}}{{{gap}pt}}",
+        r"\renewcommand{\arraystretch}{1.1}",
         rf"\sbox0{{\begin{{tabular}}{{@{{}}{table.align}@{{}}}}",
         r"\toprule",
         "\n\\midrule\n".join(blocks),

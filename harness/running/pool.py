@@ -25,6 +25,11 @@ WORKER_ENVIRONMENT = {
 }
 
 
+def ignore_replaced_workers() -> None:
+    """loky warns when it replaces a worker whose cached inputs have grown. No work is lost."""
+    warnings.filterwarnings("ignore", "A worker stopped while some jobs were given")
+
+
 class Workers(Protocol):
     """Somewhere to run fits, `jobs` at a time."""
 
@@ -46,8 +51,7 @@ class Pool:
 
     def __init__(self, jobs: int) -> None:
         self.jobs = jobs
-        # loky warns when it replaces a worker whose cached inputs have grown. No fit is lost.
-        warnings.filterwarnings("ignore", "A worker stopped while some jobs were given")
+        ignore_replaced_workers()
         self._idle: list[ProcessPoolExecutor] = []
         self._busy: dict[Future[Outcome], tuple[ProcessPoolExecutor, Task, int]] = {}
 
