@@ -6,6 +6,7 @@ import sys
 import time
 from argparse import Namespace
 from collections.abc import Callable
+from dataclasses import fields
 
 Command = Callable[[Namespace], int]
 FAILED = 1
@@ -19,8 +20,8 @@ def run(options: Namespace) -> int:
     from reports.render import to_text
     from reports.tables.repeats import repeat_table
 
-    names = "suite from_results models datasets trials splits selection seed jobs device"
-    given = {name: getattr(options, name) for name in [*names.split(), "out", "scheduler"]}
+    known = {field.name for field in fields(Request)}
+    given = {name: value for name, value in vars(options).items() if name in known}
     request = Request(**given, track=not options.no_tracking, deadline=deadline)
     if options.dry_run:
         print(to_text(estimate(request)))

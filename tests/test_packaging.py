@@ -22,7 +22,9 @@ def call(*command, **options):
 def test_the_command_works_once_installed(tmp_path, kind):
     source, site = tmp_path / "source", tmp_path / "site-packages"
     for package in PACKAGES:
-        shutil.copytree(ROOT / package, source / package, ignore=shutil.ignore_patterns("*.pyc"))
+        shutil.copytree(
+            ROOT / package, source / package, ignore=shutil.ignore_patterns("__pycache__")
+        )
     for name in ("pyproject.toml", "README.md", "LICENSE"):
         shutil.copy(ROOT / name, source)
     pip = [sys.executable, "-m", "pip"]
@@ -40,7 +42,7 @@ def test_the_command_works_once_installed(tmp_path, kind):
 
     for package in PACKAGES:
         for path in (ROOT / package).rglob("*.*"):
-            assert path.suffix == ".pyc" or (site / path.relative_to(ROOT)).exists()
+            assert "__pycache__" in path.parts or (site / path.relative_to(ROOT)).exists()
     away = {"cwd": tmp_path, "env": os.environ | {"PYTHONPATH": str(site)}}
     assert str(site) in call(sys.executable, "-c", "import harness; print(harness)", **away)
     options = ["--suite", TINY, "--models", "mpformer,gcn", "--jobs", 1, "--no-tracking"]

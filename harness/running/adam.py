@@ -1,5 +1,6 @@
-"""torch's fused Adam without `torch.optim`, which on a small graph costs a tenth of an epoch."""
+"""torch's fused Adam without `torch.optim`, whose bookkeeping is felt on a small graph."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import torch
@@ -8,11 +9,12 @@ from torch import Tensor
 PLAIN_OPTIONS = {"params", "lr", "weight_decay"}
 
 
-def adam(groups: list[dict[str, Any]], lr: float, weight_decay: float) -> Any:
-    """An optimiser with `step` and `zero_grad`. Groups with rarer options get torch's own."""
-    if any(set(group) - PLAIN_OPTIONS for group in groups):
-        return torch.optim.Adam(groups, lr=lr, weight_decay=weight_decay, fused=True)
-    return _Adam([{"lr": lr, "weight_decay": weight_decay} | group for group in groups])
+def adam(groups: Iterable[Any], lr: float, weight_decay: float, on_cpu: bool = True) -> Any:
+    """An optimiser with `step` and `zero_grad`. Anything out of the ordinary gets torch's own."""
+    groups = list(groups)
+    if on_cpu and all(isinstance(group, dict) and set(group) <= PLAIN_OPTIONS for group in groups):
+        return _Adam([{"lr": lr, "weight_decay": weight_decay} | group for group in groups])
+    return torch.optim.Adam(groups, lr=lr, weight_decay=weight_decay, fused=True)
 
 
 class _Adam:

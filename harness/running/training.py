@@ -56,7 +56,12 @@ class Trainer:
         self.train_labels = self._tensor(supervision.train_labels)
         self.val_nodes = self._tensor(supervision.val_nodes)
         self.val_labels = self._tensor(supervision.val_labels)
-        self.optimiser = adam(model.parameter_groups(), settings["lr"], settings["weight_decay"])
+        self.optimiser = adam(
+            model.parameter_groups(),
+            settings["lr"],
+            settings["weight_decay"],
+            self.val_nodes.is_cpu,
+        )
 
     def _tensor(self, values: np.ndarray) -> Tensor:
         return torch.tensor(values, dtype=torch.long, device=self.model.graph.device)

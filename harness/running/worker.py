@@ -67,7 +67,8 @@ def refusal(model: type[Model], graph: Graph, settings: Settings) -> str | None:
         return reason
     needed, limit = model.memory(graph, settings), memory_limit()
     if needed > limit:
-        return f"needs about {needed / 1e9:.3g} GB, over the limit of {limit / 1e9:.3g} GB"
+        hint = "; a suite can pin shell_cap to need less" if settings.get("shell_cap") == 0 else ""
+        return f"needs about {needed / 1e9:.3g} GB, over the limit of {limit / 1e9:.3g} GB{hint}"
     return None
 
 
