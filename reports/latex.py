@@ -4,7 +4,7 @@ from reports import escape
 from reports.table import Entry, Line, Table
 
 # A float cannot break across pages, so a longer table becomes several.
-LINES_A_PAGE = 42
+LINES_A_PAGE = 36
 # From this many columns on, smaller type and tighter spacing keep a table within 5.5 inches.
 WIDE_FROM = 8
 PACKAGES = r"% Needs \usepackage{booktabs}. With graphicx, a wide table shrinks to fit the page."

@@ -141,7 +141,7 @@ def test_a_browser_sorts_the_runs_and_opens_a_trial_a_curve_and_the_tables(moved
         click(browser, "//*[@role='tab'][contains(., 'Artifacts')]")
         for name in ("tables", "accuracy.md"):
             click(browser, f"//*[@data-testid='artifact-tree-node'][contains(., '{name}')]")
-        find(browser, f"//td[contains(., '{means.iloc[0]:.2f} ±')]")
+        find(browser, f"//*[starts-with(text(), '{means.iloc[0]:.2f} ±')]")
 
 
 @needs_chromium
