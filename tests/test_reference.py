@@ -8,6 +8,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
+from reports.figures import canvas, overview
 from reports.records import FORMAT
 from reports.results import load_results
 from tests.helpers import FIXTURES, ROOT, assert_one_line_error, scores
@@ -55,6 +56,15 @@ def test_an_own_model_is_tuned_beside_marked_reference_rows(shared, join, run, c
     pd.testing.assert_frame_equal(scores("new")[FITS], scores()[FITS])
     asked = cli("predict", "new", "--model", "gcn", "--dataset", "synthetic-mixed")
     assert_one_line_error(asked, "copied from a reference", "--models gcn")
+
+
+def test_a_figure_names_the_reference_rows(shared, join):
+    join("--models", OWN)
+    results = load_results(Path("new"))
+    figure = overview.scores(results)
+    canvas.draw(lambda _: figure, results)
+    note = figure.get_supxlabel().replace("\n", " ")
+    assert note.startswith("Reference result") and note.endswith("(mlp; gcn)")
 
 
 def test_copies_and_cells_that_ran_here_never_stand_in_for_each_other(shared, join):

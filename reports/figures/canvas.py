@@ -13,6 +13,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.rcsetup import cycler
 
+from reports.figures.caveats import add_caveats
 from reports.results import Results
 
 Plot = Callable[[Results], Figure | None]
@@ -62,6 +63,7 @@ def draw(plot: Plot, results: Results) -> dict[str, bytes]:
     files = {}
     with matplotlib.rc_context(style), warnings.catch_warnings(action="ignore"):
         if figure := plot(results):
+            add_caveats(figure, results)
             for suffix, metadata in (("png", None), ("pdf", {"CreationDate": None})):
                 content = io.BytesIO()
                 figure.savefig(content, format=suffix, dpi=130, metadata=metadata)

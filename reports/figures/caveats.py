@@ -1,0 +1,35 @@
+"""The tables' footnotes, for figures: one that is pasted alone must not lose them."""
+
+import textwrap
+
+from matplotlib.figure import Figure
+
+from reports.results import Results
+from reports.tables.labels import ORIGINS
+
+POINTS = 7
+CHARACTERS_AN_INCH = 17
+
+
+def caveats(results: Results) -> list[str]:
+    affected: dict[str, dict[str, list[str]]] = {}
+    for cell in results.complete():
+        notes = {f"Approximation: {fit.approximation}." for fit in cell.fits if fit.approximation}
+        for note in sorted(notes) + ([ORIGINS[cell.origin]] if cell.origin else []):
+            affected.setdefault(note, {}).setdefault(cell.row, []).append(cell.dataset)
+
+    def named(row: str, datasets: list[str]) -> str:
+        everywhere = len(datasets) == len(results.manifest.datasets)
+        return row if everywhere else f"{row} on {', '.join(datasets)}"
+
+    return [
+        f"{note} ({'; '.join(named(*pair) for pair in rows.items())})"
+        for note, rows in affected.items()
+    ]
+
+
+def add_caveats(figure: Figure, results: Results) -> None:
+    width = int(CHARACTERS_AN_INCH * figure.get_figwidth())
+    if lines := [line for note in caveats(results) for line in textwrap.wrap(note, width)]:
+        figure.supxlabel("\n".join(lines), x=0.01, ha="left", fontsize=POINTS)
+        figure.set_figheight(figure.get_figheight() + len(lines) * 1.2 * POINTS / 72)
