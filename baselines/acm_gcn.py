@@ -15,6 +15,7 @@ class ACMGCN(Model):
     the layer norm and adjacency channel of the paper's + and ++ variants.
     """
 
+    revision = 1
     family = "Other GNNs"
     citation = (
         "Luan et al. 2022. Revisiting heterophily for graph neural networks. arXiv:2210.07606"

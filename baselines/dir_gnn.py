@@ -16,6 +16,7 @@ class DirGNN(Model):
     The defaults are those of its Chameleon and Squirrel results.
     """
 
+    revision = 1
     family = "Other GNNs"
     citation = (
         "Rossi et al. 2023. Edge directionality improves learning on heterophilic graphs. "

@@ -27,6 +27,7 @@ class Exphormer(Model):
     near-Ramanujan; each layer learns its e directly; edges to and from a virtual node share one.
     """
 
+    revision = 1
     family = "Graph transformers"
     citation = "Shirzad et al. 2023. Exphormer: sparse transformers for graphs. arXiv:2303.06147"
     space = TRANSFORMER_SPACE | {"depth": Choice(1, 2, 4), "virtual_nodes": Choice(0, 1)}

@@ -18,6 +18,7 @@ class FSGNN(Model):
     weight decay. Departure: they share one learning rate, where the paper tunes two.
     """
 
+    revision = 1
     family = "Other GNNs"
     citation = (
         "Maurya et al. 2021. Improving graph neural networks with simple architecture design. "

@@ -9,6 +9,7 @@ from baselines.layers.convolution import Convolution
 class GCN(ClassicModel):
     """H' = D^-1/2 (A + I) D^-1/2 H W + b, with D the row sums of A + I."""
 
+    revision = 1
     citation = "Kipf and Welling 2017. Semi-supervised classification with graph convolutional networks. arXiv:1609.02907"  # noqa: E501
     space = CLASSIC_SPACE
     defaults = {"width": 16, "features": "row"}

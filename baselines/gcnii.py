@@ -14,6 +14,7 @@ class GCNII(Model):
     Departure: the search stops at 16 layers, where the paper goes to 64 on citation graphs.
     """
 
+    revision = 1
     family = "Other GNNs"
     citation = "Chen et al. 2020. Simple and deep graph convolutional networks. arXiv:2007.02133"
     space = {

@@ -20,6 +20,7 @@ class GGCN(Model):
     weight of the edge and softplus(a (sqrt(d_j / d_i) - 1) + b).
     """
 
+    revision = 1
     family = "Other GNNs"
     citation = (
         "Yan et al. 2022. Two sides of the same coin: heterophily and oversmoothing in graph "

@@ -11,6 +11,7 @@ from harness.model import Graph, Linear, Model, Uniform, dropout, take_rows
 class GPRGNN(Model):
     """Z = Σ_k g_k Â^k MLP(X). The g_k start as personalised PageRank with teleport `alpha`."""
 
+    revision = 1
     family = "Other GNNs"
     citation = (
         "Chien et al. 2021. Adaptive universal generalized PageRank graph neural network. "

@@ -29,6 +29,7 @@ class Graphormer(Model):
     within graph-aware blocks unless `attention` is "exact".
     """
 
+    revision = 1
     family = "Graph transformers"
     citation = "Ying et al. 2021. Do transformers really perform bad for graph representation? arXiv:2106.05234"  # noqa: E501
     space = TRANSFORMER_SPACE

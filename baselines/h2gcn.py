@@ -17,6 +17,7 @@ class H2GCN(Model):
     are the paper's H2GCN-1 and H2GCN-2.
     """
 
+    revision = 1
     family = "Other GNNs"
     citation = (
         "Zhu et al. 2020. Beyond homophily in graph neural networks: current limitations and "

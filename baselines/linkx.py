@@ -12,6 +12,7 @@ class LINKX(Model):
     Departure: the two input MLPs have one layer each, the authors' default, and are not tuned.
     """
 
+    revision = 1
     family = "Other GNNs"
     citation = (
         "Lim et al. 2021. Large scale learning on non-homophilous graphs: new benchmarks and "

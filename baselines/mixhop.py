@@ -14,6 +14,7 @@ class MixHop(Model):
     lasso, and the optimiser is Adam.
     """
 
+    revision = 1
     family = "Other GNNs"
     citation = (
         "Abu-El-Haija et al. 2019. MixHop: higher-order graph convolutional architectures via "

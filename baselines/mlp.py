@@ -7,6 +7,7 @@ from harness.model import Choice, Linear, Matrix, take_rows
 
 
 class MLP(ClassicModel):
+    revision = 1
     citation = (
         "Rumelhart, Hinton and Williams 1986. Learning representations by back-propagating errors"
     )

@@ -25,6 +25,7 @@ class NodeFormer(Model):
     Departure: evaluation uses one fixed draw of the random features, so that it is repeatable.
     """
 
+    revision = 1
     family = "Graph transformers"
     citation = (
         "Wu et al. 2022. NodeFormer: a scalable graph structure learning transformer for node "

@@ -18,6 +18,7 @@ class Polynormer(Model):
     warm-up weights, not the best ones, and the network is far smaller than the paper's.
     """
 
+    revision = 1
     family = "Graph transformers"
     citation = (
         "Deng et al. 2024. Polynormer: polynomial-expressive graph transformer in linear time. "

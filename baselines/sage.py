@@ -13,6 +13,7 @@ class SAGE(ClassicModel):
     outputs are not scaled to unit length.
     """
 
+    revision = 1
     citation = (
         "Hamilton et al. 2017. Inductive representation learning on large graphs. arXiv:1706.02216"
     )

@@ -21,6 +21,7 @@ class SGFormer(Model):
     connections of the GCN are linear maps, as in our classic GNNs.
     """
 
+    revision = 1
     family = "Graph transformers"
     citation = (
         "Wu et al. 2023. SGFormer: simplifying and empowering transformers for large-graph "

@@ -17,6 +17,7 @@ class Transformer(Model):
     attention stays within random blocks unless `attention` is "exact".
     """
 
+    revision = 1
     family = "Graph transformers"
     citation = "Vaswani et al. 2017. Attention is all you need. arXiv:1706.03762"
     space = TRANSFORMER_SPACE | {"edges": Choice("undirected")}

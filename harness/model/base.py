@@ -25,6 +25,9 @@ class Model(nn.Module):
     family: ClassVar[str] = "Own models"
     citation: ClassVar[str] = ""
 
+    revision: ClassVar[int] = 1
+    """A built-in model's identity. Raise it when a change alters what the model computes."""
+
     warmup_epochs: int = 0
     """Epochs that come before the protocol's own, during which training never stops early."""
 

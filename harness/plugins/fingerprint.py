@@ -2,17 +2,23 @@
 
 import ast
 import hashlib
+import json
 import sys
 from collections.abc import Iterator
 from pathlib import Path
 from types import CodeType, FunctionType
 
 from harness.model import Model
-from harness.plugins.builtin import ROOT
+from harness.plugins.builtin import ROOT, builtin_modules
 
 
 def fingerprint(model: type[Model]) -> str:
     """Covers the model's file and the local files it imports, or a notebook class's own code."""
+    for name, module_name in builtin_modules().items():
+        if model.__module__ == module_name:
+            first = json.loads(Path(__file__).with_name("revision_1.json").read_text())
+            known = model.revision == 1 and name in first
+            return first[name]["fingerprint"] if known else f"{name}@{model.revision}"
     module = sys.modules.get(model.__module__)
     file = getattr(module, "__file__", None)
     if file is None or model.__module__ == "__main__" or "<locals>" in model.__qualname__:

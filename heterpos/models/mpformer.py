@@ -18,6 +18,7 @@ from heterpos.tree2token import Tree2Token
 class MPformerModel(Model):
     """docs/heterpos.md separates what the paper states from what we chose."""
 
+    revision = 1
     family = "MPformer"
     citation = (
         "MPformer: Advancing Graph Modeling Through Heterophily Relationship-Based Position "

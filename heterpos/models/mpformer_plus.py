@@ -22,6 +22,7 @@ class MPformerPlus(Model):
     adds a token for the neighbours along the opposite edge direction.
     """
 
+    revision = 1
     family = "MPformer"
     citation = "This project's extension of MPformer; see docs/heterpos.md"
     space = {

@@ -1,0 +1,99 @@
+"""What each revision computes in a few steps. `python -m tests.golden` records new revisions."""
+
+import json
+import sys
+
+import numpy as np
+import torch
+
+from harness.model import Choice, Linear, Model
+from harness.plugins.builtin import builtin_modules
+from harness.plugins.contract import LABELS, NODES, awkward_graph
+from harness.plugins.find import find_model
+from harness.plugins.settings import build, default_settings, search_space
+from harness.running.training import LOOP_VERSION, Supervision, Trainer
+from harness.running.worker import prepare_torch, seed_everything
+from reports.records import Protocol
+from tests.helpers import FIXTURES
+
+FILE = FIXTURES / "golden.json"
+LOOP = "the training loop"
+# Far above what another processor's rounding does in so few steps, and below any real change.
+TOLERANCE = 2e-4
+# What large graphs switch on, for the models that have these settings.
+LARGE_GRAPH = {"attention": "blocks", "block_size": 16, "batch_size": 16, "shell_cap": 3}
+
+
+class Convex(Model):
+    """Rounding does not grow in it, so it can train long enough to show all of Adam and stop."""
+
+    def __init__(self, graph):
+        super().__init__(graph)
+        self.linear = Linear(graph.num_features, graph.num_classes)
+
+    def forward(self, nodes):
+        return self.linear(self.graph.x)[nodes]
+
+
+def revision_of(name):
+    return LOOP_VERSION if name == LOOP else find_model(name).revision
+
+
+def cases_of(name):
+    """The defaults, two opposite corners of the search space, and the large-graph options."""
+    if name == LOOP:
+        return [{"keep": "metric"}, {"keep": "loss"}]
+    model = find_model(name)
+    space = search_space(model, {"lr": None, "weight_decay": None}, directed=True)
+    ends = {
+        key: values.values if isinstance(values, Choice) else (values.low, values.high)
+        for key, values in space.items()
+    }
+    corners = [{key: values[end] for key, values in ends.items()} for end in (0, -1)]
+    large = {key: value for key, value in LARGE_GRAPH.items() if key in default_settings(model)}
+    return [{}, *corners, *([large] if large else [])]
+
+
+def numbers(name, case):
+    train, val, labels = np.arange(0, NODES, 2), np.arange(1, NODES, 2), LABELS.copy()
+    rule = {"selection": "shared", "seed": 0, "max_epochs": 3, "patience": 5, "keep": "loss"}
+    if name == LOOP:
+        labels[::7] = 0  # so that it overfits, and stops early
+        model, settings = Convex, default_settings(Convex) | {"lr": 0.1}
+        rule |= case | {"max_epochs": 200}
+    else:
+        model = find_model(name)
+        # A small rate, since Adam takes a whole step along a gradient that is only rounding.
+        settings = default_settings(model) | case | {"lr": 1e-3}
+        settings |= {"warmup": 1} if "warmup" in settings else {}
+    seed_everything(0)
+    supervision = Supervision(train, labels[train], val, labels[val], "accuracy")
+    trainer = Trainer(build(model, awkward_graph(), settings), supervision, settings)
+    history = trainer.train(Protocol(**rule), restore_best=name == LOOP)
+    kept = trainer.predict(torch.arange(2)).log_softmax(1).flatten().tolist()
+    found = [len(history.val), *history.train_loss[-3:], history.val_loss[-1], *kept]
+    return [round(value, 6) for value in found]
+
+
+def unchanged(name, entry):
+    return all(
+        np.allclose(numbers(name, case), expected, rtol=TOLERANCE, atol=TOLERANCE)
+        for case, expected in entry["cases"]
+    )
+
+
+def main():
+    prepare_torch()
+    golden = json.loads(FILE.read_text()) if FILE.exists() else {}
+    for name in (LOOP, *builtin_modules()):
+        if name not in golden or revision_of(name) > golden[name]["revision"]:
+            cases = [[case, numbers(name, case)] for case in cases_of(name)]
+            golden[name] = {"revision": revision_of(name), "cases": cases}
+        elif not unchanged(name, golden[name]):
+            sys.exit(f"{name} computes other numbers now; raise its revision first")
+    lines = [f"{json.dumps(name)}: {json.dumps(entry)}" for name, entry in golden.items()]
+    FILE.write_text("{\n" + ",\n".join(lines) + "\n}\n")
+
+
+if __name__ == "__main__":
+    main()
