@@ -2,6 +2,7 @@ PYTHON ?= python3
 SUITE ?= demo
 BIN := .venv/bin
 READY := .venv/.installed
+LINKS := harness/baselines harness/reports harness/studies
 
 .PHONY: run test lint bench
 
@@ -11,7 +12,7 @@ run: $(READY)
 test: $(READY)
 	$(BIN)/python -m pytest -n 2 --dist loadfile --no-loadscope-reorder $(ARGS)
 
-lint: $(READY)
+lint: $(READY) $(LINKS)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
@@ -19,6 +20,10 @@ lint: $(READY)
 
 bench: $(READY)
 	$(BIN)/python -m benchmarks $(ARGS)
+
+# Editors, mypy and import-linter look for a subpackage inside its parent.
+$(LINKS):
+	ln -s ../$(@F) $@
 
 $(READY): pyproject.toml constraints.txt
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed; try: make PYTHON=python3.11")'

@@ -8,13 +8,13 @@ import torch
 from scipy import sparse
 from torch import Tensor, nn
 
-from baselines.layers.edge_attention import edge_attention, edge_attention_bytes
-from baselines.layers.hybrid import HybridLayer, LaplacianInput
-from baselines.layers.transformer import TRANSFORMER_SPACE
+from harness.baselines.layers.edge_attention import edge_attention, edge_attention_bytes
+from harness.baselines.layers.hybrid import HybridLayer, LaplacianInput
+from harness.baselines.layers.transformer import TRANSFORMER_SPACE
 from harness.model import Choice, Graph, Model, SparseMatrix, take_rows
-from harness.model.graph import binary_links
 from harness.model.layers import require_whole_heads
-from harness.model.matrix import Pattern
+from harness.ops.links import binary_links
+from harness.ops.matrix import Pattern
 
 # The graph's edges, the expander's, and those of the virtual nodes.
 EDGE_KINDS = 3

@@ -5,9 +5,9 @@ from typing import Any
 
 from torch import nn
 
-from baselines.layers.classic import CLASSIC_SPACE, ClassicModel
-from baselines.layers.edge_attention import edge_attention_bytes
-from baselines.layers.graph_attention import GraphAttention
+from harness.baselines.layers.classic import CLASSIC_SPACE, ClassicModel
+from harness.baselines.layers.edge_attention import edge_attention_bytes
+from harness.baselines.layers.graph_attention import GraphAttention
 from harness.model import Choice, Graph, Uniform
 
 

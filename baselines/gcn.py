@@ -2,8 +2,8 @@
 
 from torch import nn
 
-from baselines.layers.classic import CLASSIC_SPACE, ClassicModel
-from baselines.layers.convolution import Convolution
+from harness.baselines.layers.classic import CLASSIC_SPACE, ClassicModel
+from harness.baselines.layers.convolution import Convolution
 
 
 class GCN(ClassicModel):

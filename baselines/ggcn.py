@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from harness.model import Choice, Graph, Linear, Matrix, Model, SparseMatrix, Uniform, dropout
-from harness.model.edges import edge_products
+from harness.ops.edges import edge_products
 
 DECAY_EXPONENT = 3
 

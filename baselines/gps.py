@@ -2,9 +2,9 @@
 
 from torch import Tensor, nn
 
-from baselines.layers.blocks import Blocks, Reach, block_size_for, blocks_of
-from baselines.layers.hybrid import HybridLayer, LaplacianInput
-from baselines.layers.transformer import TRANSFORMER_SPACE
+from harness.baselines.layers.blocks import Blocks, Reach, block_size_for, blocks_of
+from harness.baselines.layers.hybrid import HybridLayer, LaplacianInput
+from harness.baselines.layers.transformer import TRANSFORMER_SPACE
 from harness.model import Choice, Graph, Model, take_rows
 from harness.model.layers import require_whole_heads
 

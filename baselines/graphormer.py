@@ -8,9 +8,9 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from baselines.layers.biased_attention import PADDING, biased_attention, padded
-from baselines.layers.blocks import Reach, block_size_for, blocks_of
-from baselines.layers.transformer import TRANSFORMER_SPACE, TransformerLayer
+from harness.baselines.layers.biased_attention import PADDING, biased_attention, padded
+from harness.baselines.layers.blocks import Reach, block_size_for, blocks_of
+from harness.baselines.layers.transformer import TRANSFORMER_SPACE, TransformerLayer
 from harness.model import Graph, Linear, Model, dropout
 from harness.model.hops import distances_among
 from harness.model.layers import require_whole_heads

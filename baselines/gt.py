@@ -5,9 +5,9 @@ from typing import Any
 
 from torch import Tensor, nn
 
-from baselines.layers.edge_attention import edge_attention, edge_attention_bytes
-from baselines.layers.hybrid import FeedForward, LaplacianInput
-from baselines.layers.transformer import TRANSFORMER_SPACE
+from harness.baselines.layers.edge_attention import edge_attention, edge_attention_bytes
+from harness.baselines.layers.hybrid import FeedForward, LaplacianInput
+from harness.baselines.layers.transformer import TRANSFORMER_SPACE
 from harness.model import Choice, Graph, Model, dropout, take_rows
 from harness.model.layers import require_whole_heads
 

@@ -2,7 +2,7 @@
 
 from torch import Tensor, nn
 
-from baselines.layers.classic import CLASSIC_SPACE, ClassicModel
+from harness.baselines.layers.classic import CLASSIC_SPACE, ClassicModel
 from harness.model import Choice, Linear, Matrix, take_rows
 
 

@@ -9,10 +9,10 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from harness.model import Choice, Graph, Linear, LogUniform, Model, Uniform, dropout, take_rows
-from harness.model.edges import edge_products
 from harness.model.graph import weighted
 from harness.model.hops import shell_entries
-from harness.model.matrix import Matrix, as_matrix
+from harness.ops.edges import edge_products
+from harness.ops.matrix import Matrix, as_matrix
 
 TEMPERATURE = 0.25
 GUMBEL_SAMPLES = 10

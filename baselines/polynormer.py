@@ -6,8 +6,8 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from baselines.layers.edge_attention import edge_attention_bytes
-from baselines.layers.graph_attention import GraphAttention
+from harness.baselines.layers.edge_attention import edge_attention_bytes
+from harness.baselines.layers.graph_attention import GraphAttention
 from harness.model import Choice, Graph, Linear, Model, Uniform, dropout, take_rows
 
 

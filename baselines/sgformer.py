@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from baselines.layers.convolution import Convolution
+from harness.baselines.layers.convolution import Convolution
 from harness.model import Choice, Graph, Linear, Matrix, Model, Uniform, dropout, take_rows
 
 

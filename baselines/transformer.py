@@ -4,8 +4,8 @@ from functools import partial
 
 from torch import Tensor, nn
 
-from baselines.layers.blocks import Reach, block_size_for, blocks_of
-from baselines.layers.transformer import TRANSFORMER_SPACE, TransformerLayer
+from harness.baselines.layers.blocks import Reach, block_size_for, blocks_of
+from harness.baselines.layers.transformer import TRANSFORMER_SPACE, TransformerLayer
 from harness.model import Choice, Graph, Linear, Model, dropout
 from harness.model.layers import require_whole_heads
 

@@ -6,9 +6,9 @@ from statistics import geometric_mean
 from joblib.externals.loky import ProcessPoolExecutor
 
 from benchmarks.epochs import RIVALS, Measurement, measure, product_rate
-from harness.running.pool import WORKER_ENVIRONMENT, ignore_replaced_workers
-from studies.errors import InputError
-from studies.suite import load_suite
+from harness.errors import InputError
+from harness.studies.suite import load_suite
+from harness.workers.pool import WORKER_ENVIRONMENT, ignore_replaced_workers
 
 # The plain script's exact attention needs many gigabytes on Actor.
 GRAPHORMER_DATASETS = ["cora", "chameleon", "squirrel"]

@@ -7,7 +7,7 @@ from torch_geometric.nn import GATConv, GCNConv
 from torch_geometric.utils import add_self_loops, to_torch_csr_tensor
 
 from harness.model import Graph
-from harness.plugins.settings import Settings
+from harness.model.space import Settings
 
 
 def _dropped(x: Tensor, rate: float, training: bool) -> Tensor:

@@ -17,13 +17,15 @@ from benchmarks.careful import CarefulGAT, CarefulGCN
 from benchmarks.plain import PlainGAT, PlainGCN, PlainGraphormer, PlainMPformer
 from harness.data.dataset import Dataset
 from harness.data.load import load_dataset
+from harness.fit.execute import prepare_torch
+from harness.fit.memory import forget_peak, peak_bytes
+from harness.fit.task import Supervision
+from harness.fit.training import Trainer
 from harness.model import Graph
+from harness.model.space import Settings
 from harness.plugins.find import find_model
-from harness.plugins.settings import Settings, build, pin, view_for
-from harness.running.memory import forget_peak, peak_bytes
-from harness.running.training import Supervision, Trainer
-from harness.running.worker import prepare_torch
-from studies.suite import load_suite
+from harness.plugins.settings import build, pin, view_for
+from harness.studies.suite import load_suite
 
 Epoch = Callable[[], object]
 RIVALS: dict[str, dict[str, type[nn.Module]]] = {

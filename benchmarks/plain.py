@@ -6,10 +6,10 @@ from torch.nn import functional as F
 from torch_geometric.nn import GATConv, GCNConv
 from torch_geometric.utils import degree
 
-from baselines.layers.transformer import TransformerLayer
+from harness.baselines.layers.transformer import TransformerLayer
 from harness.model import Graph
 from harness.model.hops import distances_among
-from harness.plugins.settings import Settings
+from harness.model.space import Settings
 from heterpos import Tree2Token
 
 

@@ -9,9 +9,10 @@ import numpy as np
 from scipy import sparse
 
 from harness.data.dataset import Dataset, stratified_splits
-from harness.model.graph import binary_links
-from harness.request import Request, fulfil
-from harness.running.memory import forget_peak, peak_bytes
+from harness.fit.memory import forget_peak, peak_bytes
+from harness.ops.links import binary_links
+from harness.runner.driver import run_request
+from harness.runner.request import Request
 
 CLASSES, FEATURES, MEAN_DEGREE, DEGREE_EXPONENT = 5, 64, 10, 2.5
 SUITE = """
@@ -49,7 +50,7 @@ def measure(model: str, dataset: str | Dataset) -> str:
         )
         forget_peak()
         started = time.perf_counter()
-        (cell,) = fulfil(request)[1]
+        (cell,) = run_request(request)[1]
     if not cell.complete:
         return f"{model} on {cell.dataset}: {cell.state}: {cell.reason}"
     (fit,) = cell.fits

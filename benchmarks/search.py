@@ -11,27 +11,33 @@ from statistics import fmean
 import pandas as pd
 
 from harness.data.load import load_dataset
-from harness.running.plan import CellPlan, plan_cells, plan_rows
-from harness.running.sampling import suggest
-from harness.running.store import Store
-from harness.running.tuning import Sampler, tune
-from harness.running.worker import Task, execute
-from reports.records import Fit, Trial
-from studies.suite import load_suite
+from harness.fit.execute import execute
+from harness.fit.task import Task
+from harness.protocol import Protocol
+from harness.results.records import Fit, Trial
+from harness.results.store import Store
+from harness.runner.plan import CellPlan, plan_cells, plan_rows
+from harness.search.race import Sampler, race
+from harness.search.sampling import suggest
+from harness.studies.suite import load_suite
 
 
-def fit_of(task: Task, plan: CellPlan, store: Store) -> Fit:
-    return store.stored_fit(task) or store.save_fit(task, execute(task), plan.dataset)
+def fit_of(task: Task, store: Store) -> Fit:
+    if not (fit := store.stored_fit(task.key)):
+        fit = execute(task).fit
+        assert fit is not None
+        store.save_fit(task.key, fit)
+    return fit
 
 
 def search(plan: CellPlan, sampler: Sampler, store: Store) -> list[Trial]:
-    steps = tune(plan, list(range(plan.splits)), sampler)
+    steps = race(plan.problem(list(range(plan.splits))), sampler)
     try:
-        tasks = next(steps)
+        batch = next(steps)
         while True:
-            tasks = steps.send([fit_of(task, plan, store) for task in tasks])
+            batch = steps.send([fit_of(plan.task(*wanted), store) for wanted in batch])
     except StopIteration as end:
-        return end.value.trials
+        return end.value[1]
 
 
 def winning_score(trials: list[Trial]) -> float:
@@ -40,12 +46,12 @@ def winning_score(trials: list[Trial]) -> float:
 
 def full_score(trial: Trial, plan: CellPlan, store: Store) -> float:
     tasks = [plan.task(trial.settings, split, final=False) for split in range(plan.splits)]
-    return fmean(fit_of(task, plan, store).val for task in tasks)
+    return fmean(fit_of(task, store).val for task in tasks)
 
 
 def measure(model: str, dataset: str, seeds: int, store: Store) -> Iterator[dict[str, object]]:
     for seed in range(seeds):
-        suite = load_suite("heterophily").model_copy(update={"seed": seed})
+        suite = load_suite("heterophily").model_copy(update={"protocol": Protocol(seed=seed)})
         rows = plan_rows(suite, [model], [dataset])
         (plan,) = plan_cells(suite, rows, [load_dataset(dataset)], "cpu")
         guided = search(plan, suggest, store)

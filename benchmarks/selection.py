@@ -4,12 +4,12 @@ import argparse
 from pathlib import Path
 from statistics import fmean
 
-from reports.errors import ResultsError
-from reports.render import to_markdown
-from reports.results import Results
-from reports.shared import open_results
-from reports.statistics import paired_difference
-from reports.table import Table, counted, entries
+from harness.errors import ResultsError
+from harness.reports.render import to_markdown
+from harness.reports.statistics import paired_difference
+from harness.reports.table import Table, counted, entries
+from harness.results.read import Results
+from harness.results.snapshot import open_results
 
 
 def selection_table(shared: Results, per_split: Results) -> Table:

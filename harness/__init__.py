@@ -1,14 +1,19 @@
 """A fair, repeatable node-classification benchmark. docs/api.md names the public surface."""
 
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from reports.errors import ResultsError
-from studies.errors import InputError
+from harness.errors import InputError, ResultsError
 
 if TYPE_CHECKING:
     from harness.api import run
 
 __all__ = ["InputError", "ResultsError", "run"]
+
+# Research code has its own baselines/, reports/ and studies/, so ours are imported and installed
+# as subpackages of this one. In a checkout they lie beside it.
+if not Path(__file__).with_name("baselines").is_dir():
+    __path__.append(str(Path(__file__).parents[1]))
 
 
 def __getattr__(name: str) -> Any:

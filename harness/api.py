@@ -10,13 +10,15 @@ import pandas as pd
 
 from harness.data.dataset import Dataset
 from harness.data.own.arrays import from_pyg
-from harness.plugins.find import ModelSource
-from harness.request import Request, fulfil
-from reports.frames import fits_frame
+from harness.plugins.find import ModelSpec
+from harness.reports.frames import fits_frame
+from harness.runner.driver import run_request
+from harness.runner.request import Request
+from harness.workers.machine import Machine
 
 
 def run(
-    models: ModelSource | Sequence[ModelSource] | None = None,
+    models: ModelSpec | Sequence[ModelSpec] | None = None,
     datasets: Any = None,
     *,
     suite: str | Path | None = None,
@@ -44,20 +46,15 @@ def run(
             suite=suite,
             from_results=from_results,
             models=None if models is None else _listed(models),
-            datasets=None if datasets is None else _sources(datasets),
-            trials=trials,
-            splits=splits,
-            selection=selection,
-            seed=seed,
-            jobs=jobs,
-            device=device,
-            scheduler=scheduler,
+            datasets=None if datasets is None else _specs(datasets),
+            overrides={"trials": trials, "splits": splits, "selection": selection, "seed": seed},
+            machine=Machine(jobs, device, scheduler),
             out=out or scratch,
             track=track and out is not None,
             quiet=quiet,
             with_figures=out is not None,
         )
-        results, asked = fulfil(request)
+        results, asked = run_request(request)
     fits, parts = fits_frame(results), []
     for cell in asked:
         if cell.complete:
@@ -74,7 +71,7 @@ def _listed(given: Any) -> list[Any]:
     return list(given) if isinstance(given, list | tuple) else [given]
 
 
-def _sources(datasets: Any) -> list[str | Dataset]:
+def _specs(datasets: Any) -> list[str | Dataset]:
     if isinstance(datasets, Mapping):
         return [from_pyg(str(name), data) for name, data in datasets.items()]
     listed = _listed(datasets)

@@ -7,7 +7,7 @@ from scipy import sparse
 from torch import Tensor
 
 from harness.model import Graph, Matrix
-from harness.model.graph import binary_links
+from harness.ops.links import binary_links
 
 
 class Inputs:

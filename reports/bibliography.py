@@ -5,9 +5,9 @@ import unicodedata
 from functools import cache
 from pathlib import Path
 
-from reports import escape
-from reports.records import digest
-from reports.results import Results
+from harness import escape
+from harness.results.read import Results
+from harness.results.records import digest
 
 TIE_TEST = "nadeau2003"
 # "Kipf and Welling 2017" and "prepared by Pei et al. 2020" give the keys kipf2017 and pei2020.

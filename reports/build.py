@@ -2,18 +2,18 @@
 
 from collections.abc import Iterator
 
-from reports.bibliography import bibliography
-from reports.frames import results_csv, settings_json
-from reports.latex import to_latex
-from reports.page import html_page
-from reports.render import to_csv, to_markdown, to_text
-from reports.results import Results
-from reports.table import Table
-from reports.tables import appendix
-from reports.tables.accuracy import accuracy_table
-from reports.tables.paired import paired_table
-from reports.tables.published import published_table
-from reports.tables.theory import theory_table
+from harness.reports.bibliography import bibliography
+from harness.reports.frames import results_csv, settings_json
+from harness.reports.latex import to_latex
+from harness.reports.page import html_page
+from harness.reports.render import to_csv, to_markdown, to_text
+from harness.reports.table import Table
+from harness.reports.tables import appendix
+from harness.reports.tables.accuracy import accuracy_table
+from harness.reports.tables.paired import paired_table
+from harness.reports.tables.published import published_table
+from harness.reports.tables.theory import theory_table
+from harness.results.read import Results
 
 Files = Iterator[tuple[str, str | bytes]]
 TABLE_FORMATS = {"tex": to_latex, "md": to_markdown, "csv": to_csv}
@@ -57,12 +57,12 @@ def _main_tables(results: Results, published: bool) -> list[Table]:
 
 def _figures_and_page(results: Results, tables: list[Table]) -> Files:
     # seaborn takes seconds to import, which Ctrl-C should not wait for.
-    from reports.figures.attention import attention
-    from reports.figures.canvas import draw
-    from reports.figures.homophily import homophily
-    from reports.figures.overview import cost, learning, scores, tuning
-    from reports.figures.ranks import ranks
-    from reports.figures.sensitivity import sensitivity
+    from harness.reports.figures.attention import attention
+    from harness.reports.figures.canvas import draw
+    from harness.reports.figures.homophily import homophily
+    from harness.reports.figures.overview import cost, learning, scores, tuning
+    from harness.reports.figures.ranks import ranks
+    from harness.reports.figures.sensitivity import sensitivity
 
     pictures = []
     for plot in (scores, ranks, homophily, cost, tuning, learning, attention, sensitivity):

@@ -4,9 +4,9 @@ import json
 
 import pandas as pd
 
-from reports import escape
-from reports.records import FORMAT
-from reports.results import Results
+from harness import escape
+from harness.results.read import Results
+from harness.results.records import FORMAT
 
 CELL_COLUMNS = ["model", "dataset", "split", "metric"]
 FIT_COLUMNS = ["val", "test", "epochs", "seconds", "best_epoch", "parameters", "seed"]
@@ -52,11 +52,11 @@ def settings_json(results: Results) -> str:
         {
             "model": cell.row,
             "dataset": cell.dataset,
-            "splits": study.splits,
-            "settings": study.settings,
+            "splits": search.splits,
+            "settings": search.settings,
         }
         for cell in results.cells.values()
-        for study in cell.studies
+        for search in cell.searches
     ]
     content = {"format": FORMAT, "protocol": results.manifest.protocol.model_dump()}
     return json.dumps(content | {"chosen": chosen}, indent=1, ensure_ascii=False) + "\n"

@@ -1,7 +1,7 @@
 """Sets a table in LaTeX, for a conference page."""
 
-from reports import escape
-from reports.table import Entry, Line, Table
+from harness import escape
+from harness.reports.table import Entry, Line, Table
 
 # A float cannot break across pages, so a longer table becomes several.
 LINES_A_PAGE = 36

@@ -3,7 +3,7 @@
 from base64 import b64encode
 from html import escape
 
-from reports.table import Entry, Table
+from harness.reports.table import Entry, Table
 
 STYLE = """
 body { font: 15px/1.45 system-ui, sans-serif; margin: 2em auto; max-width: 80em; padding: 0 1em }

@@ -5,8 +5,8 @@ import io
 import textwrap
 from collections.abc import Callable
 
-from reports import escape
-from reports.table import Entry, Table
+from harness import escape
+from harness.reports.table import Entry, Table
 
 TERMINAL_WIDTH = 100
 

@@ -1,23 +1,22 @@
 """Reads a suite file. docs/suites.md describes the format."""
 
 import tomllib
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, PositiveInt, ValidationError
+from pydantic import BaseModel, ConfigDict, PositiveInt, ValidationError
 
-from studies import FOLDER, suite_descriptions
-from studies.errors import InputError, unknown
+from harness.errors import InputError, unknown
+from harness.protocol import STOPPING, Protocol, invalid
+from harness.studies import FOLDER, suite_descriptions
+
+# The protocol's keys stand at the top of a suite file, except for the stopping rule's.
+PROTOCOL_KEYS = [key for key in Protocol.model_fields if key not in STOPPING]
 
 
 class _Strict(BaseModel):
     model_config = ConfigDict(extra="forbid", strict=True, frozen=True)
-
-
-class Training(_Strict):
-    max_epochs: PositiveInt = 500
-    patience: PositiveInt = 50
-    keep: Literal["metric", "loss"] = "metric"
 
 
 class Row(_Strict):
@@ -37,9 +36,7 @@ class Suite(_Strict):
     trials: PositiveInt = 12
     trials_on: dict[str, PositiveInt] = {}
     splits: PositiveInt | None = None
-    seed: int = Field(default=0, ge=0)
-    selection: Literal["shared", "per-split"] = "shared"
-    training: Training = Training()
+    protocol: Protocol = Protocol()
     model: dict[str, Row] = {}
     reference: str | None = None
     sweeps: list[str] = []
@@ -66,19 +63,30 @@ def load_suite(name: str | Path) -> Suite:
     if path.suffix.lower() != ".toml":
         path = _built_in(str(name))
     entries = _read(path)
+    _require_known(entries, {*Suite.model_fields, *PROTOCOL_KEYS, "training"} - {"protocol"}, path)
+    rules = {key: entries.pop(key) for key in PROTOCOL_KEYS if key in entries}
+    stopping = entries.pop("training", {})
+    _require_known(stopping, STOPPING, path)
     try:
         suite = Suite.model_validate(entries)
     except ValidationError as error:
         raise _explain(error, path) from None
-    if suite.extends is None:
-        return suite
-    base = load_suite(_built_in(suite.extends))
+    base = Suite() if suite.extends is None else load_suite(_built_in(suite.extends))
     own = {key: getattr(suite, key) for key in entries}
     own["model"] = base.model | suite.model
-    own["training"] = base.training.model_copy(update=entries.get("training", {}))
+    protocol = base.protocol.updated(rules, f"{path}: ")
+    own["protocol"] = protocol.updated(stopping, f"{path}: training.")
     if "trials" in entries:
         own["trials_on"] = suite.trials_on
     return base.model_copy(update=own)
+
+
+def _require_known(table: object, known: Collection[str], path: Path) -> None:
+    if not isinstance(table, dict):
+        raise InputError(f"{path}: {table!r} is not a table; give it the keys {', '.join(known)}")
+    for key in table:
+        if key not in known:
+            raise unknown("suite key", key, known, f" in {path}")
 
 
 def _built_in(name: str) -> Path:
@@ -104,9 +112,6 @@ def _read(path: Path) -> dict[str, Any]:
 
 def _explain(error: ValidationError, path: Path) -> InputError:
     problem = error.errors()[0]
-    keys = [str(key) for key in problem["loc"]]
     if problem["type"] == "extra_forbidden":
-        tables: dict[str, type[BaseModel]] = {"training": Training, "model": Row}
-        known = tables.get(keys[0], Suite).model_fields
-        return unknown("suite key", keys[-1], known, f" in {path}")
-    return InputError(f"{path}: {'.'.join(keys)} is {problem['input']!r}. {problem['msg']}")
+        return unknown("suite key", str(problem["loc"][-1]), Row.model_fields, f" in {path}")
+    return invalid(error, f"{path}: ")

@@ -6,11 +6,11 @@ import pytest
 import torch
 from scipy import sparse
 
-from harness.cli import main
+from harness.cli.main import main
 from harness.data.load import load_dataset
+from harness.fit.execute import execute, prepare_torch
 from harness.model import Graph
-from harness.model.graph import binary_links
-from harness.running.worker import execute, prepare_torch
+from harness.ops.links import binary_links
 from tests.helpers import TINY
 
 prepare_torch()
@@ -55,9 +55,9 @@ class InlinePool:
 @pytest.fixture
 def cli(monkeypatch, capsys, tmp_path, request):
     """Calls the command line in this process, from an empty folder."""
-    monkeypatch.setattr("harness.request.Pool", InlinePool)
+    monkeypatch.setattr("harness.workers.machine.Pool", InlinePool)
     if not request.node.get_closest_marker("figures"):
-        monkeypatch.setattr("reports.build._figures_and_page", lambda *_: ())
+        monkeypatch.setattr("harness.reports.build._figures_and_page", lambda *_: ())
     monkeypatch.chdir(tmp_path)
 
     def call(*arguments):

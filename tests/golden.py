@@ -6,14 +6,15 @@ import sys
 import numpy as np
 import torch
 
+from harness.check.contract import LABELS, NODES, awkward_graph
+from harness.fit.execute import prepare_torch, seed_everything
+from harness.fit.task import Supervision
+from harness.fit.training import LOOP_REVISION, Trainer
 from harness.model import Choice, Linear, Model
 from harness.plugins.builtin import builtin_modules
-from harness.plugins.contract import LABELS, NODES, awkward_graph
 from harness.plugins.find import find_model
 from harness.plugins.settings import build, default_settings, search_space
-from harness.running.training import LOOP_VERSION, Supervision, Trainer
-from harness.running.worker import prepare_torch, seed_everything
-from reports.records import Protocol
+from harness.protocol import Protocol
 from tests.helpers import FIXTURES
 
 FILE = FIXTURES / "golden.json"
@@ -36,7 +37,7 @@ class Convex(Model):
 
 
 def revision_of(name):
-    return LOOP_VERSION if name == LOOP else find_model(name).revision
+    return LOOP_REVISION if name == LOOP else find_model(name).revision
 
 
 def cases_of(name):
@@ -63,12 +64,16 @@ def numbers(name, case):
         rule |= case | {"max_epochs": 200}
     else:
         model = find_model(name)
-        # A small rate, since Adam takes a whole step along a gradient that is only rounding.
-        settings = default_settings(model) | case | {"lr": 1e-3}
+        settings = default_settings(model) | case | {"lr": 1e-3, "weight_decay": 0.05}
         settings |= {"warmup": 1} if "warmup" in settings else {}
     seed_everything(0)
     supervision = Supervision(train, labels[train], val, labels[val], "accuracy")
-    trainer = Trainer(build(model, awkward_graph(), settings), supervision, settings)
+    built = build(model, awkward_graph(), settings)
+    for parameter in built.parameters():
+        # Adam takes a whole step along a gradient that is only rounding. Off zero, weight decay
+        # gives each entry a real one.
+        parameter.data += 0.05 * (1 + torch.rand_like(parameter)) * parameter.data.eq(0)
+    trainer = Trainer(built, supervision, settings)
     history = trainer.train(Protocol(**rule), restore_best=name == LOOP)
     kept = trainer.predict(torch.arange(2)).log_softmax(1).flatten().tolist()
     found = [len(history.val), *history.train_loss[-3:], history.val_loss[-1], *kept]

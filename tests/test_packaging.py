@@ -1,4 +1,4 @@
-"""The installed package works away from the checkout. Nothing here needs a package index."""
+"""The installed package works in a user's own repository. Nothing here needs a package index."""
 
 import os
 import shutil
@@ -9,7 +9,31 @@ import pytest
 
 from tests.helpers import ROOT, TINY
 
-PACKAGES = ("harness", "baselines", "heterpos", "studies", "reports")
+INSIDE_HARNESS = ("baselines", "reports", "studies")
+PACKAGES = ("harness", "heterpos", *INSIDE_HARNESS)
+THEIR_MODEL = """
+from baselines.gcn import WIDTH
+from harness.model import Linear, Model
+from reports import NAME
+from studies.suite import DEPTH
+
+class Theirs(Model):
+    def __init__(self, graph):
+        super().__init__(graph)
+        assert (WIDTH, NAME, DEPTH) == (1, 2, 3)
+        self.linear = Linear(graph.num_features, graph.num_classes)
+
+    def forward(self, nodes):
+        return self.linear(self.graph.x)[nodes]
+"""
+# A folder without __init__.py loses to any installed package of its name, and one with it wins.
+THEIR_FILES = {
+    "baselines/gcn.py": "WIDTH = 1",
+    "reports/__init__.py": "NAME = 2",
+    "studies/__init__.py": "",
+    "studies/suite.py": "DEPTH = 3",
+    "theirs.py": THEIR_MODEL,
+}
 
 
 def call(*command, **options):
@@ -19,12 +43,11 @@ def call(*command, **options):
 
 
 @pytest.mark.parametrize("kind", ["wheel", "git"])
-def test_the_command_works_once_installed(tmp_path, kind):
+def test_our_folders_and_a_users_of_the_same_names_both_work(tmp_path, kind):
     source, site = tmp_path / "source", tmp_path / "site-packages"
     for package in PACKAGES:
-        shutil.copytree(
-            ROOT / package, source / package, ignore=shutil.ignore_patterns("__pycache__")
-        )
+        skipped = shutil.ignore_patterns("__pycache__", *INSIDE_HARNESS)  # `make lint` links them
+        shutil.copytree(ROOT / package, source / package, ignore=skipped)
     for name in ("pyproject.toml", "README.md", "LICENSE"):
         shutil.copy(ROOT / name, source)
     pip = [sys.executable, "-m", "pip"]
@@ -40,10 +63,18 @@ def test_the_command_works_once_installed(tmp_path, kind):
     call(*pip, "install", *offline, "--target", site, origin)
     shutil.rmtree(source)
 
+    assert {p.name for p in site.iterdir() if "." not in p.name} == {"harness", "heterpos"}
     for package in PACKAGES:
+        parent = site / "harness" if package in INSIDE_HARNESS else site
         for path in (ROOT / package).rglob("*.*"):
-            assert "__pycache__" in path.parts or (site / path.relative_to(ROOT)).exists()
-    away = {"cwd": tmp_path, "env": os.environ | {"PYTHONPATH": str(site)}}
-    assert str(site) in call(sys.executable, "-c", "import harness; print(harness)", **away)
-    options = ["--suite", TINY, "--models", "mpformer,gcn", "--jobs", 1, "--no-tracking"]
-    assert "±" in call(sys.executable, "-m", "harness", "run", *options, **away)
+            assert "__pycache__" in path.parts or (parent / path.relative_to(ROOT)).exists()
+    theirs = tmp_path / "research"
+    for name, text in THEIR_FILES.items():
+        (theirs / name).parent.mkdir(parents=True, exist_ok=True)
+        (theirs / name).write_text(text)
+    away = {"cwd": theirs, "env": os.environ | {"PYTHONPATH": str(site)}}
+    where = "import harness.reports, baselines.gcn; print(harness.reports, baselines.gcn.WIDTH)"
+    assert str(site) in call(sys.executable, "-c", where, **away)
+    options = ["--models", "mpformer,gcn,theirs.py:Theirs", "--jobs", 1, "--no-tracking"]
+    output = call(sys.executable, "-m", "harness", "run", "--suite", TINY, *options, **away)
+    assert output.count("±") == 4  # the caption and three rows

@@ -12,9 +12,9 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from harness.model import take_rows
-from harness.model.edges import aggregate, edge_softmax, edge_sums
-from harness.model.kernels import arrays, has_kernels, inner_helper, kernel
-from harness.model.lanes import (
+from harness.ops.edges import aggregate, edge_softmax, edge_sums
+from harness.ops.kernels import arrays, has_kernels, inner_helper, kernel
+from harness.ops.lanes import (
     LANES,
     add_to,
     exp,
@@ -25,7 +25,7 @@ from harness.model.lanes import (
     splat,
     store,
 )
-from harness.model.matrix import Pattern
+from harness.ops.matrix import Pattern
 
 SLOPE = 0.2
 NO_MASK = torch.empty(0, 1)

@@ -11,10 +11,10 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from baselines.layers.blocks import Blocks
+from harness.baselines.layers.blocks import Blocks
 from harness.model import take_rows
-from harness.model.kernels import arrays, has_kernels, helper, kernel
-from harness.model.lanes import (
+from harness.ops.kernels import arrays, has_kernels, helper, kernel
+from harness.ops.lanes import (
     LANES,
     add_to,
     exp,

@@ -2,8 +2,8 @@
 
 from torch import Tensor
 
-from harness.model.edges import aggregate, edge_products, edge_softmax
-from harness.model.matrix import Pattern
+from harness.ops.edges import aggregate, edge_products, edge_softmax
+from harness.ops.matrix import Pattern
 
 # Both GT and Exphormer clamp their scores before the softmax.
 LARGEST_SCORE = 5

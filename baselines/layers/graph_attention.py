@@ -3,10 +3,10 @@
 import torch
 from torch import Tensor, nn
 
-from baselines.layers.additive_attention import additive_attention
+from harness.baselines.layers.additive_attention import additive_attention
 from harness.model import Matrix, SparseMatrix, take_rows
 from harness.model.layers import require_whole_heads
-from harness.model.masks import dropout_mask
+from harness.ops.masks import dropout_mask
 
 
 class GraphAttention(nn.Module):

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from baselines.layers.convolution import Convolution
+from harness.baselines.layers.convolution import Convolution
 from harness.model import Graph, Linear, dropout
 from harness.model.encodings import laplacian_eigenvectors
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from harness.data import audit
 from harness.data.dataset import UNLABELLED, Dataset, Split
-from reports.escape import one_line
+from harness.escape import one_line
 
 CLASSES_SHOWN = 20
 

@@ -14,8 +14,8 @@ from urllib.request import url2pathname
 import platformdirs
 import requests
 
+from harness.errors import InputError
 from harness.files import write_atomically
-from studies.errors import InputError
 
 HOST = "https://raw.githubusercontent.com"
 ATTEMPTS = 3
@@ -37,11 +37,11 @@ def fetch(path: str) -> bytes:
     cached = cache_folder() / path
     if cached.is_file() and _intact(path, content := cached.read_bytes()):
         return content
-    source = os.environ.get("HARNESS_MIRROR", "").strip() or HOST
-    if source.lower().startswith(("http://", "https://")):
-        content = _download(source.rstrip("/"), path)
+    host = os.environ.get("HARNESS_MIRROR", "").strip() or HOST
+    if host.lower().startswith(("http://", "https://")):
+        content = _download(host.rstrip("/"), path)
     else:
-        folder = url2pathname(urlparse(source).path) if source.startswith("file:") else source
+        folder = url2pathname(urlparse(host).path) if host.startswith("file:") else host
         content = _copy(Path(folder).expanduser(), path)
     try:
         write_atomically(cached, content)
@@ -81,18 +81,16 @@ def _copy(mirror: Path, path: str) -> bytes:
     return content
 
 
-def _download(source: str, path: str) -> bytes:
+def _download(host: str, path: str) -> bytes:
     problem = ""
     for attempt in range(ATTEMPTS):
         time.sleep(FIRST_PAUSE_SECONDS * attempt)
         try:
-            response = requests.get(f"{source}/{path}", timeout=CONNECT_AND_READ_SECONDS)
+            response = requests.get(f"{host}/{path}", timeout=CONNECT_AND_READ_SECONDS)
         except requests.RequestException as error:
             # A host that was never reached will not be a second later; a broken transfer may.
             if isinstance(error, requests.ConnectionError) and hasattr(error.args[0], "reason"):
-                raise InputError(
-                    f"cannot reach {source} to download the data. {WAYS_OUT}"
-                ) from None
+                raise InputError(f"cannot reach {host} to download the data. {WAYS_OUT}") from None
             problem = "the transfer broke off"
             continue
         if response.ok and _intact(path, response.content):
@@ -100,4 +98,4 @@ def _download(source: str, path: str) -> bytes:
         problem = "it fails its checksum" if response.ok else f"HTTP {response.status_code}"
         if response.status_code in (401, 403, 404):
             break
-    raise InputError(f"cannot download {source}/{path}: {problem}. {WAYS_OUT}")
+    raise InputError(f"cannot download {host}/{path}: {problem}. {WAYS_OUT}")

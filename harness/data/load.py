@@ -7,8 +7,8 @@ from harness.data.catalog import CATALOG
 from harness.data.dataset import Dataset
 from harness.data.own.folder import read_folder
 from harness.data.own.npz import read_npz
-from harness.model.graph import binary_links
-from studies.errors import InputError, unknown
+from harness.errors import InputError, unknown
+from harness.ops.links import binary_links
 
 READERS = {
     "planetoid": upstream.read_planetoid,
@@ -18,11 +18,11 @@ READERS = {
 }
 
 
-def dataset_name(source: str) -> str:
+def dataset_name(spec: str) -> str:
     """The name that a dataset will have, found without reading it."""
-    if source in CATALOG:
-        return source
-    path = Path(source).expanduser()
+    if spec in CATALOG:
+        return spec
+    path = Path(spec).expanduser()
     if path.is_dir():
         return path.resolve().name
     if path.is_file() and path.suffix.lower() == ".npz":
@@ -31,15 +31,15 @@ def dataset_name(source: str) -> str:
         raise InputError(
             f"{path} is not a graph; give an .npz file, or a folder with nodes.csv and edges.csv"
         )
-    if path.suffix or path.name != source:
+    if path.suffix or path.name != spec:
         raise InputError(f"there is no file or folder {path}; check the path")
-    raise unknown("dataset", source, CATALOG)
+    raise unknown("dataset", spec, CATALOG)
 
 
-def load_dataset(source: str) -> Dataset:
+def load_dataset(spec: str) -> Dataset:
     """A built-in name wins over a folder of that name, which `./cora` still reaches."""
-    name, path = dataset_name(source), Path(source).expanduser()
-    if source in CATALOG:
+    name, path = dataset_name(spec), Path(spec).expanduser()
+    if spec in CATALOG:
         return _built_in(name)
     return read_folder(name, path) if path.is_dir() else read_npz(name, path)
 

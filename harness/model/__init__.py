@@ -3,8 +3,8 @@
 from harness.model.base import Model, PyGModel
 from harness.model.graph import Graph
 from harness.model.layers import Linear, dropout, take_rows
-from harness.model.matrix import Matrix, SparseMatrix
 from harness.model.space import Choice, LogUniform, Uniform
+from harness.ops.matrix import Matrix, SparseMatrix
 
 __all__ = [
     "Choice",

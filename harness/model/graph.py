@@ -12,7 +12,7 @@ from scipy import sparse
 from torch import Tensor
 
 from harness.model.input_cache import InputCache
-from harness.model.matrix import Matrix, SparseMatrix, as_matrix
+from harness.ops.matrix import Matrix, SparseMatrix, as_matrix
 
 Edges = Literal["undirected", "outgoing", "incoming"]
 Features = Literal["raw", "row"]
@@ -88,14 +88,6 @@ class Graph:
 
     def adjacency(self, weights: Weights = "sum", self_loops: bool = False) -> SparseMatrix:
         return self.cached(_adjacency, weights, self_loops)
-
-
-def binary_links(sources: np.ndarray, targets: np.ndarray, nodes: int) -> sparse.csr_array:
-    """The adjacency matrix of an edge list, without repeats or self-loops."""
-    kept = sources != targets
-    where = (sources[kept].astype(np.int32), targets[kept].astype(np.int32))
-    counts = sparse.csr_array((np.ones(kept.sum(), np.float32), where), shape=(nodes, nodes))
-    return counts.sign()
 
 
 def weighted(links: sparse.csr_array, weights: Weights) -> sparse.csr_array:

@@ -5,11 +5,11 @@ import torch
 from scipy import sparse
 from torch import Tensor
 
-from harness.model.bits import BitMatrix
 from harness.model.capped_shells import capped_members
 from harness.model.graph import Graph, Weights, degree_scales, weighted
 from harness.model.layers import take_rows
-from harness.model.matrix import Matrix, as_matrix
+from harness.ops.bits import BitMatrix
+from harness.ops.matrix import Matrix, as_matrix
 
 SOURCES_AT_ONCE = 256
 # Above this share of non-zeros, and this many nodes, a product with bits is the fastest on a CPU.

@@ -8,24 +8,24 @@ from typing import Any, TypeVar
 import torch
 
 Input = TypeVar("Input")
-Bill = dict[Hashable, float]
+Costs = dict[Hashable, float]
 
 # Bounds memory when a search visits many directions, hop counts and weightings.
 KEPT_INPUTS = 48
 
 
 class InputCache:
-    """`bill` gives the CPU seconds of every input asked for, whether it was there already or not.
+    """`costs` gives the CPU seconds of every input asked for, whether it was there already or not.
 
     `seconds_spent` counts only the time that was really taken.
     """
 
     def __init__(self) -> None:
-        self._kept: OrderedDict[Hashable, tuple[Any, Bill]] = OrderedDict()
-        self.restart_accounts()
+        self._kept: OrderedDict[Hashable, tuple[Any, Costs]] = OrderedDict()
+        self.reset_costs()
 
-    def restart_accounts(self) -> None:
-        self.bill: Bill = {}
+    def reset_costs(self) -> None:
+        self.costs: Costs = {}
         self.seconds_spent = 0.0
 
     def get(self, key: Hashable, compute: Callable[[], Input]) -> Input:
@@ -34,13 +34,13 @@ class InputCache:
             while len(self._kept) > KEPT_INPUTS:
                 self._kept.popitem(last=False)
         self._kept.move_to_end(key)
-        value, bill = self._kept[key]
-        self.bill |= bill
+        value, costs = self._kept[key]
+        self.costs |= costs
         return value
 
-    def _compute(self, key: Hashable, compute: Callable[[], Input]) -> tuple[Input, Bill]:
+    def _compute(self, key: Hashable, compute: Callable[[], Input]) -> tuple[Input, Costs]:
         """The input, with its own cost and that of the inputs it was made from."""
-        outer, self.bill = self.bill, {}
+        outer, self.costs = self.costs, {}
         started = time.thread_time() - self.seconds_spent
         try:
             # Whether an input was already there must not change a fit's random numbers.
@@ -48,6 +48,6 @@ class InputCache:
                 value = compute()
             own_seconds = time.thread_time() - self.seconds_spent - started
             self.seconds_spent += own_seconds
-            return value, self.bill | {key: own_seconds}
+            return value, self.costs | {key: own_seconds}
         finally:
-            self.bill = outer
+            self.costs = outer

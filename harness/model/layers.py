@@ -6,8 +6,8 @@ from typing import TypeVar
 import torch
 from torch import Tensor, nn
 
-from harness.model.masks import dropout_mask
-from harness.model.matrix import DENSE_SLICES, Matrix, SparseMatrix
+from harness.ops.masks import dropout_mask
+from harness.ops.matrix import DENSE_SLICES, Matrix, SparseMatrix
 
 AnyMatrix = TypeVar("AnyMatrix", Tensor, SparseMatrix, Matrix)
 

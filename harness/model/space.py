@@ -1,8 +1,10 @@
 """The ranges that a search space is made of."""
 
 from dataclasses import dataclass
+from typing import Any
 
 Value = bool | int | float | str | None
+Settings = dict[str, Any]
 
 
 class Choice:

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from harness.model.graph import Graph
-from harness.model.matrix import SparseMatrix
+from harness.ops.matrix import SparseMatrix
 
 FULL_BATCH_UP_TO = 50_000
 USUAL_BATCH = 2048

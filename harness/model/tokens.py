@@ -6,8 +6,8 @@ import torch
 from torch import Tensor, nn
 
 from harness.model.layers import dropout, require_whole_heads
-from harness.model.masks import dropout_mask
-from harness.model.token_attention import attention_weights, token_attention
+from harness.ops.masks import dropout_mask
+from harness.ops.token_attention import attention_weights, token_attention
 
 
 class TokenLayer(nn.Module):

@@ -3,7 +3,7 @@
 from torch import Tensor
 
 from harness.model.layers import take_rows
-from harness.model.matrix import SparseMatrix
+from harness.ops.matrix import SparseMatrix
 
 
 def walk(adjacency: SparseMatrix, values: Tensor, steps: int, nodes: Tensor | None) -> Tensor:

@@ -7,32 +7,32 @@ import traceback
 from pathlib import Path
 from types import ModuleType
 
+from harness.errors import InputError, unknown
 from harness.model import Model
 from harness.plugins.builtin import ROOT, builtin_modules
-from studies.errors import InputError, unknown
 
 # A class travels to the workers as it is. A string is looked up again there.
-ModelSource = str | type[Model]
+ModelSpec = str | type[Model]
 
 
-def model_name(source: ModelSource) -> str:
+def model_name(spec: ModelSpec) -> str:
     """The name of a model's table row, found without importing it."""
-    if not isinstance(source, str):
-        return _require_model(source, getattr(source, "__name__", type(source).__name__)).__name__
-    location, _, name = source.rpartition(":")
-    if not location and source.endswith(".py"):
-        raise InputError(f"name the class too, as in {source}:MyNet")
+    if not isinstance(spec, str):
+        return _require_model(spec, getattr(spec, "__name__", type(spec).__name__)).__name__
+    location, _, name = spec.rpartition(":")
+    if not location and spec.endswith(".py"):
+        raise InputError(f"name the class too, as in {spec}:MyNet")
     if not location and name not in builtin_modules():
         raise unknown("model", name, builtin_modules())
     return name
 
 
-def find_model(source: ModelSource) -> type[Model]:
+def find_model(spec: ModelSpec) -> type[Model]:
     """Raises InputError for a wrong name. Anything else was raised by the model's own code."""
-    name = model_name(source)
-    if not isinstance(source, str):
-        return source
-    location = source.rpartition(":")[0]
+    name = model_name(spec)
+    if not isinstance(spec, str):
+        return spec
+    location = spec.rpartition(":")[0]
     module = _import(location or builtin_modules()[name])
     classes = {
         key: value

@@ -4,31 +4,29 @@ import inspect
 from collections.abc import Iterator, Mapping
 from typing import Any, Literal, get_args, get_origin
 
+from harness.errors import InputError, unknown
 from harness.model import Choice, Graph, LogUniform, Model, PyGModel
 from harness.model.graph import Edges, Features
-from harness.model.space import Range, Value
-from studies.errors import InputError, unknown
+from harness.model.space import Range, Settings, Value
 
-Settings = dict[str, Any]
-
-SHARED_DEFAULTS: Settings = {
+COMMON_DEFAULTS: Settings = {
     "lr": 0.01,
     "weight_decay": 5e-4,
     "edges": "undirected",
     "features": "raw",
 }
-SHARED_SPACE: dict[str, Range] = {
+COMMON_SPACE: dict[str, Range] = {
     "lr": LogUniform(2e-3, 5e-2),
     "weight_decay": LogUniform(1e-6, 1e-2),
     "edges": Choice(*get_args(Edges)),
     "features": Choice(*get_args(Features)),
 }
-SHARED_TYPES: dict[str, Any] = {"edges": Edges, "features": Features}
+COMMON_TYPES: dict[str, Any] = {"edges": Edges, "features": Features}
 COUNTS = ("width", "depth", "heads", "block_size")
 
 
 def default_settings(model: type[Model]) -> Settings:
-    defaults = SHARED_DEFAULTS.copy()
+    defaults = COMMON_DEFAULTS.copy()
     for parameter in _parameters(model):
         if parameter.default is parameter.empty and parameter.name not in model.defaults:
             raise InputError(
@@ -52,7 +50,7 @@ def default_settings(model: type[Model]) -> Settings:
 
 def search_space(model: type[Model], pinned: Mapping[str, Any], directed: bool) -> dict[str, Range]:
     """What is left to tune. On an undirected graph, direction would only waste trials."""
-    space = SHARED_SPACE | dict(model.space)
+    space = COMMON_SPACE | dict(model.space)
     for name, values in space.items():
         if not isinstance(values, Range):
             raise InputError(
@@ -70,7 +68,7 @@ def pin(model: type[Model], pinned: Mapping[str, Any], row: str) -> Settings:
     for name, value in pinned.items():
         if name not in settings:
             raise unknown("setting", name, settings, f" for {row}")
-        annotation, default = (types | SHARED_TYPES).get(name), settings[name]
+        annotation, default = (types | COMMON_TYPES).get(name), settings[name]
         if get_origin(annotation) is Literal and value not in get_args(annotation):
             raise unknown(
                 "value", str(value), map(str, get_args(annotation)), f" of {name} for {row}"
@@ -84,7 +82,7 @@ def pin(model: type[Model], pinned: Mapping[str, Any], row: str) -> Settings:
 
 
 def build(model: type[Model], graph: Graph, settings: Settings) -> Model:
-    own = {name: value for name, value in settings.items() if name not in SHARED_DEFAULTS}
+    own = {name: value for name, value in settings.items() if name not in COMMON_DEFAULTS}
     return model(view_for(graph, settings), **own).to(graph.device)
 
 

@@ -4,8 +4,8 @@ import pandas as pd
 import seaborn as sns
 from matplotlib.figure import Figure
 
-from reports.figures.canvas import panels
-from reports.results import CellResult, Results
+from harness.reports.figures.canvas import panels
+from harness.results.read import CellResult, Results
 
 TERMS = ["similarity", "difference"]
 PANELS = {

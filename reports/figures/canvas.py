@@ -14,8 +14,8 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.rcsetup import cycler
 
-from reports.figures.caveats import add_caveats
-from reports.results import Results
+from harness.reports.figures.caveats import add_caveats
+from harness.results.read import Results
 
 Plot = Callable[[Results], Figure | None]
 COLOURS = sns.color_palette("colorblind")

@@ -4,8 +4,8 @@ import textwrap
 
 from matplotlib.figure import Figure
 
-from reports.results import Results
-from reports.tables.labels import ORIGINS, approximation_notes
+from harness.reports.tables.labels import ORIGINS, approximation_notes
+from harness.results.read import Results
 
 POINTS = 7
 CHARACTERS_AN_INCH = 17

@@ -5,8 +5,8 @@ from statistics import fmean
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from reports.figures.canvas import model_legend, panels, plot_models
-from reports.results import Results
+from harness.reports.figures.canvas import model_legend, panels, plot_models
+from harness.results.read import Results
 
 # The share of the axis that one dataset's name takes, set on end.
 NAME_WIDTH = 0.035

@@ -8,9 +8,9 @@ import seaborn as sns
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from reports.figures.canvas import model_legend, panels, plot_models
-from reports.frames import fits_frame
-from reports.results import CellResult, Results
+from harness.reports.figures.canvas import model_legend, panels, plot_models
+from harness.reports.frames import fits_frame
+from harness.results.read import CellResult, Results
 
 COLUMNS = 4
 
@@ -46,7 +46,9 @@ def tuning(results: Results) -> Figure | None:
     """The best validation score so far, against the trials spent; estimated for dropped ones."""
 
     def curve(cell: CellResult) -> list[tuple[float, float]]:
-        bests = [accumulate((t.estimate or 0 for t in study.trials), max) for study in cell.studies]
+        bests = [
+            accumulate((t.estimate or 0 for t in search.trials), max) for search in cell.searches
+        ]
         steps = enumerate(zip(*bests, strict=True), start=1)
         return [(trial, fmean(best)) for trial, best in steps if all(best)]
 

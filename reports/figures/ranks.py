@@ -2,10 +2,10 @@
 
 from matplotlib.figure import Figure
 
-from reports.figures.canvas import panels
-from reports.frames import comparable_means
-from reports.results import Results
-from reports.statistics import friedman
+from harness.reports.figures.canvas import panels
+from harness.reports.frames import comparable_means
+from harness.reports.statistics import friedman
+from harness.results.read import Results
 
 
 def ranks(results: Results) -> Figure | None:

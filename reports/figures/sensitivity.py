@@ -6,8 +6,8 @@ import pandas as pd
 import seaborn as sns
 from matplotlib.figure import Figure
 
-from reports.figures.canvas import panels
-from reports.results import CellResult, Results
+from harness.reports.figures.canvas import panels
+from harness.results.read import CellResult, Results
 
 
 def sensitivity(results: Results) -> Figure | None:
@@ -46,4 +46,4 @@ def _sweep(results: Results, name: str) -> pd.DataFrame:
 
 
 def _settings(cell: CellResult) -> dict[str, Any]:
-    return cell.studies[0].settings if cell.studies else {}
+    return cell.searches[0].settings if cell.searches else {}

@@ -2,11 +2,11 @@
 
 from statistics import fmean
 
-from reports.frames import comparable_means
-from reports.results import Results
-from reports.statistics import friedman, tied_with_best
-from reports.table import Entry, Line, Table, mean_and_std
-from reports.tables import labels
+from harness.reports.frames import comparable_means
+from harness.reports.statistics import friedman, tied_with_best
+from harness.reports.table import Entry, Line, Table, mean_and_std
+from harness.reports.tables import labels
+from harness.results.read import Results
 
 FAMILIES = ["Classic", "Other GNNs", "Graph transformers", "MPformer"]
 TIE = (

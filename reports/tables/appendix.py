@@ -3,9 +3,9 @@
 from collections import Counter
 from statistics import fmean
 
-from reports.results import CellResult, Results
-from reports.table import Entry, Line, Table, entries
-from reports.tables import labels
+from harness.reports.table import Entry, Line, Table, entries
+from harness.reports.tables import labels
+from harness.results.read import CellResult, Results
 
 
 def cost_table(results: Results) -> Table:
@@ -32,7 +32,7 @@ def cost_table(results: Results) -> Table:
 def _costs(table: Table, cell: CellResult) -> Line:
     if not cell.complete:
         return [labels.missing(table, cell), *entries(*[""] * 5)]
-    trials = [trial for study in cell.studies for trial in study.trials]
+    trials = [trial for search in cell.searches for trial in search.trials]
     states = Counter(trial.state for trial in trials)
     peak = max(fit.peak_bytes for fit in cell.fits)
     return entries(
@@ -52,14 +52,16 @@ def settings_table(results: Results) -> Table:
     table.header = entries("Model", "Setting", *datasets)
     for row in results.manifest.rows:
         cells = [results.cells[row, dataset] for dataset in datasets]
-        names = {name: None for cell in cells for study in cell.studies for name in study.settings}
+        names = {
+            name: None for cell in cells for search in cell.searches for name in search.settings
+        }
         lines = [entries(row, name, *(_chosen(cell, name) for cell in cells)) for name in names]
         table.groups += [lines] if lines else []
     return table
 
 
 def _chosen(cell: CellResult, name: str) -> str:
-    values = [study.settings.get(name) for study in cell.studies]
+    values = [search.settings.get(name) for search in cell.searches]
     if len(set(values)) != 1:
         return "by split" if values else ""
     return f"{values[0]:.3g}" if isinstance(values[0], float) else str(values[0])

@@ -1,9 +1,9 @@
 """Two models, dataset by dataset, with a verdict in words."""
 
-from reports.results import Results
-from reports.statistics import paired_difference
-from reports.table import Entry, Line, Table, entries
-from reports.tables import labels
+from harness.reports.statistics import paired_difference
+from harness.reports.table import Entry, Line, Table, entries
+from harness.reports.tables import labels
+from harness.results.read import Results
 
 
 def comparison_table(results: Results, first: str, second: str) -> Table:

@@ -2,9 +2,9 @@
 
 from collections.abc import Callable
 
-from reports.records import DatasetInfo, Manifest
-from reports.results import CellResult
-from reports.table import Entry, Table, counted
+from harness.reports.table import Entry, Table, counted
+from harness.results.read import CellResult
+from harness.results.records import DatasetInfo, Manifest
 
 METRICS = {"accuracy": "accuracy", "roc_auc": "ROC AUC"}
 SELECTION = {
@@ -12,8 +12,8 @@ SELECTION = {
     "per-split": "per-split selection (each split tuned on its own validation nodes)",
 }
 ORIGINS = {
-    "copied": "Reference result: copied from an earlier run under this protocol, not run here.",
-    "repeated": "Run here with the settings that the reference chose, and not tuned again.",
+    "copied": "Copied from an earlier run under this protocol, and not run here.",
+    "repeated": "Run here with the settings that an earlier run chose, and not tuned again.",
 }
 
 

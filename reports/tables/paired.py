@@ -2,10 +2,10 @@
 
 import math
 
-from reports.results import Results
-from reports.statistics import paired_difference
-from reports.table import Entry, Table
-from reports.tables import labels
+from harness.reports.statistics import paired_difference
+from harness.reports.table import Entry, Table
+from harness.reports.tables import labels
+from harness.results.read import Results
 
 
 def paired_table(results: Results) -> Table | None:

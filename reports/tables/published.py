@@ -5,9 +5,9 @@ from typing import Any
 
 import pandas as pd
 
-from reports.results import CellResult, Results
-from reports.table import Entry, Line, Table, entries, mean_and_std
-from reports.tables import labels
+from harness.reports.table import Entry, Line, Table, entries, mean_and_std
+from harness.reports.tables import labels
+from harness.results.read import CellResult, Results
 
 # A gap counts if it is larger than this many points and than the published std.
 TOLERANCE = 2.5

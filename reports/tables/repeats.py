@@ -1,20 +1,20 @@
-"""The cells that `run --from` repeated, beside the reference's own scores."""
+"""The cells that `run --from` repeated, beside the snapshot's own scores."""
 
 from statistics import fmean
 
-from reports.results import CellResult
-from reports.shared import Reference
-from reports.table import Table, entries
+from harness.reports.table import Table, entries
+from harness.results.read import CellResult
+from harness.results.snapshot import Snapshot
 
 
-def repeat_table(reference: Reference, cells: list[CellResult]) -> Table | None:
+def repeat_table(snapshot: Snapshot, cells: list[CellResult]) -> Table | None:
     table = Table("repeats", align="llrrr", groups=[[]])
     table.caption = (
         "Mean test scores of the repeated cells. They are equal on the same processor and "
         "versions; elsewhere rounding differs, which training amplifies."
     )
-    table.header = entries("Dataset", "Model", "Here", "Reference", "Difference")
-    theirs = {(each.cell.row, each.cell.dataset): each.fits for each in reference.cells}
+    table.header = entries("Dataset", "Model", "Here", "Snapshot", "Difference")
+    theirs = {(each.cell.row, each.cell.dataset): each.fits for each in snapshot.cells}
     for cell in cells:
         if cell.complete and cell.origin == "repeated":
             here = fmean(cell.scores)

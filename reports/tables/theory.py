@@ -2,8 +2,8 @@
 
 from statistics import fmean
 
-from reports.results import CellResult, Results
-from reports.table import Line, Table, entries
+from harness.reports.table import Line, Table, entries
+from harness.results.read import CellResult, Results
 
 
 def theory_table(results: Results) -> Table | None:

@@ -9,8 +9,8 @@ from scipy import sparse
 from harness.data.dataset import Dataset, Split
 from harness.data.own.checks import check_split, number_classes, with_splits
 from harness.data.own.limits import require_within
-from harness.model.graph import binary_links
-from studies.errors import InputError
+from harness.errors import InputError
+from harness.ops.links import binary_links
 
 REQUIRED = ("node_features", "node_labels", "edges")
 MASKS = tuple(f"{part}_masks" for part in Split._fields)

@@ -7,7 +7,7 @@ import numpy as np
 
 from harness.data.dataset import UNLABELLED, Dataset, Split, stratified_splits
 from harness.data.own.limits import require_within
-from studies.errors import InputError
+from harness.errors import InputError
 
 
 def number_classes(labels: Sequence[str | None], where: str) -> tuple[np.ndarray, list[str]]:

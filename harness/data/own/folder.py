@@ -14,8 +14,8 @@ from harness.data.own.limits import require_within
 from harness.data.own.numbers import decimal_mark, parse
 from harness.data.own.sheet import Sheet, read_sheet
 from harness.data.own.splits import ID_HEADINGS, node_number, read_splits
-from harness.model.graph import binary_links
-from studies.errors import InputError
+from harness.errors import InputError
+from harness.ops.links import binary_links
 
 NODE_HEADINGS = {**ID_HEADINGS, "label": ("class",)}
 EDGE_HEADINGS = {"source": ("src", "from"), "target": ("dst", "to")}

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from studies.errors import InputError
+from harness.errors import InputError
 
 LIMITS = {
     "bytes": 4_000_000_000,  # of a CSV file, or of an .npz once inflated

@@ -9,7 +9,7 @@ from numpy.lib import format as npy
 from harness.data.dataset import Dataset
 from harness.data.own.arrays import MASKS, REQUIRED, from_arrays
 from harness.data.own.limits import require_within
-from studies.errors import InputError
+from harness.errors import InputError
 
 # All-zero data deflates about 1000 times, and real sparse features up to about 500.
 LARGEST_INFLATION = 900

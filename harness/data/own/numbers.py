@@ -4,7 +4,7 @@ import math
 import re
 
 from harness.data.own.sheet import Sheet
-from studies.errors import InputError
+from harness.errors import InputError
 
 LARGEST = 3.4e38  # in float32
 WORDS = {"true": 1.0, "false": 0.0}

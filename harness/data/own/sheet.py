@@ -10,7 +10,7 @@ from itertools import islice
 from pathlib import Path
 
 from harness.data.own.limits import require_within
-from studies.errors import InputError
+from harness.errors import InputError
 
 DELIMITERS = ",;\t|"
 HEADER_WITHIN = 50

@@ -10,8 +10,8 @@ from harness.data.dataset import Dataset, Split
 from harness.data.own.checks import check_split, natural_order
 from harness.data.own.limits import require_within
 from harness.data.own.sheet import Sheet, read_sheet
-from reports.escape import spreadsheet
-from studies.errors import InputError
+from harness.errors import InputError
+from harness.escape import spreadsheet
 
 ID_HEADINGS = {"id": ("nodeid", "node")}
 PARTS = {

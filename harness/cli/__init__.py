@@ -1,0 +1,1 @@
+"""Arguments and printing, and nothing else."""

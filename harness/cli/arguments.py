@@ -1,0 +1,86 @@
+"""The command line's arguments. Heavy imports wait until a command needs them."""
+
+import argparse
+import re
+from contextlib import suppress
+from pathlib import Path
+from typing import NoReturn
+
+from harness.cli import commands
+
+BAD_INPUT = 2
+
+
+class Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(BAD_INPUT, f"error: {message}; see `{self.prog} --help`\n")
+
+
+def _names(text: str) -> list[str]:
+    return [name.strip() for name in text.split(",") if name.strip()]
+
+
+def _seconds(text: str) -> float:
+    found = re.fullmatch(r"(?:([\d.]+)h)?(?:([\d.]+)m(?:in)?)?(?:([\d.]+)s)?", text.lower())
+    with suppress(ValueError):
+        parts = zip(found.groups() if found else (), (3600, 60, 1), strict=True)
+        if seconds := sum(float(number or 0) * unit for number, unit in parts):
+            return seconds
+    raise argparse.ArgumentTypeError(f"{text!r} is not a time with a unit, as in 90s, 30m or 2h")
+
+
+def build_parser() -> Parser:
+    parser = Parser(prog="python -m harness", description="A fair node-classification benchmark.")
+    subparsers = parser.add_subparsers(required=True, metavar="COMMAND")
+
+    def command(name: str, action: commands.Command, folder: bool = False) -> Parser:
+        subparser = subparsers.add_parser(name, help=action.__doc__, description=action.__doc__)
+        subparser.set_defaults(action=action)
+        if folder:
+            subparser.add_argument("folder", type=Path, metavar="DIR", help="a results folder")
+        return subparser
+
+    add = command("run", commands.run).add_argument
+    add("--suite", metavar="NAME|FILE.toml", help="default: demo")
+    add("--from", dest="from_results", type=Path, metavar="DIR", help="repeat or join its results")
+    add("--models", type=_names, metavar="a,b", help="names, all, FILE.py:Class or module:Class")
+    add("--datasets", type=_names, metavar="a,b", help="names, .npz files or folders of CSV files")
+    add("--trials", type=int, metavar="N", help="trials for each model; 1 runs its defaults only")
+    add("--splits", type=int, metavar="N", help="use the first N splits")
+    add("--selection", choices=["shared", "per-split"], help="tune over all splits, or each alone")
+    add("--jobs", type=int, metavar="N", help="processes; default: what cores and memory allow")
+    add("--seed", type=int, metavar="N", help="default: 0")
+    add("--device", default="cpu", metavar="D", help="default: cpu")
+    add("--out", type=Path, metavar="DIR", help="default: results/SUITE")
+    add("--dry-run", action="store_true", help="estimate time and memory from a short probe")
+    add("--max-time", type=_seconds, metavar="T", help="stop after 90s, 30m or 1h30m; resumable")
+    add("--scheduler", metavar="tcp://HOST:PORT", help="run the fits on this Dask cluster")
+    add("--no-tracking", action="store_true", help="skip MLflow; `ui` can fill it in later")
+
+    add = command("report", commands.report, folder=True).add_argument
+    add("--published", action="store_true", help="also set published figures beside ours")
+    add("--models", type=_names, metavar="a,b", help="report these only, in DIR/subset")
+    add("--datasets", type=_names, metavar="a,b", help="report these only, in DIR/subset")
+    add("--share", type=Path, metavar="DEST", help="write what is worth publishing to DEST only")
+
+    add = command("compare", commands.compare, folder=True).add_argument
+    add("first", metavar="A", help="a model")
+    add("second", metavar="B", help="another model")
+
+    add = command("ui", commands.ui, folder=True).add_argument
+    add("--port", type=int, metavar="P", help="default: 5000, or a free one if that is taken")
+
+    command("list", commands.list_names)
+
+    add = command("check", commands.check).add_argument
+    add("model", metavar="MODEL", help="a name, FILE.py:Class or module:Class")
+
+    add = command("predict", commands.predict, folder=True).add_argument
+    add("--model", required=True, metavar="M")
+    add("--dataset", required=True, metavar="D")
+    add("--split", type=int, metavar="K", help="use this split's model; default: average them all")
+    add("--out", type=Path, metavar="FILE", help="default: DIR/predictions/M-D.csv")
+
+    add = command("audit", commands.audit).add_argument
+    add("datasets", nargs="+", metavar="DATASET", help="names, .npz files or folders of CSV files")
+    return parser

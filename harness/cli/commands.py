@@ -1,0 +1,148 @@
+"""What each command does. A docstring here is the command's help text."""
+
+import math
+import shlex
+import sys
+import time
+from argparse import Namespace
+from collections.abc import Callable
+
+Command = Callable[[Namespace], int]
+FAILED = 1
+OVERRIDES = ("trials", "splits", "selection", "seed")
+
+
+def run(options: Namespace) -> int:
+    """Tune and evaluate models, or resume doing so."""
+    deadline = time.monotonic() + (options.max_time or math.inf)
+    from harness.reports.build import printed_tables
+    from harness.reports.render import to_text
+    from harness.reports.tables.repeats import repeat_table
+    from harness.runner.driver import run_request
+    from harness.runner.probe import probe
+    from harness.runner.request import Request, plan_request
+    from harness.workers.machine import Machine
+
+    request = Request(
+        options.suite,
+        options.models,
+        options.datasets,
+        overrides={name: getattr(options, name) for name in OVERRIDES},
+        from_results=options.from_results,
+        machine=Machine(options.jobs, options.device, options.scheduler),
+        out=options.out,
+        track=not options.no_tracking,
+        deadline=deadline,
+    )
+    if options.dry_run:
+        print(to_text(probe(plan_request(request).cells, request.machine.workers())))
+        return 0
+    results, asked = run_request(request)
+    print(printed_tables(results))
+    if request.snapshot and (repeats := repeat_table(request.snapshot, asked)):
+        print(to_text(repeats))
+    print(f"Tables: {request.folder / 'tables'}")
+    print(f"MLflow: python -m harness ui {shlex.quote(str(request.folder))}")
+    return FAILED if any(cell.state == "failed" for cell in asked) else 0
+
+
+def report(options: Namespace) -> int:
+    """Rebuild the tables from the records, without training."""
+    from harness.export.reports import write_reports
+    from harness.export.share import share
+    from harness.reports.build import printed_tables
+    from harness.results.lookup import narrowed
+    from harness.results.read import load_results
+    from harness.results.snapshot import open_results
+
+    results = open_results(options.folder) if options.share else load_results(options.folder)
+    folder = results.layout.folder
+    if options.models or options.datasets:
+        results, folder = narrowed(results, options.models, options.datasets), folder / "subset"
+    if options.share:
+        share(results, options.share, options.published)
+    else:
+        write_reports(results, options.published, folder=folder)
+    print(printed_tables(results, options.published))
+    for path in results.damaged:
+        _warn(f"warning: {path} is damaged; repeat the `run` command to make it again")
+    failed = any(cell.state == "failed" for cell in results.cells.values())
+    return FAILED if failed or results.damaged else 0
+
+
+def compare(options: Namespace) -> int:
+    """Say whether two models really differ, dataset by dataset."""
+    from harness.reports.render import to_text
+    from harness.reports.tables.comparison import comparison_table
+    from harness.results.lookup import find_row
+    from harness.results.snapshot import open_results
+
+    results = open_results(options.folder)
+    rows = (find_row(results, name) for name in (options.first, options.second))
+    print(to_text(comparison_table(results, *rows)))
+    return 0
+
+
+def ui(options: Namespace) -> int:
+    """Serve the runs in MLflow on 127.0.0.1."""
+    from harness.tracking.ui import serve
+
+    return serve(options.folder, options.port, _warn)
+
+
+def list_names(options: Namespace) -> int:
+    """List the suites, models and datasets."""
+    from harness.data.catalog import CATALOG
+    from harness.plugins.builtin import builtin_descriptions
+    from harness.studies import suite_descriptions
+
+    datasets = {name: f"{entry.nodes} nodes; {entry.credit}" for name, entry in CATALOG.items()}
+    sections = {
+        "Suites": suite_descriptions(),
+        "Models": builtin_descriptions(),
+        "Datasets": datasets,
+    }
+    for title, entries in sections.items():
+        print(title)
+        for name, description in entries.items():
+            print(f"  {name:<24} {description}")
+    return 0
+
+
+def check(options: Namespace) -> int:
+    """Run the contract suite on a model."""
+    from harness.check.contract import check_model
+
+    passed = True
+    for title, problem in check_model(options.model):
+        print(f"ok      {title}" if problem is None else f"FAILED  {title}\n{problem}", flush=True)
+        passed &= problem is None
+    return 0 if passed else FAILED
+
+
+def predict(options: Namespace) -> int:
+    """Write each node's predicted label and probabilities."""
+    from harness.export.predict import write_predictions
+
+    print(
+        write_predictions(
+            options.folder, options.model, options.dataset, options.split, options.out
+        )
+    )
+    return 0
+
+
+def audit(options: Namespace) -> int:
+    """Say whether graphs can be trusted as benchmarks."""
+    from harness.data.audit_report import audit_report
+    from harness.data.load import dataset_name, load_dataset
+
+    specs = list(dict.fromkeys(options.datasets))
+    for spec in specs:
+        dataset_name(spec)
+    print(audit_report([load_dataset(spec) for spec in specs]))
+    return 0
+
+
+def _warn(message: str) -> None:
+    print(message, file=sys.stderr)

@@ -1,0 +1,19 @@
+"""Errors that the user can mend, which the command line prints without a traceback."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class InputError(ValueError):
+    """The message names the cause and the fix."""
+
+
+class ResultsError(ValueError):
+    """A results folder cannot be used as asked. The message names the cause and the fix."""
+
+
+def unknown(kind: str, name: str, known: Iterable[str], where: str = "") -> InputError:
+    choices = sorted(known)
+    nearest = get_close_matches(name.lower(), choices, n=1, cutoff=0.4)
+    hint = f"did you mean '{nearest[0]}'?" if nearest else f"choose from {', '.join(choices)}"
+    return InputError(f"unknown {kind} {name!r}{where}; {hint}")

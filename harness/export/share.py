@@ -1,0 +1,89 @@
+"""Writes the part of a results folder that is worth publishing, with how it was made."""
+
+import shlex
+from pathlib import Path
+
+from harness import escape
+from harness.errors import ResultsError
+from harness.files import write_atomically
+from harness.reports.build import report_files
+from harness.results.layout import SNAPSHOT_FILE
+from harness.results.read import Results
+from harness.results.records import Manifest
+from harness.results.snapshot import snapshot_json
+from harness.studies import suite_descriptions
+from harness.studies.suite import Suite, load_suite
+
+PROVENANCE = "provenance.md"
+TABLES = ("accuracy", "paired", "cost", "settings", "spaces", "published")
+FILES = (
+    *("results.csv", "settings.json", "tables/references.bib", "tables/accuracy.tex"),
+    *(f"tables/{name}.md" for name in TABLES),
+    *(f"figures/{name}.png" for name in ("scores", "ranks", "homophily", "sensitivity")),
+)
+
+
+def share(results: Results, folder: Path, published: bool) -> None:
+    folder = folder.expanduser()
+    if not results.complete():
+        raise ResultsError(f"{results.layout.folder} has no complete cell; finish the run first")
+    if folder.resolve() == results.layout.folder.resolve():
+        raise ResultsError(f"--share would overwrite its source, {folder}; choose another folder")
+    ours = [folder / Path(name).name for name in (PROVENANCE, *FILES)]
+    if not (folder / SNAPSHOT_FILE).exists() and (taken := next(filter(Path.exists, ours), None)):
+        raise ResultsError(f"--share would overwrite {taken}; choose another folder")
+    files = {
+        SNAPSHOT_FILE: snapshot_json(results),  # first: it marks the folder as ours
+        PROVENANCE: provenance(results),
+        **{Path(n).name: file for n, file in report_files(results, published, True) if n in FILES},
+    }
+    for name, content in files.items():
+        write_atomically(folder / name, content)
+    for path in ours:
+        if path.name not in files:
+            path.unlink(missing_ok=True)
+
+
+def provenance(results: Results) -> str:
+    complete = results.complete()
+    cells = [result.cell for result in complete if result.cell]
+    seconds = sum(fit.seconds for result in complete for fit in result.fits)
+    seconds += sum(t.seconds for cell in cells for search in cell.searches for t in search.trials)
+    facts = {
+        "Complete cells": [f"{len(cells)} of {len(results.cells)}"],
+        "CPU time of their trials and final fits": [f"{seconds / 60:.0f} minutes"],
+        "Hardware": [cell.hardware or "not recorded" for cell in cells],
+        "Commit": [cell.versions.get("commit", "not recorded") for cell in cells],
+        "Versions": [
+            ", ".join(" ".join(pair) for pair in cell.versions.items() if pair[0] != "commit")
+            for cell in cells
+        ],
+    }
+    if borrowed := sum(bool(cell.origin) for cell in cells):
+        facts["Cells whose scores or settings came from `--from`"] = [str(borrowed)]
+    lines = [f"- {k}: {escape.markdown('; '.join(dict.fromkeys(v)))}" for k, v in facts.items()]
+    commands = [f"    {escape.one_line(command)}" for command in _commands(results.manifest)]
+    return "\n".join(["# How these results were made", "", *commands, "", *lines, ""])
+
+
+def _commands(manifest: Manifest) -> list[str]:
+    """Built from the records, since a folder may have been filled by many runs."""
+    built_in = manifest.suite in suite_descriptions()
+    suite = load_suite(manifest.suite) if built_in else Suite()
+    groups: dict[tuple[str, ...], list[str]] = {}
+    for name, data in manifest.datasets.items():
+        usual = built_in and data.trials == suite.trials_on.get(name, suite.trials)
+        budget = [] if usual else ["--trials", str(data.trials)]
+        budget += [] if data.splits == (suite.splits or 10) else ["--splits", str(data.splits)]
+        groups.setdefault(tuple(budget), []).append(name)
+    words = ["python", "-m", "harness", "run", "--suite"]
+    words += [manifest.suite if built_in else f"{manifest.suite}.toml"]
+    words += [] if list(manifest.rows) == suite.models else ["--models", ",".join(manifest.rows)]
+    for option in ("selection", "seed"):
+        value = getattr(manifest.protocol, option)
+        words += [] if value == getattr(suite.protocol, option) else [f"--{option}", str(value)]
+    commands = []
+    for options, names in groups.items():
+        datasets = [] if names == suite.datasets else ["--datasets", ",".join(names)]
+        commands.append(shlex.join([*words, *datasets, *options]))
+    return commands

@@ -1,0 +1,1 @@
+"""One fit: training, stopping and scoring on validation nodes."""

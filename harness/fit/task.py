@@ -1,0 +1,62 @@
+"""What a worker is sent, which holds no test label, and what it sends back."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+from harness.data.dataset import Metric
+from harness.model.space import Settings
+from harness.plugins.find import ModelSpec
+from harness.protocol import Protocol
+from harness.results.records import Fit
+
+
+@dataclass(frozen=True)
+class Supervision:
+    train_nodes: np.ndarray
+    train_labels: np.ndarray
+    val_nodes: np.ndarray
+    val_labels: np.ndarray
+    metric: Metric
+
+
+@dataclass(frozen=True)
+class GraphData:
+    """Compares by hash, so that a worker can keep the inputs it computed for earlier tasks."""
+
+    hash: str
+    features: sparse.csr_array
+    links: sparse.csr_array
+    classes: int
+
+    def __hash__(self) -> int:
+        return hash(self.hash)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, GraphData) and self.hash == other.hash
+
+
+@dataclass(frozen=True)
+class Task:
+    key: str
+    model: ModelSpec
+    identity: str
+    settings: Settings
+    graph: GraphData
+    supervision: Supervision
+    protocol: Protocol
+    split: int
+    seed: int
+    final: bool
+    device: str
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """A fit, with every node's log-probabilities if it is final, or the error that it raised."""
+
+    fit: Fit | None = None
+    log_probabilities: np.ndarray | None = None
+    error: str = ""
+    first_epoch_seconds: float = 0.0

@@ -1,0 +1,1 @@
+"""The sparse matrices and compiled loops behind `harness.model`."""

@@ -1,0 +1,186 @@
+"""Vectors of eight floats for kernels, since Numba does not vectorise short loops by itself.
+
+They support + - * / with each other and with numbers. LLVM maps them to whatever the processor has.
+Arrays must be contiguous, positions count entries from their start, and nothing checks bounds.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core.cgutils import get_or_insert_function
+from numba.extending import intrinsic, models, overload, register_model
+
+from harness.ops.kernels import inner_helper
+
+LANES = 8
+_FLOATS, _INTEGERS = ir.VectorType(ir.FloatType(), LANES), ir.VectorType(ir.IntType(32), LANES)
+
+
+class _Lanes(types.Type):
+    pass
+
+
+@register_model(_Lanes)
+class _LanesModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, numba_type: Any) -> None:
+        super().__init__(manager, numba_type, _FLOATS)
+
+
+_VECTOR = _Lanes("lanes")
+
+
+def _operation(*inputs: Any, result: Any = _VECTOR) -> Callable[[Callable[..., Any]], Any]:
+    """Let kernels call `emit(builder, *arguments)`, which writes LLVM instructions.
+
+    An input of None takes any contiguous array, and `emit` is given a pointer to its data.
+    """
+
+    def declare(emit: Callable[..., Any]) -> Any:
+        def typed(_: Any, *given: Any) -> Any:
+            kinds = [kind or own for kind, own in zip(inputs, given, strict=False)]
+            if any(isinstance(kind, types.Array) and kind.layout != "C" for kind in kinds):
+                return None
+
+            def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
+                unwrapped = [
+                    value if kind else context.make_array(own)(context, builder, value).data
+                    for kind, own, value in zip(inputs, kinds, values, strict=True)
+                ]
+                return emit(builder, *unwrapped) or context.get_dummy_value()
+
+            return result(*kinds), generate
+
+        # Numba reads the number of arguments from the signature.
+        by_count = [
+            lambda c, x: typed(c, x),
+            lambda c, x, y: typed(c, x, y),
+            lambda c, x, y, z: typed(c, x, y, z),
+        ]
+        return intrinsic(by_count[len(inputs) - 1])
+
+    return declare
+
+
+def _from_scalars(builder: Any, scalars: list[Any]) -> Any:
+    vector = _FLOATS(ir.Undefined)
+    for lane, scalar in enumerate(scalars):
+        vector = builder.insert_element(vector, scalar, ir.IntType(32)(lane))
+    return vector
+
+
+@_operation(types.float32)
+def splat(builder: Any, number: Any) -> Any:
+    return _from_scalars(builder, [number] * LANES)
+
+
+@_operation(None, types.intp)
+def load(builder: Any, data: Any, position: Any) -> Any:
+    """Eight entries of a float32 array, or of a uint8 array as floats."""
+    kind = ir.VectorType(data.type.pointee, LANES)
+    vector = builder.load(
+        builder.bitcast(builder.gep(data, [position]), kind.as_pointer()), align=1
+    )
+    return vector if kind == _FLOATS else builder.uitofp(vector, _FLOATS)
+
+
+@_operation(None, types.intp, types.intp)
+def load_repeated(builder: Any, data: Any, position: Any, count: Any) -> Any:
+    """`count` entries, a power of two, repeated until the lanes are full."""
+    last = builder.sub(count, count.type(1))
+    offsets = [builder.add(position, builder.and_(last, count.type(n))) for n in range(LANES)]
+    return _from_scalars(builder, [builder.load(builder.gep(data, [n])) for n in offsets])
+
+
+@_operation(None, types.intp, _VECTOR, result=types.void)
+def store(builder: Any, data: Any, position: Any, vector: Any) -> None:
+    builder.store(vector, builder.bitcast(builder.gep(data, [position]), _FLOATS.as_pointer()), 1)
+
+
+@_operation(_VECTOR, _VECTOR)
+def larger(builder: Any, x: Any, y: Any) -> Any:
+    return builder.select(builder.fcmp_ordered(">", x, y), x, y)
+
+
+@_operation(_VECTOR, _VECTOR, _VECTOR)
+def if_positive(builder: Any, test: Any, then: Any, otherwise: Any) -> Any:
+    return builder.select(builder.fcmp_ordered(">", test, _FLOATS(None)), then, otherwise)
+
+
+@_operation(_VECTOR, _VECTOR, _VECTOR)
+def if_equal(builder: Any, x: Any, y: Any, then: Any) -> Any:
+    """`then` in the lanes where x equals y, and 0 in the others."""
+    return builder.select(builder.fcmp_ordered("==", x, y), then, _FLOATS(None))
+
+
+@_operation(_VECTOR, _VECTOR)
+def look_up(builder: Any, table: Any, lanes: Any) -> Any:
+    """For each of `lanes`, a whole number below eight, that lane of `table`."""
+    wanted = builder.fptosi(lanes, _INTEGERS)
+    numbers = [builder.extract_element(wanted, ir.IntType(32)(lane)) for lane in range(LANES)]
+    return _from_scalars(builder, [builder.extract_element(table, n) for n in numbers])
+
+
+def _call(builder: Any, name: str, result: Any, *arguments: Any) -> Any:
+    kind = ir.FunctionType(result, [argument.type for argument in arguments])
+    function = get_or_insert_function(builder.module, kind, f"llvm.{name}.v{LANES}f32")
+    return builder.call(function, arguments, fastmath=("reassoc", "nsz"))
+
+
+@_operation(_VECTOR, result=types.float32)
+def total(builder: Any, x: Any) -> Any:
+    return _call(builder, "vector.reduce.fadd", ir.FloatType(), ir.FloatType()(0), x)
+
+
+@_operation(_VECTOR, result=types.float32)
+def largest(builder: Any, x: Any) -> Any:
+    return _call(builder, "vector.reduce.fmax", ir.FloatType(), x)
+
+
+@_operation(_VECTOR)
+def _nearest_whole(builder: Any, x: Any) -> Any:
+    return _call(builder, "rint", _FLOATS, x)
+
+
+@_operation(_VECTOR)
+def _two_to_the(builder: Any, whole: Any) -> Any:
+    exponent = builder.add(builder.fptosi(whole, _INTEGERS), _INTEGERS([127] * LANES))
+    return builder.bitcast(builder.shl(exponent, _INTEGERS([23] * LANES)), _FLOATS)
+
+
+def _define_arithmetic(symbol: Any, instruction: str) -> None:
+    @_operation(_VECTOR, _VECTOR)
+    def combine(builder: Any, x: Any, y: Any) -> Any:
+        return getattr(builder, instruction)(x, y, flags=("contract",))
+
+    def implementation(x: Any, y: Any) -> Any:
+        if x == _VECTOR and y == _VECTOR:
+            return lambda x, y: combine(x, y)
+        if x == _VECTOR:
+            return lambda x, y: combine(x, splat(np.float32(y)))
+        return (lambda x, y: combine(splat(np.float32(x)), y)) if y == _VECTOR else None
+
+    for each in (getattr(operator, symbol), getattr(operator, f"i{symbol}")):
+        overload(each, strict=False)(implementation)
+
+
+for _names in (("add", "fadd"), ("sub", "fsub"), ("mul", "fmul"), ("truediv", "fdiv")):
+    _define_arithmetic(*_names)
+
+
+@inner_helper
+def exp(x: Any) -> Any:
+    """e^x for x <= 0, to float32 precision: a power of two times a short Taylor series."""
+    power = larger(splat(-115), x * np.log2(np.e))
+    whole = _nearest_whole(power)
+    r = (power - whole) * np.log(2)
+    series = 1 + r * (1 + r * (1 / 2 + r * (1 / 6 + r * (1 / 24 + r * (1 / 120 + r * (1 / 720))))))
+    return series * _two_to_the(whole)
+
+
+@inner_helper
+def add_to(array: Any, position: int, vector: Any) -> None:
+    store(array, position, load(array, position) + vector)

@@ -1,0 +1,1 @@
+"""The results folder: its records, their layout, and reading and writing them."""

@@ -1,0 +1,27 @@
+"""Finds rows and columns of a results folder by what was given to `run`."""
+
+from pathlib import Path
+
+from harness.errors import unknown
+from harness.results.read import Results
+
+
+def find_row(results: Results, model: str) -> str:
+    for name in (model, model.rpartition(":")[2]):
+        if name in results.manifest.rows:
+            return name
+    raise unknown("model", model, results.manifest.rows, f" in {results.layout.folder}")
+
+
+def find_column(results: Results, dataset: str) -> str:
+    for name in (dataset, Path(dataset).resolve().name, Path(dataset).stem):
+        if name in results.manifest.datasets:
+            return name
+    raise unknown("dataset", dataset, results.manifest.datasets, f" in {results.layout.folder}")
+
+
+def narrowed(results: Results, models: list[str] | None, datasets: list[str] | None) -> Results:
+    return results.only(
+        [find_row(results, name) for name in models or results.manifest.rows],
+        [find_column(results, name) for name in datasets or results.manifest.datasets],
+    )

@@ -1,0 +1,141 @@
+"""Reads a results folder, and decides which cells may stand in one table."""
+
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from statistics import fmean, stdev
+from typing import Literal
+
+from harness.errors import ResultsError
+from harness.results.layout import SNAPSHOT_FILE, Layout, read_manifest, read_record
+from harness.results.records import Cell, Fit, Manifest, Search
+
+State = Literal[
+    "complete", "incomplete", "not run", "outdated", "other budget", "failed", "declined"
+]
+
+
+@dataclass(frozen=True)
+class CellResult:
+    """Only a complete cell is ever averaged."""
+
+    row: str
+    dataset: str
+    state: State
+    reason: str = ""
+    cell: Cell | None = None
+    fits: list[Fit] = field(default_factory=list)
+
+    @property
+    def complete(self) -> bool:
+        return self.state == "complete"
+
+    @property
+    def origin(self) -> str:
+        return self.cell.origin if self.cell else ""
+
+    @property
+    def searches(self) -> list[Search]:
+        return self.cell.searches if self.cell else []
+
+    @property
+    def scores(self) -> list[float]:
+        return [fit.test for fit in self.fits if fit.test is not None]
+
+    def measured(self, name: str) -> list[float]:
+        """One of the model's diagnostics on each split, or nothing if any split lacks it."""
+        values = [fit.diagnostics[name] for fit in self.fits if name in fit.diagnostics]
+        return values if self.complete and len(values) == len(self.fits) else []
+
+    def summary(self) -> dict[str, float]:
+        if not self.complete:
+            return {}
+        summary = {}
+        for name, values in (("test", self.scores), ("val", [fit.val for fit in self.fits])):
+            summary[f"{name}_mean"] = fmean(values)
+            if len(values) > 1:
+                summary[f"{name}_std"] = stdev(values)
+        return summary
+
+
+@dataclass(frozen=True)
+class Results:
+    layout: Layout
+    manifest: Manifest
+    cells: dict[tuple[str, str], CellResult]
+    damaged: list[Path]
+
+    def column(self, dataset: str) -> list[CellResult]:
+        return [self.cells[row, dataset] for row in self.manifest.rows]
+
+    def only(self, rows: list[str], datasets: list[str]) -> "Results":
+        chosen = {
+            "rows": {row: self.manifest.rows[row] for row in rows},
+            "datasets": {name: self.manifest.datasets[name] for name in datasets},
+        }
+        cells = {(row, name): self.cells[row, name] for row in rows for name in datasets}
+        return replace(self, manifest=self.manifest.model_copy(update=chosen), cells=cells)
+
+    def complete(self) -> list[CellResult]:
+        return [cell for cell in self.cells.values() if cell.complete]
+
+
+def layout_of(folder: Path) -> Layout:
+    """The layout of a folder that holds results."""
+    layout = Layout(folder.expanduser())
+    _manifest_of(layout, [])
+    return layout
+
+
+def _manifest_of(layout: Layout, damaged: list[Path]) -> Manifest:
+    if manifest := read_manifest(layout, damaged):
+        return manifest
+    if damaged:
+        raise ResultsError(
+            f"{damaged[0]} is damaged; repeat the `run` command, which reuses the finished fits"
+        )
+    if (layout.folder / SNAPSHOT_FILE).exists():
+        raise ResultsError(
+            f"{layout.folder} holds a snapshot; read it with `run --from`, `compare` or "
+            "`report --share`"
+        )
+    raise ResultsError(f"{layout.folder} holds no results; give the folder that `run` wrote to")
+
+
+def load_results(folder: Path) -> Results:
+    layout = Layout(folder.expanduser())
+    damaged: list[Path] = []
+    manifest = _manifest_of(layout, damaged)
+    cells = {
+        (row, dataset): read_cell(layout, manifest, row, dataset, damaged)
+        for row in manifest.rows
+        for dataset in manifest.datasets
+    }
+    return Results(layout, manifest, cells, damaged)
+
+
+def read_cell(
+    layout: Layout, manifest: Manifest, row: str, dataset: str, damaged: list[Path]
+) -> CellResult:
+    path, data = layout.cell(row, dataset), manifest.datasets[dataset]
+    cell = read_record(Cell, path, damaged)
+    if cell is None:
+        if path in damaged:
+            return CellResult(row, dataset, "incomplete", "its record is damaged")
+        return CellResult(row, dataset, "not run")
+    same_model = cell.origin == "copied" or cell.identity == manifest.rows[row].identity
+    if not same_model or cell.data_hash != data.hash:
+        reason = "the model, its settings or the data changed after this cell was run"
+        return CellResult(row, dataset, "outdated", reason)
+    keys = [key for search in cell.searches for key in search.finals]
+    stored = (read_record(Fit, layout.fit(key), damaged) for key in keys)
+    fits = [fit for fit in stored if fit and fit.test is not None]
+    if cell.state != "ok":
+        reason = cell.reason.strip().splitlines()[-1]
+        return CellResult(row, dataset, cell.state, reason, cell, fits)
+    if (cell.trials, cell.splits) != (data.trials, data.splits):
+        reason = f"run with {cell.trials} trials on {cell.splits} splits, so not comparable"
+        return CellResult(row, dataset, "other budget", reason, cell, fits)
+    if len(fits) < cell.splits:
+        reason = f"{len(fits)} of {cell.splits} splits finished"
+        return CellResult(row, dataset, "incomplete", reason, cell, fits)
+    return CellResult(row, dataset, "complete", "", cell, fits)

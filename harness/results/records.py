@@ -1,0 +1,137 @@
+"""The stored format of a results folder. docs/results-format.md describes it."""
+
+import hashlib
+import json
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from harness.protocol import Protocol
+
+FORMAT = 1
+# A cell with an `origin` carries this one, so that a release that would not mark it refuses it.
+JOINED_FORMAT = NEWEST_FORMAT = 2
+
+
+def _stored_as(key: str, **options: Any) -> Any:
+    return Field(validation_alias=key, serialization_alias=key, **options)
+
+
+class _Part(BaseModel):
+    model_config = ConfigDict(
+        ser_json_inf_nan="strings", validate_by_name=True, serialize_by_alias=True
+    )
+
+
+class Record(_Part):
+    format: int = FORMAT
+
+
+class RowInfo(_Part):
+    model: str
+    identity: str = _stored_as("source")
+    built_in: bool = False
+    family: str = ""
+    citation: str = ""
+
+
+class DatasetInfo(_Part):
+    hash: str
+    feature_hash: str
+    metric: str
+    synthetic: bool
+    nodes: int
+    edges: int
+    features: int
+    classes: int
+    homophily: float | None
+    citation: str
+    findings: list[str]
+    test_to_train: float
+    trials: int
+    splits: int
+
+
+class Manifest(Record):
+    suite: str
+    protocol: Protocol
+    rows: dict[str, RowInfo]
+    datasets: dict[str, DatasetInfo]
+    reference: str | None = None
+    sweeps: list[str] = []
+
+
+class Names(Record):
+    """The user's own node ids and labels."""
+
+    nodes: list[str]
+    classes: list[str]
+
+
+class Fit(Record):
+    """One training run. Scores are in percent, and only a final fit has `test`."""
+
+    split: int
+    seed: int
+    state: Literal["ok", "diverged", "declined"] = "ok"
+    reason: str = ""
+    val: float = 0.0
+    epochs: int = 0
+    best_epoch: int = 0
+    seconds: float = 0.0
+    setup_seconds: float = 0.0
+    parameters: int = 0
+    peak_bytes: int = 0
+    device: str = "cpu"
+    test: float | None = None
+    train_loss: float | None = None
+    test_loss: float | None = None
+    approximation: str | None = None
+    curves: dict[str, list[float]] = {}
+    diagnostics: dict[str, float] = {}
+
+
+class Trial(_Part):
+    """`estimate` is the mean validation score, extrapolated if the trial was dropped early."""
+
+    settings: dict[str, Any]
+    state: Literal["complete", "dropped", "failed"]
+    scores: list[float]
+    estimate: float | None = None
+    seconds: float = 0.0
+    reason: str = ""
+
+
+class Search(_Part):
+    """One search. `finals` holds the key of the final fit on each of `splits`."""
+
+    splits: list[int]
+    trials: list[Trial]
+    settings: dict[str, Any]
+    finals: list[str]
+
+
+class Cell(Record):
+    """One model on one dataset.
+
+    After `run --from`, `origin` says that its scores were copied from the snapshot, or that it was
+    repeated here with the snapshot's settings.
+    """
+
+    row: str
+    dataset: str
+    identity: str = _stored_as("source")
+    data_hash: str
+    trials: int
+    splits: int
+    state: Literal["ok", "failed", "declined"] = "ok"
+    reason: str = ""
+    space: dict[str, str] = {}
+    searches: list[Search] = _stored_as("studies", default=[])
+    versions: dict[str, str] = {}
+    hardware: str = ""
+    origin: Literal["", "copied", "repeated"] = ""
+
+
+def digest(*parts: Any) -> str:
+    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:24]

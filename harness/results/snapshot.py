@@ -1,0 +1,97 @@
+"""A snapshot: a folder's complete cells in one small file, for others to build on."""
+
+from pathlib import Path
+
+from harness.errors import ResultsError
+from harness.results.layout import SNAPSHOT_FILE, Layout, read_record
+from harness.results.read import CellResult, Results, load_results
+from harness.results.records import Cell, Fit, Manifest, Record
+
+
+class SnapshotCell(Record):
+    cell: Cell
+    fits: list[Fit]
+
+
+class Snapshot(Record):
+    manifest: Manifest
+    cells: list[SnapshotCell]
+
+
+def snapshot_of(results: Results) -> Snapshot:
+    """Curves and losing trials' settings are left out, being most of the size."""
+    cells = []
+    for result in results.complete():
+        assert result.cell is not None
+        cell = result.cell.model_copy(deep=True)
+        for trial in (trial for search in cell.searches for trial in search.trials):
+            trial.settings = {}
+        fits = [fit.model_copy(update={"curves": {}, "diagnostics": {}}) for fit in result.fits]
+        cells.append(SnapshotCell(cell=cell, fits=fits))
+    return Snapshot(manifest=results.manifest, cells=cells)
+
+
+def snapshot_json(results: Results) -> str:
+    """A line for each cell, so that a new column is a small change under version control."""
+    text = snapshot_of(results).model_dump_json()
+    return text.replace(',"cell":{"format"', ',\n"cell":{"format"') + "\n"
+
+
+def load_snapshot(folder: Path) -> Snapshot:
+    """Read a folder that `report --share` wrote, or a whole results folder."""
+    folder = _folder_of(folder)
+    if not folder.exists():
+        raise ResultsError(
+            f"there is no folder {folder}; check the path. Our own results are not installed with "
+            "the package: they are under docs/results in a clone"
+        )
+    if Layout(folder).records.is_dir():
+        return snapshot_of(load_results(folder))
+    path, damaged = folder / SNAPSHOT_FILE, list[Path]()
+    snapshot = read_record(Snapshot, path, damaged)
+    if damaged:
+        raise ResultsError(f"{path} is damaged; get a fresh copy of it")
+    if snapshot is None:
+        raise ResultsError(
+            f"{folder} has no {SNAPSHOT_FILE}; give a folder that `run` or `report --share` wrote"
+        )
+    for each in snapshot.cells:
+        if fault := _fault(each, snapshot.manifest):
+            cell = f"{each.cell.row} on {each.cell.dataset}"
+            raise ResultsError(f"{path} is damaged: {cell} {fault}; get a fresh copy of it")
+    return snapshot
+
+
+def open_results(folder: Path) -> Results:
+    """A whole results folder, or a snapshot, for readers that need no curves or predictions."""
+    folder = _folder_of(folder)
+    if Layout(folder).records.is_dir() or not (folder / SNAPSHOT_FILE).exists():
+        return load_results(folder)
+    snapshot = load_snapshot(folder)
+    cells = {
+        (row, dataset): CellResult(row, dataset, "incomplete", "it is not in the snapshot")
+        for row in snapshot.manifest.rows
+        for dataset in snapshot.manifest.datasets
+    }
+    for each in snapshot.cells:
+        key = each.cell.row, each.cell.dataset
+        cells[key] = CellResult(*key, "complete", "", each.cell, each.fits)
+    return Results(Layout(folder), snapshot.manifest, cells, [])
+
+
+def _folder_of(path: Path) -> Path:
+    """Users give the file itself as readily as its folder."""
+    path = path.expanduser()
+    return path.parent if path.name == SNAPSHOT_FILE else path
+
+
+def _fault(each: SnapshotCell, manifest: Manifest) -> str | None:
+    cell = each.cell
+    if cell.row not in manifest.rows or cell.dataset not in manifest.datasets:
+        return "is not a cell of its table"
+    splits = list(range(manifest.datasets[cell.dataset].splits))
+    if [fit.split for fit in each.fits if fit.test is not None] != splits:
+        return f"lacks a test score for each of {len(splits)} splits"
+    if [search.splits for search in cell.searches] != manifest.protocol.split_groups(len(splits)):
+        return f"was not searched under {manifest.protocol.selection} selection"
+    return None

@@ -1,0 +1,112 @@
+"""Writes a results folder. Only the parent process does, and only one run at a time."""
+
+import io
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+from filelock import FileLock, Timeout
+
+from harness.errors import ResultsError
+from harness.files import write_atomically
+from harness.results.layout import Layout, read_manifest, read_record
+from harness.results.records import Cell, Fit, Manifest, Names, Record, RowInfo
+
+OUR_NAMES = ("run.json", "results.csv", "settings.json", "report.html", "tables", "figures")
+
+
+class FolderInUse(ResultsError):
+    pass
+
+
+@contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """The system drops this lock with its process, so a killed run never leaves one behind."""
+    lock = FileLock(folder / ".lock")
+    try:
+        lock.acquire(timeout=0)
+    except Timeout:
+        raise FolderInUse(
+            f"another run is using {folder}; wait for it to end, or choose another --out"
+        ) from None
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+class Store:
+    def __init__(self, folder: Path) -> None:
+        self.layout = Layout(folder)
+        self.damaged: list[Path] = []
+
+    def begin(self, manifest: Manifest) -> Manifest:
+        """Add this run's rows and columns to those that the folder already has."""
+        if earlier := read_manifest(self.layout, self.damaged):
+            if changes := earlier.protocol.differences(manifest.protocol):
+                raise ResultsError(
+                    f"{self.layout.folder} holds results of another protocol "
+                    f"({'; '.join(changes)}); choose another --out, or use that protocol"
+                )
+            manifest = manifest.model_copy(
+                update={
+                    "rows": earlier.rows | manifest.rows,
+                    "datasets": earlier.datasets | manifest.datasets,
+                }
+            )
+        elif not self.layout.records.exists():
+            self._refuse_to_overwrite()
+        else:  # without their manifest, nothing says which protocol old cells followed
+            for path in self.layout.records.glob("cells/*.json"):
+                path.unlink()
+        for path in reversed(self.layout.manifests):  # records/ first: it marks the folder as ours
+            self._write(path, manifest)
+        return manifest
+
+    def save_names(self, dataset: str, names: Names) -> None:
+        self._write(self.layout.names(dataset), names)
+
+    def _refuse_to_overwrite(self) -> None:
+        for path in (self.layout.folder / name for name in OUR_NAMES):
+            if path.exists() and not (path.is_dir() and not any(path.iterdir())):
+                raise ResultsError(
+                    f"{path} is not from a run, and a run would overwrite it; choose another --out"
+                )
+
+    def stored_fit(self, key: str) -> Fit | None:
+        fit = read_record(Fit, self.layout.fit(key), self.damaged)
+        if fit and fit.test is not None:
+            path = self.layout.probabilities(key)
+            try:
+                np.load(path, mmap_mode="r")
+            except (OSError, ValueError, EOFError):
+                self.damaged.append(path)
+                return None
+        return fit
+
+    def save_fit(self, key: str, fit: Fit, probabilities: np.ndarray | None = None) -> None:
+        if probabilities is not None:
+            content = io.BytesIO()
+            np.save(content, probabilities)
+            write_atomically(self.layout.probabilities(key), content.getvalue())
+        if fit.state != "declined":  # a larger machine may accept it
+            self._write(self.layout.fit(key), fit)
+
+    def save_copied_fit(self, key: str, fit: Fit) -> None:
+        if read_record(Fit, self.layout.fit(key), self.damaged) != fit:
+            self._write(self.layout.fit(key), fit)
+
+    def known_rows(self) -> dict[str, RowInfo]:
+        earlier = read_manifest(self.layout, [])
+        return earlier.rows if earlier else {}
+
+    def stored_cell(self, row: str, dataset: str) -> Cell | None:
+        return read_record(Cell, self.layout.cell(row, dataset), self.damaged)
+
+    def save_cell(self, cell: Cell) -> None:
+        self._write(self.layout.cell(cell.row, cell.dataset), cell)
+
+    @staticmethod
+    def _write(path: Path, record: Record) -> None:
+        write_atomically(path, record.model_dump_json() + "\n")

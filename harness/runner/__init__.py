@@ -1,0 +1,1 @@
+"""A request becomes a plan, and the plan is driven to its end."""

@@ -1,0 +1,75 @@
+"""One run, from a request to the tables."""
+
+from contextlib import closing
+
+from harness.data.own.splits import splits_csv
+from harness.export.reports import write_reports
+from harness.files import write_atomically
+from harness.results.read import CellResult, Results, load_results, read_cell
+from harness.results.records import Cell, Manifest, Names
+from harness.results.store import Store, locked
+from harness.runner.join import copy_cells, with_snapshot_rows
+from harness.runner.manifest import manifest_of
+from harness.runner.progress import Progress
+from harness.runner.request import Plan, Request, plan_request
+from harness.runner.scheduler import run_cells
+from harness.tracking.tracker import Tracker
+from harness.workers.base import Workers
+
+
+def run_request(request: Request) -> tuple[Results, list[CellResult]]:
+    """Return everything in the folder, and the cells that were asked for."""
+    plan = plan_request(request)
+    with closing(request.machine.workers()) as workers:
+        request.folder.mkdir(parents=True, exist_ok=True)
+        with locked(request.folder):
+            store = Store(request.folder)
+            manifest = _begin(request, plan, store)
+            results = _drive(request, plan, manifest, store, workers)
+    asked = {(cell.row.name, cell.dataset.name) for cell in plan.cells}
+    return results, [cell for key, cell in results.cells.items() if key in asked]
+
+
+def _begin(request: Request, plan: Plan, store: Store) -> Manifest:
+    manifest = manifest_of(request.name, plan)
+    if request.snapshot:
+        manifest = store.begin(with_snapshot_rows(request.snapshot, manifest, store))
+        copy_cells(request.snapshot, plan.cells, store)
+    else:
+        manifest = store.begin(manifest)
+    for dataset in plan.datasets:
+        store.save_names(dataset.name, Names(nodes=dataset.ids, classes=dataset.classes))
+        if dataset.generated_splits:
+            write_atomically(store.layout.splits(dataset.name), splits_csv(dataset))
+    return manifest
+
+
+def _drive(
+    request: Request, plan: Plan, manifest: Manifest, store: Store, workers: Workers
+) -> Results:
+    folder, progress = request.folder, Progress(plan.cells, request.quiet)
+    tracker = Tracker(folder, progress.say) if request.track else None
+
+    def track_cell(cell: Cell) -> None:
+        if tracker:
+            result = read_cell(store.layout, manifest, cell.row, cell.dataset, [])
+            tracker.log_cell(manifest, result)
+
+    try:
+        with progress, closing(workers):  # closed early, to free their memory for the reports
+            if not run_cells(plan.cells, store, workers, progress, track_cell, request.deadline):
+                progress.say("Time is up. Finished fits are kept; the same command resumes.")
+        for path in store.damaged:
+            progress.say(f"warning: {path} was damaged, and has been made again")
+        results = load_results(folder)
+        write_reports(results, with_figures=request.with_figures)
+        if tracker:
+            tracker.log_results(results)
+            tracker.close()
+    except KeyboardInterrupt:
+        write_reports(load_results(folder), with_figures=False)
+        raise
+    finally:
+        if tracker:
+            tracker.close(abandon=True)
+    return results

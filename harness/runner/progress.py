@@ -1,0 +1,88 @@
+"""The progress display: a live bar on a terminal, and a line for each cell everywhere."""
+
+import time
+from collections import Counter
+from datetime import timedelta
+
+from rich import progress as bars
+from rich.console import Console
+
+from harness.results.records import Cell
+from harness.runner.plan import CellPlan, effort
+
+# The share of its splits that a trial is scored on, on average, before it is dropped or done.
+USUAL_SHARE = 0.25
+
+
+class Progress:
+    def __init__(self, plans: list[CellPlan], quiet: bool) -> None:
+        self._left = {plan: expected_fits(plan) for plan in plans}
+        self._effort = {plan: effort(plan.dataset) for plan in plans}
+        self._cells, self._computed, self._started = len(plans), 0.0, time.monotonic()
+        self._counts: Counter[bool] = Counter()
+        self._shown: set[str] = set()
+        self._console = Console(
+            stderr=True, quiet=quiet, markup=False, highlight=False, emoji=False
+        )
+        self._bar = bars.Progress(
+            bars.BarColumn(),
+            bars.TimeElapsedColumn(),
+            bars.TextColumn("{task.description}", markup=False),
+            console=self._console,
+            transient=True,
+            refresh_per_second=2,
+            disable=quiet or not self._console.is_terminal,
+        )
+        self._task = self._bar.add_task("starting", total=1.0)
+
+    def __enter__(self) -> "Progress":
+        self._bar.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if not self._bar.disable:
+            self._bar.stop()
+        computed, reused = self._counts[True], self._counts[False]
+        self.say(f"{computed} fits computed, {reused} reused, in {self._elapsed()}")
+
+    def say(self, message: str) -> None:
+        self._console.print(message, soft_wrap=True)
+
+    def fit_done(self, plan: CellPlan, computed: bool) -> None:
+        self._counts[computed] += 1
+        self._left[plan] = max(self._left[plan] - 1, 1)
+        if computed:
+            self._computed += self._effort[plan]
+            self._bar.update(
+                self._task,
+                completed=self._computed / (self._computed + self._work_left()),
+                description=f"{plan.row.name} on {plan.dataset.name}{self._time_left()}",
+            )
+
+    def cell_done(self, plan: CellPlan, cell: Cell) -> None:
+        del self._left[plan]
+        state = "done" if cell.state == "ok" else cell.state
+        position = f"[{self._cells - len(self._left)}/{self._cells}]"
+        self.say(f"{position} {cell.row} on {cell.dataset}: {state}{self._time_left()}")
+        if cell.reason and cell.reason not in self._shown:
+            self._shown.add(cell.reason)
+            self.say(cell.reason)
+
+    def _elapsed(self) -> timedelta:
+        return timedelta(seconds=round(time.monotonic() - self._started))
+
+    def _work_left(self) -> float:
+        return sum(fits * self._effort[plan] for plan, fits in self._left.items())
+
+    def _time_left(self) -> str:
+        if not self._computed or not self._left:
+            return ""
+        seconds = (time.monotonic() - self._started) * self._work_left() / self._computed
+        return f", about {timedelta(seconds=round(seconds))} left"
+
+
+def expected_fits(plan: CellPlan) -> float:
+    if plan.trials == 1 or not plan.space:
+        return plan.splits
+    share = USUAL_SHARE if plan.protocol.selection == "shared" else 1
+    return plan.splits * (2 + share * (plan.trials - 1))

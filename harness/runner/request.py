@@ -1,0 +1,134 @@
+"""What the command line or the Python API asked for, and its checking before any training."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from harness.data.catalog import CATALOG
+from harness.data.dataset import Dataset
+from harness.data.load import dataset_name, load_dataset
+from harness.errors import InputError, unknown
+from harness.escape import file_stem
+from harness.plugins.builtin import builtin_modules
+from harness.plugins.find import ModelSpec
+from harness.protocol import invalid
+from harness.results.snapshot import Snapshot, load_snapshot
+from harness.runner.join import inherit, require_same_data, suite_of
+from harness.runner.plan import CellPlan, plan_cells, plan_rows
+from harness.studies.suite import Suite, load_suite
+from harness.workers.machine import Machine
+
+DEFAULT_SUITE = "demo"
+
+
+@dataclass(frozen=True)
+class Request:
+    """None leaves a choice to the suite. `overrides` are keys of the suite or of its protocol."""
+
+    suite: str | Path | None = None
+    models: Sequence[ModelSpec] | None = None
+    datasets: Sequence[str | Dataset] | None = None
+    overrides: Mapping[str, Any] = field(default_factory=dict)
+    from_results: str | Path | None = None
+    machine: Machine = field(default_factory=Machine)
+    out: str | Path | None = None
+    track: bool = True
+    quiet: bool = False
+    with_figures: bool = True
+    deadline: float = math.inf  # on the monotonic clock
+
+    @cached_property
+    def snapshot(self) -> Snapshot | None:
+        return None if self.from_results is None else load_snapshot(Path(self.from_results))
+
+    @property
+    def name(self) -> str:
+        if self.snapshot:
+            return f"from-{file_stem(self.snapshot.manifest.suite)}"
+        return Path(self.suite or DEFAULT_SUITE).stem
+
+    @property
+    def folder(self) -> Path:
+        return Path(self.out or Path("results") / self.name).expanduser()
+
+
+@dataclass(frozen=True)
+class Plan:
+    suite: Suite
+    datasets: list[Dataset]
+    cells: list[CellPlan]
+
+
+def plan_request(request: Request) -> Plan:
+    suite = _suite(request)
+    models = suite.models if request.models is None else request.models
+    specs = suite.datasets if request.datasets is None else request.datasets
+    for kind, chosen in (("models", models), ("datasets", specs)):
+        if not chosen:
+            raise InputError(f"there are no {kind} to run; name some in the suite or with --{kind}")
+    named = _by_name(specs)
+    if not request.snapshot:
+        _check_suite_names(suite, named)
+    rows = plan_rows(suite, models, list(named))
+    request.machine.check()
+    datasets = [s if isinstance(s, Dataset) else load_dataset(s) for s in named.values()]
+    cells = plan_cells(suite, rows, datasets, request.machine.device)
+    if request.snapshot:
+        require_same_data(request.snapshot, datasets)
+        cells = inherit(request.snapshot, cells)
+    return Plan(suite, datasets, cells)
+
+
+def _suite(request: Request) -> Suite:
+    given = {key: value for key, value in request.overrides.items() if value is not None}
+    if not request.snapshot:
+        return _with_overrides(load_suite(request.suite or DEFAULT_SUITE), given)
+    for name in ["suite"] if request.suite else given:
+        raise InputError(f"--from fixes the protocol and the budget; leave out --{name}")
+    read = Path(str(request.from_results)).expanduser().resolve()
+    if request.folder.resolve() in (read, read.parent if read.is_file() else read):
+        raise InputError("--out is the folder that --from reads; choose another --out")
+    own = [name for name in request.snapshot.manifest.datasets if name not in CATALOG]
+    if own and request.datasets is None:
+        raise InputError(f"{own[0]} is not a built-in dataset; give its path with --datasets")
+    return suite_of(request.snapshot)
+
+
+def _with_overrides(suite: Suite, given: dict[str, Any]) -> Suite:
+    own = {key: value for key, value in given.items() if key in Suite.model_fields}
+    rules = {key: value for key, value in given.items() if key not in own}
+    own["protocol"] = suite.protocol.updated(rules)
+    if "trials" in own:
+        own["trials_on"] = {}
+    try:
+        return Suite.model_validate(dict(suite) | own)
+    except ValidationError as error:
+        raise invalid(error) from None
+
+
+def _by_name(specs: Sequence[str | Dataset]) -> dict[str, str | Dataset]:
+    named: dict[str, str | Dataset] = {}
+    for spec in specs:
+        name = spec.name if isinstance(spec, Dataset) else dataset_name(spec)
+        if named.setdefault(name, spec) != spec:
+            raise InputError(f"two datasets are named {name!r}; rename one file or folder")
+    return named
+
+
+def _check_suite_names(suite: Suite, datasets: Mapping[str, object]) -> None:
+    """A misspelt table would otherwise be ignored, and its settings with it."""
+    own = map(Path, suite.datasets)
+    known = {*CATALOG, *datasets, *(name for path in own for name in (path.name, path.stem))}
+    for name in [*suite.trials_on, *(name for row in suite.model.values() for name in row.on)]:
+        if name not in known:
+            raise unknown("dataset", name, known, " in the suite")
+    for name, row in suite.model.items():
+        if row.base is None and ":" not in name and name not in builtin_modules():
+            raise unknown("model", name, builtin_modules(), " in the suite")
+    if suite.reference is not None and suite.reference not in {*suite.models, *suite.model}:
+        raise unknown("reference", suite.reference, {*suite.models, *suite.model}, " in the suite")

@@ -1,1 +1,0 @@
-"""Training, tuning, scheduling, recording and tracking."""

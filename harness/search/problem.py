@@ -1,0 +1,42 @@
+"""What a strategy is given, and how it asks for fits.
+
+A strategy is a generator: it yields the fits that it needs next and is sent their records. It does
+no training or storing itself, so resuming is just replaying it against the stored fits.
+"""
+
+from collections.abc import Callable, Generator
+from dataclasses import dataclass
+from typing import NamedTuple, TypeVar
+
+from harness.model.space import Range, Settings
+from harness.results.records import Fit
+
+
+@dataclass(frozen=True)
+class Problem:
+    """Choose settings on the validation nodes of `splits`. `seed` gives each trial its own."""
+
+    defaults: Settings
+    space: dict[str, Range]
+    trials: int
+    splits: list[int]
+    val_nodes: int
+    seed: Callable[[int], int]
+
+
+class WantedFit(NamedTuple):
+    settings: Settings
+    split: int
+    final: bool = False
+
+
+Result = TypeVar("Result")
+Steps = Generator[list[WantedFit], list[Fit], Result]
+
+
+class CellEnded(Exception):
+    """The cell can have no score. `declined` tells a refusal from a failure."""
+
+    def __init__(self, reason: str, declined: bool = False) -> None:
+        super().__init__(reason)
+        self.declined = declined

@@ -1,0 +1,74 @@
+"""The race: TPE proposes trials, and the promising ones are scored on more and more splits."""
+
+import math
+from collections.abc import Callable
+from statistics import fmean
+
+from harness.model.space import Range, Settings
+from harness.results.records import Trial
+from harness.search.problem import CellEnded, Problem, Steps, WantedFit
+from harness.search.sampling import suggest
+
+Sampler = Callable[[dict[str, Range], list[Trial], int], Settings]
+
+# A trial's first score comes from the fewest splits that hold this many validation nodes.
+FIRST_NODES = 100
+# How far a trial may trail the best, in standard errors of the score, before it is dropped.
+TOLERANCE = 0.5
+
+
+def race(problem: Problem, sampler: Sampler = suggest) -> Steps[tuple[Settings, list[Trial]]]:
+    """Return the winner's settings, and all trials.
+
+    Every trial gets a first score before any is finished, so that no fits go into a trial that
+    leads only until a better one turns up.
+    """
+    if problem.trials == 1 or not problem.space:
+        return problem.defaults, []
+    trials: list[Trial] = []
+    first_splits = problem.splits[: math.ceil(FIRST_NODES / problem.val_nodes)]
+    for number in range(problem.trials):
+        proposed = sampler(problem.space, trials, problem.seed(number)) if number else {}
+        trials.append(Trial(settings=problem.defaults | proposed, state="complete", scores=[]))
+        yield from _score(trials[-1], first_splits, is_default=not number)
+    best = yield from _finish(trials, problem.splits, problem.val_nodes)
+    if best is None:
+        raise CellEnded(f"all {problem.trials} trials failed; in the first, {trials[0].reason}")
+    return best.settings, trials
+
+
+def _score(trial: Trial, splits: list[int], is_default: bool = False) -> Steps[None]:
+    """Add the scores of `splits` to the trial, or mark it as failed."""
+    for fit in (yield [WantedFit(trial.settings, split) for split in splits]):
+        if fit.state == "declined" and is_default:
+            raise CellEnded(fit.reason, declined=True)
+        if fit.state != "ok":
+            trial.state, trial.reason, trial.estimate = "failed", fit.reason, None
+            return
+        trial.scores.append(fit.val)
+        trial.seconds += fit.seconds
+    trial.estimate = fmean(trial.scores)
+
+
+def _finish(trials: list[Trial], splits: list[int], nodes: int) -> Steps[Trial | None]:
+    """Finish the most promising trial, then each other one for as long as it keeps up."""
+    best: Trial | None = None
+    for trial in sorted(trials, key=lambda trial: -(trial.estimate or 0)):
+        while trial.state == "complete" and (done := len(trial.scores)) < len(splits):
+            if best is None:
+                yield from _score(trial, splits[done:])
+                continue
+            lead = fmean(trial.scores) - fmean(best.scores[:done])
+            if lead < -_margin(fmean(best.scores), nodes, done, len(splits)):
+                trial.state, trial.estimate = "dropped", fmean(best.scores) + lead
+            else:
+                yield from _score(trial, [splits[done]])
+        if trial.state == "complete" and (not best or fmean(trial.scores) > fmean(best.scores)):
+            best = trial
+    return best
+
+
+def _margin(score: float, nodes: int, done: int, splits: int) -> float:
+    """The binomial standard error over `done` splits, shrinking to 0 as the splits run out."""
+    variance = score * (100 - score) / (nodes * done)
+    return TOLERANCE * math.sqrt(variance * (1 - done / splits))

@@ -1,0 +1,1 @@
+"""Where fits run: a pool of processes, or Dask."""

@@ -1,0 +1,106 @@
+"""Each compiled kernel against its formula in torch, which float64 inputs take, as a GPU does."""
+
+import numpy as np
+import pytest
+import torch
+from scipy import sparse
+
+from harness.baselines.layers.additive_attention import additive_attention
+from harness.baselines.layers.biased_attention import PADDING, biased_attention, padded
+from harness.baselines.layers.blocks import blocks_of
+from harness.fit.adam import adam
+from harness.model import Graph, hops, take_rows
+from harness.ops.bits import BitMatrix
+from harness.ops.links import binary_links
+from harness.ops.masks import dropout_mask
+from harness.ops.token_attention import token_attention
+from tests.helpers import NODES, assert_same_function
+
+REPEATED = torch.cat([NODES, NODES[:2]])
+
+
+def assert_kernel_equals_formula(function, *shapes, scale=1):
+    inputs = [(scale * torch.randn(shape)).requires_grad_() for shape in shapes]
+    fast, plain = function(*inputs), function(*(x.double() for x in inputs))
+    assert "Attention" in type(fast.grad_fn).__name__
+    assert "Attention" not in type(plain.grad_fn).__name__
+    assert_same_function(fast, plain.float(), inputs, tolerance=1e-4 * scale**2)
+
+
+@pytest.mark.parametrize(("heads", "width"), [(1, 5), (2, 3), (4, 8), (8, 2), (8, 16)])
+@pytest.mark.parametrize(
+    ("nodes", "rate", "scale"), [(None, 0, 1), (REPEATED, 0.5, 1), (None, 0, 8)]
+)
+def test_additive_attention(graph, heads, width, nodes, rate, scale):
+    pattern = take_rows(graph.view(edges="outgoing").adjacency(), nodes).pattern  # has empty rows
+    mask = dropout_mask((len(pattern.columns), heads), rate, graph.dense_x) if rate else None
+    assert_kernel_equals_formula(
+        lambda values, scorers: additive_attention(pattern, nodes, values, scorers, mask),
+        *((40, heads * width), (2, width, heads)),
+        scale=scale,
+    )
+
+
+@pytest.mark.parametrize(("count", "size"), [(40, 14), (40, 40), (301, 301)])
+@pytest.mark.parametrize("nodes", [None, REPEATED])
+def test_biased_attention(count, size, nodes):
+    ring = np.arange(count)
+    links = binary_links(ring, np.roll(ring, 7), count)
+    blocks = blocks_of(Graph(sparse.csr_array((count, 1)), links, 2), size)
+    shape = (blocks.count, blocks.size, blocks.size)
+    distances = padded(torch.randint(PADDING, shape, dtype=torch.uint8), blocks)
+    assert_kernel_equals_formula(
+        lambda bias, *inputs: biased_attention(blocks, distances, bias, nodes, *inputs),
+        *((3, PADDING), *[(count, 15)] * 3),
+    )
+
+
+@pytest.mark.parametrize(("queries", "rate"), [(1, 0.5), (4, 0.5), (4, 0)])
+def test_token_attention(queries, rate):
+    mask = dropout_mask((queries, 4, 9 * 2), rate, torch.ones(1)) if rate else None
+    assert_kernel_equals_formula(
+        lambda *inputs: token_attention(*inputs, 2, mask), (queries, 9, 32), *[(4, 9, 32)] * 2
+    )
+
+
+def test_a_kernel_passes_a_diverged_score_on(graph):
+    scorers = torch.full((2, 4, 2), torch.nan)
+    pattern = graph.adjacency(self_loops=True).pattern
+    assert additive_attention(pattern, None, torch.ones(40, 8), scorers, None).isnan().all()
+
+
+@pytest.mark.parametrize("weights", ["sum", "mean", "symmetric"])
+@pytest.mark.parametrize("nodes", [None, REPEATED])
+def test_a_shell_of_bits_equals_the_sparse_one(graph, monkeypatch, weights, nodes):
+    view, x = graph.view(edges="outgoing"), torch.randn(40, 21, requires_grad=True)
+    plain = take_rows(hops.shell(view, 2, weights).to_dense(), nodes) @ x
+    monkeypatch.setattr(hops, "BITS_FROM_NODES", 0)
+    monkeypatch.setattr(hops, "BITS_ABOVE", 0)
+    bits = hops.shell(view, 2, weights)
+    assert isinstance(bits, BitMatrix)
+    assert_same_function(hops.aggregate_shell(bits, x, nodes), plain, [x])
+    assert_same_function(hops.aggregate_shell(bits, x.double(), nodes).float(), plain, [x])
+
+
+def test_dropout_masks_are_independent_across_entries_and_calls():
+    masks = torch.stack([dropout_mask((200_000,), 0.5, torch.ones(1)) for _ in range(20)]) - 1
+    between_calls = (masks @ masks.T / masks.shape[1]).fill_diagonal_(0)
+    assert between_calls.abs().max() < 0.012  # five standard errors
+    for lag in (1, 2, 3, 8, 64, 128, 4096):
+        assert (masks[:, lag:] * masks[:, :-lag]).mean().abs() < 0.003
+
+
+@pytest.mark.parametrize("extra", [{}, {"betas": (0.5, 0.9)}])
+def test_adam_equals_torchs_with_groups_and_late_parameters(extra):
+    def train(make):
+        torch.manual_seed(0)
+        early, late = (torch.randn(5, requires_grad=True) for _ in range(2))
+        groups = [{"params": [early], **extra}, {"params": late, "lr": 0.3, "weight_decay": 0}]
+        optimiser = make(groups, lr=0.1, weight_decay=0.01)
+        for step in range(6):
+            (early.sin().sum() + (late.square().sum() if step > 2 else 0)).backward()
+            optimiser.step()
+            optimiser.zero_grad()
+        return early, late
+
+    torch.testing.assert_close(train(adam), train(torch.optim.Adam))

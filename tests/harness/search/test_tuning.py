@@ -1,0 +1,147 @@
+import time
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from harness.data.load import load_dataset
+from harness.fit.metrics import score
+from harness.model import Choice, Linear, Model
+from harness.results.read import load_results
+from harness.runner.driver import run_request
+from harness.runner.request import Request
+from tests.helpers import TINY, assert_one_line_error, scores
+
+pytestmark = pytest.mark.usefixtures("cli")
+
+
+def tuned(model, dataset="synthetic-mixed", out="out", **options):
+    request = Request(TINY, [model], [dataset], options, out=out, track=False, quiet=True)
+    return run_request(request)[1][0]
+
+
+def scrambled(dataset, nodes):
+    labels = dataset.labels.copy()
+    labels[nodes] = (labels[nodes] + np.random.default_rng(0).integers(1, 3, len(nodes))) % 3
+    return replace(dataset, labels=labels)
+
+
+def tuning_of(search):
+    return search.settings, [trial.model_dump(exclude={"seconds"}) for trial in search.trials]
+
+
+def test_a_splits_test_labels_change_nothing_in_its_own_tuning():
+    data = load_dataset("synthetic-mixed")
+    options = {"selection": "per-split", "trials": 8, "splits": 2}
+    clean = tuned("gcn", data, "clean", **options)
+    changed = tuned("gcn", scrambled(data, data.splits[1].test), "changed", **options)
+    assert tuning_of(changed.searches[1]) == tuning_of(clean.searches[1])
+    assert changed.fits[1].curves == clean.fits[1].curves
+    assert changed.fits[1].test != clean.fits[1].test
+    # The same nodes train and validate the other split, so this comparison can fail.
+    assert tuning_of(changed.searches[0]) != tuning_of(clean.searches[0])
+
+
+def test_the_winner_has_the_best_validation_mean_over_all_splits_and_gets_fresh_seeds():
+    cell = tuned("gcn", trials=10, splits=5)
+    (search,) = cell.searches
+    complete = [trial for trial in search.trials if trial.state == "complete"]
+    assert len(search.trials) == 10
+    assert all(len(trial.scores) == 5 for trial in complete)
+    assert any(len(trial.scores) < 5 for trial in search.trials)
+    winner = max(complete, key=lambda trial: np.mean(trial.scores))
+    assert search.settings == winner.settings
+    assert [fit.val for fit in cell.fits] != winner.scores
+
+
+def test_dropping_saves_half_the_fits_and_finishes_the_most_promising_trial():
+    (search,) = tuned("gcn", trials=12, splits=10).searches
+    assert sum(len(trial.scores) for trial in search.trials) <= 60
+    first = min(len(trial.scores) for trial in search.trials)
+    assert max(search.trials, key=lambda trial: np.mean(trial.scores[:first])).state == "complete"
+    best = max(np.mean(trial.scores) for trial in search.trials if trial.state == "complete")
+    assert all(trial.estimate < best for trial in search.trials if trial.state == "dropped")
+
+
+def slow_input(graph):
+    until = time.thread_time() + 0.3
+    while time.thread_time() < until:
+        pass
+    return graph.dense_x
+
+
+class Precomputing(Model):
+    def __init__(self, graph):
+        super().__init__(graph)
+        self.linear = Linear(graph.num_features, graph.num_classes)
+
+    def forward(self, nodes):
+        return self.linear(self.graph.cached(slow_input))[nodes]
+
+
+def test_a_shared_input_counts_as_set_up_for_every_fit_that_uses_it():
+    for fit in tuned(Precomputing, trials=1).fits:
+        assert fit.seconds < 0.3 <= fit.setup_seconds < 0.6
+
+
+class Explosive(Model):
+    space = {"explodes": Choice(False, True)}
+
+    def __init__(self, graph, explodes=True):
+        super().__init__(graph)
+        self.scale = float("nan") if explodes else 1.0
+        self.linear = Linear(graph.num_features, graph.num_classes)
+
+    def forward(self, nodes):
+        return self.scale * self.linear(self.graph.x)[nodes]
+
+
+def test_a_diverged_trial_counts_as_failed_and_the_search_goes_on():
+    cell = tuned(Explosive, trials=6)
+    assert cell.complete and len(cell.searches[0].trials) == 6
+    assert cell.searches[0].trials[0].state == "failed"
+    assert cell.searches[0].settings["explodes"] is False
+
+
+def test_a_cell_whose_only_fit_diverges_fails():
+    cell = tuned(Explosive, trials=1)
+    assert cell.state == "failed" and "diverged" in cell.reason
+
+
+def test_repeating_adding_a_model_and_raising_trials_compute_only_what_is_new(run):
+    def computed(*options):
+        return int(run(*options).err.splitlines()[-1].split()[0])
+
+    first = computed("--models", "gcn")
+    assert computed("--models", "gcn") == 0
+    added = computed("--models", "gcn,mlp")
+    assert added == computed("--models", "mlp", "--out", "alone")
+    raised = computed("--models", "gcn,mlp", "--trials", 7)
+    at_once = computed("--models", "gcn,mlp", "--trials", 7, "--out", "fresh")
+    assert 0 < raised <= at_once - (first + added) + 2 * 3  # an earlier winner's final fits
+    pd.testing.assert_frame_equal(scores(), scores("fresh"))
+
+
+@pytest.mark.parametrize("change", [["--seed", 1], ["--selection", "per-split"]])
+def test_another_protocol_is_refused(run, change):
+    run("--trials", 1)
+    before = scores()
+    assert_one_line_error(run("--trials", 1, *change), "another protocol", "--out")
+    pd.testing.assert_frame_equal(scores(), before)
+
+
+def test_cells_of_another_budget_are_not_shown_beside_the_new_ones(run):
+    run("--trials", 1)
+    assert "other budget" in run("--models", "gcn", "--trials", 2).out
+    assert [cell.row for cell in load_results(Path("out")).complete()] == ["gcn"]
+
+
+def test_roc_auc_equals_scikit_learns_with_ties():
+    from sklearn.metrics import roc_auc_score
+
+    random = np.random.default_rng(0)
+    logits, labels = random.integers(0, 4, (200, 2)).astype(float), random.integers(0, 2, 200)
+    expected = 100 * roc_auc_score(labels, logits[:, 1] - logits[:, 0])
+    assert score("roc_auc", logits, labels) == pytest.approx(expected)

@@ -1,0 +1,167 @@
+import os
+import shutil
+import signal
+import socket
+import sqlite3
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+import pandas as pd
+import psutil
+import pytest
+import requests
+
+from harness.tracking.mlflow_store import uri
+from harness.tracking.tracker import ENVIRONMENT
+from tests.browser import chromium, click, find, needs_chromium
+from tests.helpers import FIXTURES, TINY, assert_one_line_error, finish, scores, start
+
+os.environ.update(ENVIRONMENT)
+
+
+def run_in(folder):
+    return finish(start("-m", "harness", "run", "--suite", TINY, "--jobs", 1, "--out", folder))
+
+
+@pytest.fixture(scope="module")
+def original(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("original") / "out"
+    assert "warning" not in run_in(folder)
+    # Moved at once, so that no test can pass by reading the first location.
+    return folder.rename(folder.with_name("kept"))
+
+
+@pytest.fixture
+def moved(original, tmp_path):
+    return shutil.copytree(original, tmp_path / "moved 100% #é")
+
+
+def client(folder):
+    from mlflow import MlflowClient
+
+    return MlflowClient(uri(folder / "mlflow.db"))
+
+
+def runs(folder, search):
+    return client(folder).search_runs(["1"], search)
+
+
+def test_each_cell_is_a_parent_run_with_trials_and_curves(original):
+    assert len(runs(original, "tags.kind = 'result'")) == 2
+    (parent,) = runs(original, "tags.kind = 'result' and tags.model = 'gcn'")
+    fits = scores(original).query("model == 'gcn'")
+    assert parent.data.metrics["test_mean"] == pytest.approx(fits.test.mean())
+    assert parent.data.metrics["test_std"] == pytest.approx(fits.test.std())
+    assert {"lr", "width", "seed"} <= set(parent.data.params)
+    assert parent.data.tags["data_hash"] and parent.data.tags["version.torch"]
+    children = f"tags.mlflow.parentRunId = '{parent.info.run_id}'"
+    assert len(runs(original, f"{children} and tags.kind = 'trial'")) == 3
+    (final,) = runs(original, f"{children} and params.split = '0'")
+    curve = client(original).get_metric_history(final.info.run_id, "curve/val")
+    assert len(curve) == fits.epochs.iloc[0]
+    assert max(point.value for point in curve) == pytest.approx(fits.val.iloc[0])
+
+
+@pytest.mark.parametrize("fault", ["deleted", "corrupt", "truncated", "locked"])
+def test_a_faulty_store_is_reported_and_rebuilt(original, moved, fault):
+    store = moved / "mlflow.db"
+    if fault == "deleted":
+        store.unlink()
+    elif fault == "corrupt":
+        store.write_bytes(b"not a database" * 1000)
+    elif fault == "truncated":
+        os.truncate(store, store.stat().st_size // 2)
+    if fault == "locked":
+        with closing(sqlite3.connect(store)) as holder:
+            holder.execute("BEGIN EXCLUSIVE")
+            assert "database is locked. No result is lost" in run_in(moved)
+    else:
+        assert "rebuilding it from the records" in run_in(moved)
+    pd.testing.assert_frame_equal(scores(moved), scores(original))
+    assert len(runs(moved, "")) == len(runs(original, ""))
+
+
+@contextmanager
+def served(folder):
+    process = start("-m", "harness", "ui", folder, "--port", 0)
+    link = process.stdout.readline().strip()
+    assert link.startswith("http://127.0.0.1:"), finish(process)
+    family = psutil.Process(process.pid).children(recursive=True)
+    try:
+        listening = [c for p in family for c in p.net_connections() if c.status == "LISTEN"]
+        assert {connection.laddr.ip for connection in listening} == {"127.0.0.1"}
+        yield link
+    finally:
+        process.send_signal(signal.SIGINT)
+        assert "Traceback" not in finish(process)
+    assert not [p for p in family if p.is_running() and p.status() != psutil.STATUS_ZOMBIE]
+
+
+def get(link, route, **parameters):
+    with requests.Session() as session:
+        session.trust_env = False  # no proxy
+        return session.get(link.partition("#")[0] + route, params=parameters, timeout=60)
+
+
+def test_a_moved_folder_resumes_and_opens_with_its_artifacts(original, moved):
+    assert "0 fits computed" in run_in(moved)
+    assert len(runs(moved, "")) == len(runs(original, ""))
+    again = moved.rename(moved.with_name("moved again"))
+    with served(again) as link:
+        assert link.endswith("/#/experiments/1/runs?workflowType=machine_learning")
+        (tables,) = runs(again, "tags.kind = 'tables'")
+        answer = get(link, "get-artifact", run_uuid=tables.info.run_id, path="tables/accuracy.tex")
+        assert answer.content == (again / "tables" / "accuracy.tex").read_bytes()
+
+
+@needs_chromium
+def test_a_browser_sorts_the_runs_and_opens_a_trial_a_curve_and_the_tables(moved):
+    means = scores(moved).groupby("model").test.mean().sort_values(ascending=False)
+    with served(moved) as link, chromium() as browser:
+        browser.get(link)
+        find(browser, "//div[@row-index='0']//a[.='tables']")  # the newest run leads at first
+        click(browser, "//button[contains(., 'Sort:')]")
+        click(browser, "//*[starts-with(@role, 'menuitem')][contains(., 'test_mean')]")
+        for place, (model, mean) in enumerate(means.items()):
+            row = f"//div[@row-index='{place}']"
+            find(browser, f"{row}//a[starts-with(., '{model} on')]")
+            shown = find(browser, f"{row}/div[contains(@col-id, 'test_mean')]")
+            assert float(shown.get_attribute("textContent")) == pytest.approx(mean)
+
+        click(browser, "//a[.='trial 1']")
+        find(browser, "//*[.='val_estimate']")
+        find(browser, "//*[.='weight_decay']")
+        browser.back()
+        click(browser, "//a[.='final, split 0']")
+        click(browser, "//a[contains(., 'curve/val_loss')]")
+        assert find(browser, "//*[@class='js-line']").get_attribute("d").count("L") >= 2
+
+        browser.get(link)
+        click(browser, "//a[.='tables']")
+        click(browser, "//*[@role='tab'][contains(., 'Artifacts')]")
+        for name in ("tables", "accuracy.md"):
+            click(browser, f"//*[@data-testid='artifact-tree-node'][contains(., '{name}')]")
+        find(browser, f"//*[starts-with(text(), '{means.iloc[0]:.2f} ±')]")
+
+
+@needs_chromium
+def test_the_report_page_shows_its_figures_with_no_other_file(original, tmp_path):
+    page = Path(shutil.copy(original / "report.html", tmp_path))
+    with chromium() as browser:
+        browser.get(page.as_uri())
+        widths = browser.execute_script("return [...document.images].map(x => x.naturalWidth)")
+        assert len(widths) == len(list(original.glob("figures/*.png"))) and min(widths) > 100
+        assert "±" in find(browser, "//td/b").text
+
+
+def test_a_folder_of_format_1_opens_in_the_ui(tmp_path):
+    folder = shutil.copytree(FIXTURES / "format-1", tmp_path / "released")
+    with served(folder) as link:
+        (run,) = runs(folder, "tags.kind = 'result' and tags.model = 'gcn'")
+        assert "test_mean" in get(link, "api/2.0/mlflow/runs/get", run_id=run.info.run_id).text
+
+
+def test_a_taken_port_is_named(cli):
+    folder = shutil.copytree(FIXTURES / "format-1", Path("released"))
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        assert_one_line_error(cli("ui", folder, "--port", taken.getsockname()[1]), "--port")
