@@ -61,6 +61,10 @@ class Exphormer(Model):
         return self.classify(take_rows(h, nodes))
 
     @classmethod
+    def revision_with(cls, pinned: Mapping[str, Any]) -> int:
+        return cls.revision + bool(pinned.get("eigenvectors"))  # their solver is at revision 2
+
+    @classmethod
     def memory(cls, graph: Graph, settings: Mapping[str, Any]) -> float:
         added = 2 * graph.num_nodes * (settings["cycles"] + settings["virtual_nodes"])
         scores = edge_attention_bytes(graph.num_edges + added, settings["heads"], settings["depth"])

@@ -16,7 +16,7 @@ class GPS(Model):
     dropout. Above 1000 nodes it stays within graph-aware blocks unless `attention` is "exact".
     """
 
-    revision = 1
+    revision = 2
     family = "Graph transformers"
     citation = (
         "Rampášek et al. 2022. Recipe for a general, powerful, scalable graph transformer. "

@@ -18,7 +18,7 @@ class GT(Model):
     Departures: far fewer layers than the paper's ten, and a linear classifier.
     """
 
-    revision = 1
+    revision = 2
     family = "Graph transformers"
     citation = (
         "Dwivedi and Bresson 2021. A generalization of transformer networks to graphs. "

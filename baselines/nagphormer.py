@@ -22,7 +22,7 @@ class NAGphormer(Model):
     all the encoder's dropouts, and an optional dropout on the input.
     """
 
-    revision = 1
+    revision = 2
     family = "Graph transformers"
     citation = (
         "Chen et al. 2023. NAGphormer: a tokenized graph transformer for node classification in "

@@ -17,8 +17,8 @@ from benchmarks.careful import CarefulGAT, CarefulGCN
 from benchmarks.plain import PlainGAT, PlainGCN, PlainGraphormer, PlainMPformer
 from harness.data.dataset import Dataset
 from harness.data.load import load_dataset
-from harness.fit.execute import prepare_torch
 from harness.fit.memory import forget_peak, peak_bytes
+from harness.fit.process import prepare_torch
 from harness.fit.task import Supervision
 from harness.fit.training import Trainer
 from harness.model import Graph

@@ -10,7 +10,7 @@ import pandas as pd
 
 from harness.data.dataset import Dataset
 from harness.data.own.arrays import from_pyg
-from harness.plugins.find import ModelSpec
+from harness.plugins.find import ModelSpec, model_name
 from harness.reports.frames import fits_frame
 from harness.runner.driver import run_request
 from harness.runner.request import Request
@@ -33,6 +33,8 @@ def run(
     out: str | Path | None = None,
     track: bool = True,
     quiet: bool = False,
+    rerun: ModelSpec | Sequence[ModelSpec] = (),
+    max_fit_time: float | None = None,
 ) -> pd.DataFrame:
     """Tune and evaluate models, and return the rows of results.csv that were asked for.
 
@@ -48,7 +50,8 @@ def run(
             models=None if models is None else _listed(models),
             datasets=None if datasets is None else _specs(datasets),
             overrides={"trials": trials, "splits": splits, "selection": selection, "seed": seed},
-            machine=Machine(jobs, device, scheduler),
+            machine=Machine(jobs, device, scheduler, max_fit_time),
+            rerun=[each if isinstance(each, str) else model_name(each) for each in _listed(rerun)],
             out=out or scratch,
             track=track and out is not None,
             quiet=quiet,

@@ -12,8 +12,19 @@ class ResultsError(ValueError):
     """A results folder cannot be used as asked. The message names the cause and the fix."""
 
 
+class Terminated(KeyboardInterrupt):
+    """SIGTERM, which ends a run as Ctrl-C does."""
+
+
 def unknown(kind: str, name: str, known: Iterable[str], where: str = "") -> InputError:
     choices = sorted(known)
     nearest = get_close_matches(name.lower(), choices, n=1, cutoff=0.4)
     hint = f"did you mean '{nearest[0]}'?" if nearest else f"choose from {', '.join(choices)}"
     return InputError(f"unknown {kind} {name!r}{where}; {hint}")
+
+
+def headline(reason: str) -> str:
+    """The error's type and first line, from a traceback. Any other text gives its first line."""
+    lines = reason.strip().splitlines()
+    frames = [number for number, line in enumerate(lines) if line.startswith('  File "')]
+    return next((line for line in lines[max(frames, default=0) :] if line[:1].strip()), "")

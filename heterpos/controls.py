@@ -38,4 +38,5 @@ class StructureEmbedding(nn.Module):
     def forward(self, graph: Graph) -> Tensor:
         # Unit-length eigenvectors shrink with the graph's size; unit rows are comparable to
         # the features on any graph.
-        return self.project(F.normalize(self.source(graph, STRUCTURE_WIDTH), dim=1))
+        encoding = self.source(graph, STRUCTURE_WIDTH).to(self.project.weight.dtype)
+        return self.project(F.normalize(encoding, dim=1))

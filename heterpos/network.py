@@ -54,7 +54,7 @@ class MPformer(nn.Module):
             self.structure = StructureEmbedding(width, laplacian=encoding == "laplacian")
 
     def forward(self, data: Any, nodes: Tensor | None = None) -> Tensor:
-        graph, x = self.tree2token.inputs(data)
+        graph, x = self.tree2token.inputs(data, self.project.weight.dtype)
         return self.logits(graph, x, as_indices(nodes))
 
     def logits(self, graph: Graph, x: Matrix, nodes: Tensor | None) -> Tensor:

@@ -16,11 +16,12 @@ class Inputs:
     def __init__(self) -> None:
         self._latest: tuple[Tensor, Tensor, Graph] | None = None
 
-    def __call__(self, data: Any) -> tuple[Graph, Matrix]:
+    def __call__(self, data: Any, dtype: torch.dtype) -> tuple[Graph, Matrix]:
         x, edge_index = getattr(data, "x", None), getattr(data, "edge_index", None)
         if x is None or edge_index is None:
             raise ValueError("expected a PyG Data with both x and edge_index")
-        x = x.to_dense().float()
+        given = x.to_dense().to(dtype)
+        x = given.float()
         if self._latest is None or not all(map(_same, self._latest[:2], (x, edge_index))):
             sources, targets = edge_index.cpu().numpy()
             graph = Graph(
@@ -31,7 +32,7 @@ class Inputs:
             )
             self._latest = (x.detach().clone(), edge_index.clone(), graph)
         graph = self._latest[2]
-        return graph, x if x.requires_grad else graph.x
+        return graph, graph.x if given is x and not x.requires_grad else given
 
     def __reduce__(self) -> tuple[type, tuple[()]]:
         # A saved or copied model should not carry a graph along.

@@ -39,10 +39,12 @@ class Tree2Token(nn.Module):
         require("edges", edges, Edges)
         self.hops, self.aggregation, self.shells, self.edges = hops, aggregation, shells, edges
         self.shell_cap, self.inputs = shell_cap, Inputs()
+        # With no weights, only this shows the module's type after `.double()`.
+        self.register_buffer("like", torch.empty(0), persistent=False)
 
     def forward(self, data: Any, nodes: Tensor | None = None) -> Tensor:
         """The tokens of `nodes` (indices or a mask; all by default), as [nodes, hops + 1, F]."""
-        graph, x = self.inputs(data)
+        graph, x = self.inputs(data, getattr(self, "like", torch.empty(0)).dtype)
         return self.tokens(graph, x.to_dense(), as_indices(nodes)).transpose(0, 1)
 
     def tokens(self, graph: Graph, x: Tensor, nodes: Tensor | None) -> Tensor:

@@ -8,7 +8,8 @@ from scipy import sparse
 
 from harness.cli.main import main
 from harness.data.load import load_dataset
-from harness.fit.execute import execute, prepare_torch
+from harness.fit.execute import execute
+from harness.fit.process import prepare_torch
 from harness.model import Graph
 from harness.ops.links import binary_links
 from tests.helpers import TINY
@@ -34,7 +35,7 @@ def graph():
 class InlinePool:
     """Stands in for worker processes, which take seconds to start, where a test needs none."""
 
-    def __init__(self, jobs):
+    def __init__(self, jobs, fit_seconds):
         self.jobs, self.tasks = jobs, []
 
     @property

@@ -7,10 +7,11 @@ import numpy as np
 import torch
 
 from harness.check.contract import LABELS, NODES, awkward_graph
-from harness.fit.execute import prepare_torch, seed_everything
+from harness.fit.process import prepare_torch
 from harness.fit.task import Supervision
 from harness.fit.training import LOOP_REVISION, Trainer
 from harness.model import Choice, Linear, Model
+from harness.model.randomness import seed_everything
 from harness.plugins.builtin import builtin_modules
 from harness.plugins.find import find_model
 from harness.plugins.settings import build, default_settings, search_space

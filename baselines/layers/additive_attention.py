@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor
+from torch.autograd.function import once_differentiable
 from torch.nn import functional as F
 
 from harness.model import take_rows
@@ -61,6 +62,7 @@ class _Attention(torch.autograd.Function):
         return torch.tensor(output[:, : values.shape[1]])
 
     @staticmethod
+    @once_differentiable
     def backward(context: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
         gradients = _backward(*context.fixed, context.kept, *_padded(gradient))
         for_values, for_scorers = (torch.from_numpy(x[:, : gradient.shape[1]]) for x in gradients)

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor
+from torch.autograd.function import once_differentiable
 from torch.nn import functional as F
 
 from harness.baselines.layers.blocks import Blocks
@@ -73,6 +74,7 @@ class _Attention(torch.autograd.Function):
         return torch.tensor(context.output)
 
     @staticmethod
+    @once_differentiable
     def backward(context: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
         gradients = _backward(*context.inputs, context.output, *arrays(gradient))
         return *map(torch.from_numpy, gradients), None

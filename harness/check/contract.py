@@ -9,14 +9,16 @@ from scipy import sparse
 from torch import Tensor
 
 from harness.errors import InputError
-from harness.fit.execute import prepare_torch, seed_everything
+from harness.fit.process import prepare_torch
 from harness.fit.task import Supervision
-from harness.fit.training import Trainer
+from harness.fit.training import Trainer, copy_state
 from harness.model import Choice, Graph, Model
+from harness.model.randomness import seed_everything
 from harness.model.space import Settings
 from harness.ops.links import binary_links
-from harness.plugins.find import ModelSpec, find_model, own_traceback
+from harness.plugins.find import ModelSpec, load_model
 from harness.plugins.settings import build, default_settings, search_space, view_for
+from harness.plugins.tracebacks import own_traceback
 
 NODES, CLASSES, FEATURES = 60, 3, 24
 LABELS = np.arange(NODES) % CLASSES
@@ -31,18 +33,20 @@ def check_model(spec: ModelSpec) -> Iterator[tuple[str, str | None]]:
     """Yield each check's title, and what went wrong or None."""
     prepare_torch()
     try:
-        model = find_model(spec)
+        loaded = load_model(spec)
     except InputError:
         raise
     except (Exception, SystemExit) as error:
         yield "it can be imported", own_traceback(error)
         return
+    model = loaded.model
     defaults = default_settings(model)
     search_space(model, {}, directed=True)
     for check in CHECKS:
         title = cast(str, check.__doc__)
         try:
-            check(model, defaults)
+            with loaded.active():
+                check(model, defaults)
         except CheckFailed as failure:
             yield title, str(failure)
         except (Exception, SystemExit) as error:
@@ -138,7 +142,7 @@ def _learns(model: type[Model], settings: Settings) -> None:
 
 
 def _repeats(model: type[Model], settings: Settings) -> None:
-    """the same seed gives the same result, and shared inputs are left as they were"""
+    """the same seed gives the same result, and cached inputs are left as they were"""
     graph, runs = awkward_graph(), []
     for _ in range(2):
         trainer = _start(model, settings, graph)
@@ -155,10 +159,10 @@ def _restores(model: type[Model], settings: Settings) -> None:
     """its state_dict restores an earlier epoch"""
     trainer = _start(model, settings)
     _train(trainer, 1)
-    state = {name: x.clone() for name, x in trainer.model.state_dict().items()}
+    state = copy_state(trainer.model)
     kept = _logits(trainer.model)
     _train(trainer, 3)
-    trainer.model.load_state_dict(state)
+    trainer.model.load_state_dict(state, strict=False)
     _require(
         torch.equal(kept, _logits(trainer.model)),
         "the logits differ; keep all that training changes in parameters or buffers",

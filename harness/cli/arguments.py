@@ -54,6 +54,13 @@ def build_parser() -> Parser:
     add("--out", type=Path, metavar="DIR", help="default: results/SUITE")
     add("--dry-run", action="store_true", help="estimate time and memory from a short probe")
     add("--max-time", type=_seconds, metavar="T", help="stop after 90s, 30m or 1h30m; resumable")
+    add(
+        "--max-fit-time",
+        type=_seconds,
+        metavar="T",
+        help="fail the cell of a fit that takes longer",
+    )
+    add("--rerun", type=_names, default=[], metavar="a,b", help="make these models' fits again")
     add("--scheduler", metavar="tcp://HOST:PORT", help="run the fits on this Dask cluster")
     add("--no-tracking", action="store_true", help="skip MLflow; `ui` can fill it in later")
 

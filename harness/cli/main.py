@@ -5,9 +5,9 @@ import sys
 from collections.abc import Sequence
 
 from harness.cli.arguments import BAD_INPUT, build_parser
-from harness.errors import InputError, ResultsError
+from harness.errors import InputError, ResultsError, Terminated
 
-INTERRUPTED = 130
+INTERRUPTED, TERMINATED = 130, 143
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -18,9 +18,14 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return options.action(options)
     except (InputError, ResultsError) as error:
         return _fail(str(error))
-    except KeyboardInterrupt:
+    except KeyboardInterrupt as stop:
         print("\nStopped. Finished fits are kept; the same command resumes.", file=sys.stderr)
-        return INTERRUPTED
+        return TERMINATED if isinstance(stop, Terminated) else INTERRUPTED
+    except MemoryError:
+        return _fail(
+            "memory ran out. Finished fits are kept; close other programs, lower --jobs or run "
+            "fewer datasets at once, and run the command again"
+        )
     except BrokenPipeError:
         return 0
     except OSError as error:

@@ -49,14 +49,15 @@ def provenance(results: Results) -> str:
     cells = [result.cell for result in complete if result.cell]
     seconds = sum(fit.seconds for result in complete for fit in result.fits)
     seconds += sum(t.seconds for cell in cells for search in cell.searches for t in search.trials)
+    used = [environment for cell in cells for environment in cell.environments]
     facts = {
         "Complete cells": [f"{len(cells)} of {len(results.cells)}"],
         "CPU time of their trials and final fits": [f"{seconds / 60:.0f} minutes"],
-        "Hardware": [cell.hardware or "not recorded" for cell in cells],
-        "Commit": [cell.versions.get("commit", "not recorded") for cell in cells],
+        "Hardware": [each.hardware or "not recorded" for each in used],
+        "Commit": [each.versions.get("commit", "not recorded") for each in used],
         "Versions": [
-            ", ".join(" ".join(pair) for pair in cell.versions.items() if pair[0] != "commit")
-            for cell in cells
+            ", ".join(" ".join(pair) for pair in each.versions.items() if pair[0] != "commit")
+            for each in used
         ],
     }
     if borrowed := sum(bool(cell.origin) for cell in cells):

@@ -6,45 +6,71 @@ from typing import Any
 import torch
 from torch import Tensor
 
-PLAIN_OPTIONS = {"params", "lr", "weight_decay"}
+PLAIN_OPTIONS = {"params", "lr", "weight_decay", "betas", "eps"}
 
 
 def adam(groups: Iterable[Any], lr: float, weight_decay: float, on_cpu: bool = True) -> Any:
     """An optimiser with `step` and `zero_grad`. Anything out of the ordinary gets torch's own."""
     groups = list(groups)
     if on_cpu and all(isinstance(group, dict) and set(group) <= PLAIN_OPTIONS for group in groups):
-        return _Adam([{"lr": lr, "weight_decay": weight_decay} | group for group in groups])
-    return torch.optim.Adam(groups, lr=lr, weight_decay=weight_decay, fused=True)
+        return _Adam(groups, lr, weight_decay)
+    return torch_adam(groups, lr, weight_decay)
+
+
+def torch_adam(groups: Iterable[Any], lr: float, weight_decay: float) -> torch.optim.Adam:
+    optimiser = torch.optim.Adam(groups, lr=lr, weight_decay=weight_decay)
+    for x in (x for group in optimiser.param_groups for x in group["params"]):
+        if x.requires_grad and not torch.nn.parameter.is_lazy(x):
+            x.register_hook(Tensor.to_dense)  # it refuses sparse gradients
+    return optimiser
 
 
 class _Adam:
-    def __init__(self, groups: list[dict[str, Any]]) -> None:
-        self._groups = [(_listed(group.pop("params")), group) for group in groups]
-        self._state: dict[int, tuple[Tensor, Tensor, Tensor]] = {}
+    """As in torch, the groups are read at every step, so a model can change its rates."""
 
-    def _state_of(self, x: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        """The two moments and the count of steps."""
-        if id(x) not in self._state:
-            steps = torch.zeros((), dtype=torch.float32, device=x.device)
-            self._state[id(x)] = (torch.zeros_like(x), torch.zeros_like(x), steps)
-        return self._state[id(x)]
+    def __init__(self, groups: list[dict[str, Any]], lr: float, weight_decay: float) -> None:
+        defaults = {"lr": lr, "weight_decay": weight_decay, "betas": (0.9, 0.999), "eps": 1e-8}
+        for group in groups:
+            group.update(defaults | group, params=_listed(group["params"]))
+        self._groups = groups
+        self._state: dict[int, tuple[Tensor, Tensor, Tensor]] = {}
 
     @torch.no_grad()
     def step(self) -> None:
-        for parameters, options in self._groups:
-            if used := [x for x in parameters if x.grad is not None]:
-                means, squares, steps = zip(*map(self._state_of, used), strict=True)
-                torch._foreach_add_(steps, 1)
-                gradients: list[Any] = [x.grad for x in used]
-                torch._fused_adam_(
-                    used, gradients, means, squares, [], steps, **options,
-                    beta1=0.9, beta2=0.999, eps=1e-8, amsgrad=False, maximize=False,
-                )  # fmt: skip
+        for group in self._groups:
+            if used := [x for x in group["params"] if x.grad is not None]:
+                self._update(used, group)
+
+    def _update(self, used: list[Any], group: dict[str, Any]) -> None:
+        weights, gradients = [_packed(x) for x in used], [_packed(x.grad) for x in used]
+        for x, weight in zip(used, weights, strict=True):
+            if id(x) not in self._state:  # the two moments, and the count of steps
+                count = torch.zeros((), dtype=torch.float32)
+                self._state[id(x)] = (torch.zeros_like(weight), torch.zeros_like(weight), count)
+        means, squares, steps = zip(*(self._state[id(x)] for x in used), strict=True)
+        torch._foreach_add_(steps, 1)
+        torch._fused_adam_(
+            weights, gradients, means, squares, [], steps,
+            lr=group["lr"], weight_decay=group["weight_decay"], eps=group["eps"],
+            beta1=group["betas"][0], beta2=group["betas"][1], amsgrad=False, maximize=False,
+        )  # fmt: skip
+        for x, weight in zip(used, weights, strict=True):
+            if weight is not x:
+                _real(x).copy_(weight)
 
     def zero_grad(self) -> None:
-        for parameters, _ in self._groups:
-            for x in parameters:
+        for group in self._groups:
+            for x in group["params"]:
                 x.grad = None
+
+
+def _packed(x: Tensor) -> Tensor:
+    """The kernel walks raw memory, so it needs dense, real numbers in one order."""
+    return _real(x.to_dense() if x.is_sparse else x).contiguous()
+
+
+def _real(x: Tensor) -> Tensor:
+    return torch.view_as_real(x.resolve_conj()) if x.is_complex() else x
 
 
 def _listed(parameters: Any) -> list[Tensor]:

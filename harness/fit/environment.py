@@ -1,4 +1,4 @@
-"""The software and hardware that a run used."""
+"""The software and hardware that compute a fit."""
 
 import platform
 import re
@@ -9,14 +9,23 @@ from importlib import metadata
 from pathlib import Path
 
 import psutil
+import torch
 
 from harness.plugins.builtin import ROOT
+from harness.results.records import Environment
 
 LIBRARIES = ("heterophily-harness", "torch", "torch-geometric", "optuna", "numpy", "scipy", "numba")
 
 
 @cache
-def versions() -> dict[str, str]:
+def environment(device: str) -> Environment:
+    accelerator = "" if device == "cpu" else f", on {device}"
+    if torch.device(device).type == "cuda":
+        accelerator += f" ({torch.cuda.get_device_name(device)})"
+    return Environment(versions=_versions(), hardware=_hardware() + accelerator)
+
+
+def _versions() -> dict[str, str]:
     found = {"python": platform.python_version()}
     for library in LIBRARIES:
         try:
@@ -35,9 +44,7 @@ def _commit() -> str | None:
     return None
 
 
-@cache
-def hardware() -> str:
-    """This machine, which on a cluster is not where the fits ran."""
+def _hardware() -> str:
     processor = platform.processor() or platform.machine()
     with suppress(OSError):
         if named := re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text()):

@@ -1,23 +1,29 @@
 """What a worker process does: one fit at a time, from a task that holds no test label."""
 
-import random
-import warnings
-from functools import cache, lru_cache
-from importlib import import_module
+from dataclasses import replace
+from functools import lru_cache
 
-import numpy as np
 import torch
-from threadpoolctl import threadpool_limits
+from torch.nn.parameter import is_lazy
 
-from harness.fit.memory import forget_peak, memory_limit, peak_bytes
+from harness.fit.environment import environment
+from harness.fit.memory import forget_peak, is_out_of_memory, memory_limit, peak_bytes
+from harness.fit.process import prepare_torch
 from harness.fit.task import GraphData, Outcome, Task
 from harness.fit.training import Diverged, Trainer, clock
 from harness.model import Graph, Model
+from harness.model.randomness import seed_everything
 from harness.model.space import Settings
-from harness.plugins.find import ModelSpec, find_model, own_traceback
-from harness.plugins.identity import fingerprint
+from harness.plugins.find import Loaded, ModelSpec, load_model
+from harness.plugins.identity import identity
 from harness.plugins.settings import build, view_for
+from harness.plugins.tracebacks import own_traceback
 from harness.results.records import Fit
+
+OUT_OF_MEMORY = (
+    "it ran out of memory; lower --jobs, pin a smaller width or depth in a suite, or set "
+    "HARNESS_MEMORY_GB so that large settings are declined"
+)
 
 
 def refusal(model: type[Model], graph: Graph, settings: Settings) -> str | None:
@@ -31,34 +37,20 @@ def refusal(model: type[Model], graph: Graph, settings: Settings) -> str | None:
     return None
 
 
-def prepare_torch() -> None:
-    torch.set_num_threads(1)  # the thread count changes results
-    _limit_blas()
-    torch.set_flush_denormal(True)  # decayed weights turn denormal, and slow every product
-    warnings.filterwarnings("ignore", "Sparse (CSR tensor support|invariant checks)")
-
-
-@cache
-def _limit_blas() -> None:
-    import_module("scipy.linalg")  # kernels multiply with its BLAS, which must be loaded first
-    threadpool_limits(1, "blas")
-
-
-def seed_everything(seed: int) -> None:
-    random.seed(seed)
-    np.random.seed(seed)
-    torch.manual_seed(seed)
-
-
 def execute(task: Task) -> Outcome:
-    prepare_torch()
+    prepare_torch(task.device)
     fit = Fit(split=task.split, seed=task.seed, device=task.device)
+    loaded = None
     try:
-        return _fit(task, fit)
+        loaded = checked_model(task.model, task.identity, task.reruns)  # type: ignore[arg-type]
+        with loaded.active():
+            outcome = _fit(task, loaded, fit)
     except Diverged as error:
-        return Outcome(fit.model_copy(update={"state": "diverged", "reason": str(error)}))
+        outcome = Outcome(fit.model_copy(update={"state": "diverged", "reason": str(error)}))
     except (Exception, SystemExit) as error:
-        return Outcome(error=own_traceback(error))
+        return Outcome(error=OUT_OF_MEMORY if is_out_of_memory(error) else own_traceback(error))
+    files = frozenset(loaded.scope.watcher.inputs() if loaded and loaded.scope else ())
+    return replace(outcome, environment=environment(task.device), files_read=files)
 
 
 @lru_cache(maxsize=2)
@@ -67,35 +59,38 @@ def _graph(data: GraphData, device: str) -> Graph:
 
 
 @lru_cache(maxsize=64)
-def checked_class(model: ModelSpec, identity: str) -> type[Model]:
-    found = find_model(model)
-    if isinstance(model, str) and fingerprint(found) != identity:
+def checked_model(spec: ModelSpec, expected: str, reruns: int) -> Loaded:
+    """`reruns` is only for the cache, so that a model whose files have changed is loaded again."""
+    loaded = load_model(spec)
+    if isinstance(spec, str) and identity(spec, loaded) != expected:
         raise RuntimeError(
-            f"{model} was edited during the run, or this worker has another release of the "
+            f"{spec} was edited during the run, or this worker has another release of the "
             "harness; run the command again, with one release everywhere"
         )
-    return found
+    return loaded
 
 
-def _fit(task: Task, fit: Fit) -> Outcome:
-    model_class = checked_class(task.model, task.identity)  # type: ignore[arg-type]
-    graph = _graph(task.graph, task.device)
+def _fit(task: Task, loaded: Loaded, fit: Fit) -> Outcome:
+    model_class, common = loaded.model, _graph(task.graph, task.device)
+    graph = common.isolated() if loaded.scope else common
     if reason := refusal(model_class, graph, task.settings):
         return Outcome(fit.model_copy(update={"state": "declined", "reason": reason}))
     forget_peak()
-    graph.inputs.reset_costs()
+    common.inputs.reset_costs()
     started = clock(graph.device)
     seed_everything(task.seed)
     model = build(model_class, graph, task.settings)
-    building, spent_by_then = clock(graph.device) - started, graph.inputs.seconds_spent
+    building, spent_by_then = clock(graph.device) - started, common.inputs.seconds_spent
     trainer = Trainer(model, task.supervision, task.settings)
     history = trainer.train(task.protocol, restore_best=task.final)
     # Inputs count as set-up, also if an earlier fit paid for them or an epoch asked for them.
-    late_inputs = graph.inputs.seconds_spent - spent_by_then
-    fit.setup_seconds = building - spent_by_then + sum(graph.inputs.costs.values())
+    late_inputs = common.inputs.seconds_spent - spent_by_then
+    fit.setup_seconds = building - spent_by_then + sum(common.inputs.costs.values())
     fit.epochs, fit.seconds = len(history.val), history.seconds - late_inputs
     fit.val, fit.best_epoch = history.val[history.best_epoch], history.best_epoch + 1
-    fit.parameters = sum(p.numel() for p in model.parameters() if p.requires_grad)
+    fit.parameters = sum(
+        p.numel() for p in model.parameters() if p.requires_grad and not is_lazy(p)
+    )
     fit.peak_bytes = peak_bytes()
     if not task.final:
         return Outcome(fit, first_epoch_seconds=history.first_epoch_seconds - late_inputs)

@@ -1,7 +1,10 @@
 """How much memory a fit may take, and how much it took."""
 
+import ctypes
 import os
+import platform
 import re
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -9,12 +12,55 @@ import psutil
 
 from harness.errors import InputError
 
+CGROUPS = Path("/sys/fs/cgroup")
+MEMBERSHIP = Path("/proc/self/cgroup")
+# glibc's M_TRIM_THRESHOLD and M_MMAP_THRESHOLD.
+MALLOC_OPTIONS = {-1: 2**29, -3: 2**25}
+
+
+def total_bytes() -> int:
+    """The machine's memory, or the share that a container or a batch job is given."""
+    limits = [psutil.virtual_memory().total]
+    for file in _limit_files():
+        with suppress(OSError, ValueError):  # "max" stands for no limit
+            limits.append(int(file.read_text()))
+    return min(limits)
+
+
+def _limit_files() -> Iterator[Path]:
+    """Those of this process's control group and its ancestors, in either version of cgroups."""
+    for line in MEMBERSHIP.read_text().splitlines() if MEMBERSHIP.exists() else ():
+        _, controllers, name = line.split(":", 2)
+        group = Path(name.lstrip("/"))
+        for each in (group, *group.parents):
+            if not controllers:
+                yield CGROUPS / each / "memory.max"
+            elif "memory" in controllers.split(","):
+                yield CGROUPS / "memory" / each / "memory.limit_in_bytes"
+
+
+def keep_freed_memory() -> None:
+    """Or glibc returns large tensors to the system, and faults them in again every epoch.
+
+    A call, since Dask's nanny sets the environment variable that would do it to the opposite.
+    """
+    if platform.libc_ver()[0] == "glibc":
+        for option, value in MALLOC_OPTIONS.items():
+            ctypes.CDLL(None).mallopt(option, value)
+
+
+def is_out_of_memory(error: BaseException) -> bool:
+    """torch raises a plain RuntimeError on a CPU, and its own subclass on other devices."""
+    phrases = ("can't allocate memory", "not enough memory", "out of memory")
+    said = isinstance(error, RuntimeError) and any(phrase in str(error) for phrase in phrases)
+    return said or isinstance(error, MemoryError)
+
 
 def memory_limit() -> float:
     """Bytes that one fit may need. It ignores --jobs, which must not change any result."""
     text = os.environ.get("HARNESS_MEMORY_GB")
     try:
-        return 1e9 * float(text) if text else psutil.virtual_memory().total / 2
+        return 1e9 * float(text) if text else total_bytes() / 2
     except ValueError:
         raise InputError(f"HARNESS_MEMORY_GB is {text!r}; set it to a number, as in 8") from None
 

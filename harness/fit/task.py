@@ -1,6 +1,7 @@
 """What a worker is sent, which holds no test label, and what it sends back."""
 
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 from scipy import sparse
@@ -9,7 +10,7 @@ from harness.data.dataset import Metric
 from harness.model.space import Settings
 from harness.plugins.find import ModelSpec
 from harness.protocol import Protocol
-from harness.results.records import Fit
+from harness.results.records import Environment, Fit
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,7 @@ class Task:
     key: str
     model: ModelSpec
     identity: str
+    reruns: int
     settings: Settings
     graph: GraphData
     supervision: Supervision
@@ -50,6 +52,7 @@ class Task:
     seed: int
     final: bool
     device: str
+    title: str
 
 
 @dataclass(frozen=True)
@@ -60,3 +63,5 @@ class Outcome:
     log_probabilities: np.ndarray | None = None
     error: str = ""
     first_epoch_seconds: float = 0.0
+    environment: Environment | None = None
+    files_read: frozenset[Path] = frozenset()

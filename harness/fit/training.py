@@ -2,13 +2,16 @@
 
 import math
 import time
+from copy import deepcopy
 from dataclasses import dataclass, field
 from statistics import fmean
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
+from torch.nn.parameter import is_lazy
 
 from harness.fit.adam import adam
 from harness.fit.metrics import score
@@ -23,7 +26,10 @@ LOOP_REVISION = 1
 
 def clock(device: torch.device) -> float:
     """On a CPU it counts this thread's time alone, so that other programs do not add to a cost."""
-    return time.thread_time() if device.type == "cpu" else time.perf_counter()
+    if device.type == "cpu":
+        return time.thread_time()
+    torch.accelerator.synchronize(device)
+    return time.perf_counter()
 
 
 class Diverged(Exception):
@@ -103,7 +109,7 @@ class Trainer:
         model, history = self.model, History()
         started = clock(model.graph.device)
         best, lowest_loss, last_gain = (-math.inf, -math.inf), math.inf, 0
-        best_state: dict[str, Tensor] = {}
+        best_state: dict[str, Any] = {}
         for epoch in range(model.warmup_epochs + protocol.max_epochs):
             model.start_epoch(epoch)
             train_loss = self.step()
@@ -119,15 +125,25 @@ class Trainer:
             if merit > best:
                 best, history.best_epoch, last_gain = merit, epoch, epoch
                 if restore_best:
-                    best_state = {name: x.clone() for name, x in model.state_dict().items()}
+                    best_state = copy_state(model)
             if val_loss < lowest_loss:
                 lowest_loss, last_gain = val_loss, epoch
             if epoch - max(last_gain, model.warmup_epochs) >= protocol.patience:
                 break
         history.seconds = clock(model.graph.device) - started
         if restore_best:
-            model.load_state_dict(best_state)
+            model.load_state_dict(best_state, strict=False)
         return history
+
+
+def copy_state(model: Model) -> dict[str, Any]:
+    """A lazy layer that has never been called has no weights to keep."""
+    state = model.state_dict().items()
+    return {
+        name: x.clone() if isinstance(x, Tensor) else deepcopy(x)
+        for name, x in state
+        if not is_lazy(x)
+    }
 
 
 def _set_training(module: nn.Module, training: bool) -> None:

@@ -6,6 +6,7 @@ from typing import Any, ClassVar
 from torch import Tensor, nn
 
 from harness.model.graph import Graph
+from harness.model.pyg_inputs import PyGInputs
 from harness.model.space import Range, Value
 
 
@@ -17,10 +18,10 @@ class Model(nn.Module):
     """
 
     space: ClassVar[Mapping[str, Range]] = {}
-    """What tuning may change, on top of the four shared settings."""
+    """What tuning may change, on top of the four common settings."""
 
     defaults: ClassVar[Mapping[str, Value]] = {}
-    """Replaces the default of any setting, a shared one included."""
+    """Replaces the default of any setting, a common one included."""
 
     family: ClassVar[str] = "Own models"
     citation: ClassVar[str] = ""
@@ -63,6 +64,11 @@ class Model(nn.Module):
         return {}
 
     @classmethod
+    def revision_with(cls, pinned: Mapping[str, Any]) -> int:
+        """Override this to raise the revision for just the rows that pin a corrected option."""
+        return cls.revision
+
+    @classmethod
     def memory(cls, graph: Graph, settings: Mapping[str, Any]) -> float:
         """Estimate the peak bytes of training, without allocating them."""
         rows = 30 * graph.num_nodes * settings.get("depth", 2) + 5 * graph.num_features
@@ -79,6 +85,7 @@ class PyGModel(Model):
 
     def __init__(self, graph: Graph, **settings: Any) -> None:
         super().__init__(graph)
+        self._inputs = PyGInputs(graph)
         self.network = self.build(graph.num_features, graph.num_classes, **settings)
 
     def build(self, features: int, classes: int, *args: Any, **settings: Any) -> nn.Module:
@@ -86,4 +93,4 @@ class PyGModel(Model):
         raise NotImplementedError(f"{type(self).__name__} must define build(features, classes)")
 
     def forward(self, nodes: Tensor) -> Tensor:
-        return self.network(self.graph.dense_x, self.graph.edge_index)[nodes]
+        return self.network(*self._inputs.fresh())[nodes]

@@ -4,7 +4,7 @@ import numpy as np
 import torch
 from scipy import linalg, sparse
 from scipy.sparse.csgraph import connected_components
-from scipy.sparse.linalg import eigsh
+from scipy.sparse.linalg import aslinearoperator, eigsh
 from torch import Tensor
 
 from harness.model.graph import Graph, weighted
@@ -47,7 +47,18 @@ def _leading_pairs(matrix: sparse.csr_array, count: int) -> tuple[np.ndarray, np
     size = matrix.shape[0]
     if size <= DENSE_SOLVER_UP_TO:
         return linalg.eigh(matrix.toarray(), subset_by_index=(max(size - count, 0), size - 1))
-    return eigsh(matrix, count, which="LA", v0=np.random.default_rng(0).random(size), tol=1e-8)
+    random = np.random.default_rng(0)
+    values, vectors = eigsh(matrix, count, which="LA", tol=1e-8, rng=random)
+    # Lanczos can miss a copy of a repeated eigenvalue. With the pairs found so far moved to -1,
+    # the bottom of the spectrum, a missed one is the largest that is left.
+    while True:
+        found = aslinearoperator(vectors * (values + 1)) @ aslinearoperator(vectors.T)
+        rest = aslinearoperator(matrix) - found
+        value, vector = eigsh(rest, 1, which="LA", tol=1e-8, rng=random)
+        if value[0] <= np.sort(values)[-count] + 1e-7:
+            best = np.argsort(values, kind="stable")[-count:]
+            return values[best], vectors[:, best]
+        values, vectors = np.append(values, value), np.hstack([vectors, vector])
 
 
 def _return_probabilities(graph: Graph, steps: int) -> Tensor:

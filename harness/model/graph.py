@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable
+from copy import deepcopy
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, TypeVar
 
@@ -11,13 +12,16 @@ import torch
 from scipy import sparse
 from torch import Tensor
 
-from harness.model.input_cache import InputCache
+from harness.model.input_cache import InputCache, InputKey
+from harness.model.randomness import own_streams
 from harness.ops.matrix import Matrix, SparseMatrix, as_matrix
 
 Edges = Literal["undirected", "outgoing", "incoming"]
 Features = Literal["raw", "row"]
 Weights = Literal["sum", "mean", "symmetric", "gcn"]
 Input = TypeVar("Input")
+# Their functions are tested never to change an input in place.
+OUR_PACKAGES = ("harness.", "heterpos.")
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +39,7 @@ class Graph:
     features: Features = "raw"
     device: torch.device = field(default_factory=lambda: torch.device("cpu"))
     inputs: InputCache = field(default_factory=InputCache, repr=False)
+    origin: Graph | None = field(default=None, repr=False)
 
     def view(self, **changes: Any) -> Graph:
         """The same graph with other `edges` or `features`. Views share their computed inputs."""
@@ -42,18 +47,43 @@ class Graph:
 
     def uncached(self) -> Graph:
         """The same view with inputs of its own, which are freed with it."""
-        return replace(self, inputs=InputCache())
+        return replace(self, inputs=InputCache(), origin=None)
+
+    def isolated(self) -> Graph:
+        """The same view with a copy of each input, for code that might change one in place."""
+        return replace(
+            self,
+            stored_features=self.stored_features.copy(),
+            stored_links=self.stored_links.copy(),
+            inputs=InputCache(),
+            origin=self,
+        )
 
     def cached(
         self, compute: Callable[..., Input], *arguments: Hashable, uses_features: bool = False
     ) -> Input:
-        """`compute(graph, *arguments)`, shared among trials, splits and models. Never modify it.
+        """`compute(graph, *arguments)`, made once for all trials, splits and models.
 
         Without `uses_features`, `compute` sees raw features, whatever this view's setting is.
         """
-        features = self.features if uses_features else "raw"
-        key = (compute, arguments, self.edges, features)
-        return self.inputs.get(key, lambda: compute(self.view(features=features), *arguments))
+        key = InputKey(compute, arguments, self.edges, self.features if uses_features else "raw")
+        return self.inputs.get(key, lambda: self._make(key))
+
+    def _make(self, key: InputKey) -> Any:
+        view = (self.origin or self).view(edges=key.edges, features=key.features)
+        if self.origin is None:
+            return key.compute(view, *key.arguments)
+
+        def compute() -> Any:
+            ours = getattr(key.compute, "__module__", "").startswith(OUR_PACKAGES)
+            return key.compute(view if ours else view.isolated(), *key.arguments)
+
+        kept = view.inputs.get(key, compute)
+        try:
+            return deepcopy(kept)
+        except (TypeError, RuntimeError):  # what cannot be copied is made again
+            with own_streams(key.seed):
+                return compute()
 
     @property
     def num_nodes(self) -> int:

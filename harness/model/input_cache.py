@@ -1,14 +1,33 @@
 """Keeps a graph's computed inputs, and what each cost."""
 
 import time
+import zlib
 from collections import OrderedDict
 from collections.abc import Callable, Hashable
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import torch
 
+from harness.model.randomness import own_streams
+from harness.model.space import Value
+
 Input = TypeVar("Input")
-Costs = dict[Hashable, float]
+
+
+class InputKey(NamedTuple):
+    compute: Callable[..., Any]
+    arguments: tuple[Hashable, ...]
+    edges: str
+    features: str
+
+    @property
+    def seed(self) -> int:
+        """The same in every process, which rules out `hash` and the repr of most objects."""
+        plain = [each for each in self.arguments if isinstance(each, Value)]
+        return zlib.crc32(repr([getattr(self.compute, "__qualname__", ""), plain]).encode())
+
+
+Costs = dict[InputKey, float]
 
 # Bounds memory when a search visits many directions, hop counts and weightings.
 KEPT_INPUTS = 48
@@ -21,14 +40,17 @@ class InputCache:
     """
 
     def __init__(self) -> None:
-        self._kept: OrderedDict[Hashable, tuple[Any, Costs]] = OrderedDict()
+        self._kept: OrderedDict[InputKey, tuple[Any, Costs]] = OrderedDict()
         self.reset_costs()
+
+    def __deepcopy__(self, memo: object) -> "InputCache":
+        return self  # a copied model needs no copy of every input
 
     def reset_costs(self) -> None:
         self.costs: Costs = {}
         self.seconds_spent = 0.0
 
-    def get(self, key: Hashable, compute: Callable[[], Input]) -> Input:
+    def get(self, key: InputKey, compute: Callable[[], Input]) -> Input:
         if key not in self._kept:
             self._kept[key] = self._compute(key, compute)
             while len(self._kept) > KEPT_INPUTS:
@@ -38,13 +60,13 @@ class InputCache:
         self.costs |= costs
         return value
 
-    def _compute(self, key: Hashable, compute: Callable[[], Input]) -> tuple[Input, Costs]:
+    def _compute(self, key: InputKey, compute: Callable[[], Input]) -> tuple[Input, Costs]:
         """The input, with its own cost and that of the inputs it was made from."""
         outer, self.costs = self.costs, {}
         started = time.thread_time() - self.seconds_spent
         try:
-            # Whether an input was already there must not change a fit's random numbers.
-            with torch.random.fork_rng(devices=[]), torch.no_grad():
+            # Which fit computes an input must change neither the input nor that fit.
+            with own_streams(key.seed), torch.inference_mode(False), torch.no_grad():
                 value = compute()
             own_seconds = time.thread_time() - self.seconds_spent - started
             self.seconds_spent += own_seconds

@@ -52,6 +52,9 @@ class TokenTable:
                 self._table = _allocate(*tokens.shape[:2], graph.num_features)
             self._table[:, :, start : start + step] = tokens.cpu().numpy()
 
+    def __deepcopy__(self, memo: object) -> "TokenTable":
+        return self  # `take` gives copies already
+
     def take(self, nodes: Tensor) -> Tensor:
         """The tokens of `nodes`, as [tokens, nodes, features]."""
         rows = self._table.take(nodes.cpu().numpy(), axis=0)

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from harness.ops.matrix import Pattern, SparseMatrix
+from harness.ops.matrix import Pattern, SampledProduct, SparseMatrix
 
 
 def edge_sums(pattern: Pattern, at_rows: Tensor, at_columns: Tensor) -> Tensor:
@@ -21,7 +21,7 @@ def edge_sums(pattern: Pattern, at_rows: Tensor, at_columns: Tensor) -> Tensor:
 def edge_products(pattern: Pattern, queries: Tensor, keys: Tensor) -> Tensor:
     """`queries[i] · keys[j]` for each edge (i, j) and head."""
     pairs = zip(_by_head(queries), _by_head(keys), strict=True)
-    return torch.stack([_SampledProduct.apply(query, key, pattern) for query, key in pairs])
+    return torch.stack([SampledProduct.apply(query, key, pattern) for query, key in pairs])
 
 
 def edge_softmax(pattern: Pattern, scores: Tensor) -> Tensor:
@@ -70,17 +70,3 @@ class _Softmax(torch.autograd.Function):
         weighted = gradient * weights
         totals = _gather(_row_sums(pattern, weighted), pattern.rows)
         return weighted.addcmul_(weights, totals, value=-1), None
-
-
-class _SampledProduct(torch.autograd.Function):
-    @staticmethod
-    def forward(context: Any, left: Tensor, right: Tensor, pattern: Pattern) -> Tensor:
-        context.pattern = pattern
-        context.save_for_backward(left, right)
-        return pattern.sample(left, right).clone()
-
-    @staticmethod
-    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, Tensor, None]:
-        left, right = context.saved_tensors
-        matrix = SparseMatrix(context.pattern, gradient.contiguous())
-        return matrix @ right, matrix.T @ left, None

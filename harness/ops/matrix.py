@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Generic, TypeVar
 
@@ -30,6 +31,8 @@ class KeptSlices(Generic[Slice]):
         for known, found in self._kept:
             if torch.equal(known, rows):
                 return found
+        if torch.is_inference_mode_enabled():  # what is made there cannot be trained on later
+            return take(rows)
         self._kept = [(rows.clone(), take(rows)), *self._kept][:KEPT_SLICES]
         return self._kept[0][1]
 
@@ -92,6 +95,16 @@ class Pattern:
         return torch.sparse.sampled_addmm(mask, left, right.T, beta=0).values()
 
 
+@dataclass
+class _Derived:
+    """What has been computed from one version of a matrix's values."""
+
+    values: Tensor
+    version: int
+    transpose: SparseMatrix | None = None
+    slices: KeptSlices[SparseMatrix] = field(default_factory=KeptSlices)
+
+
 class SparseMatrix:
     """A CSR matrix. `matrix @ dense` has gradients for `dense` and for the stored values."""
 
@@ -99,7 +112,7 @@ class SparseMatrix:
         self.pattern = pattern
         self.values = values
         self.shape = pattern.shape
-        self._slices: KeptSlices[SparseMatrix] = KeptSlices()
+        self._derived: _Derived | None = None
 
     @classmethod
     def from_scipy(cls, matrix: sparse.sparray, device: torch.device) -> SparseMatrix:
@@ -109,13 +122,25 @@ class SparseMatrix:
     def with_values(self, values: Tensor) -> SparseMatrix:
         return SparseMatrix(self.pattern, values)
 
-    @cached_property
+    @property
     def T(self) -> SparseMatrix:
-        pattern, positions = self.pattern.transposed
-        return SparseMatrix(pattern, self.values.index_select(0, positions))
+        derived = self._current()
+        if derived.transpose is None:
+            pattern, positions = self.pattern.transposed
+            derived.transpose = SparseMatrix(pattern, self.values.index_select(0, positions))
+        return derived.transpose
 
     def take(self, rows: Tensor) -> SparseMatrix:
-        return self._slices.get(rows, self._take)
+        return self._current().slices.get(rows, self._take)
+
+    def _current(self) -> _Derived:
+        """Nothing is kept of values that are learned, or that have changed since."""
+        values, kept = self.values, self._derived
+        if values.requires_grad or torch.is_inference_mode_enabled() or values.is_inference():
+            return _Derived(values, 0)
+        if kept is None or kept.values is not values or kept.version != values._version:
+            kept = self._derived = _Derived(values, values._version)
+        return kept
 
     def _take(self, rows: Tensor) -> SparseMatrix:
         pattern, positions = self.pattern.take(rows)
@@ -126,6 +151,9 @@ class SparseMatrix:
         return self.values.new_zeros(self.shape).index_put(where, self.values, accumulate=True)
 
     def __matmul__(self, dense: Tensor) -> Tensor:
+        if dense.dtype != self.values.dtype:  # after `.double()`, or under autocast
+            wider = torch.promote_types(dense.dtype, self.values.dtype)
+            return (self.with_values(self.values.to(wider)) @ dense.to(wider)).to(dense.dtype)
         if not torch.is_grad_enabled():
             return self.pattern.multiply(self.values, dense)
         return _Product.apply(self.values, dense, self)
@@ -140,13 +168,30 @@ class _Product(torch.autograd.Function):
 
     @staticmethod
     def backward(context: Any, gradient: Tensor) -> tuple[Tensor | None, Tensor | None, None]:
+        # Made of differentiable operations, so that a gradient can be differentiated in turn.
         matrix, (dense,) = context.matrix, context.saved_tensors
         for_values, for_dense, _ = context.needs_input_grad
         return (
-            matrix.pattern.sample(gradient.contiguous(), dense) if for_values else None,
-            matrix.T.pattern.multiply(matrix.T.values, gradient) if for_dense else None,
+            SampledProduct.apply(gradient, dense, matrix.pattern) if for_values else None,
+            matrix.T @ gradient if for_dense else None,
             None,
         )
+
+
+class SampledProduct(torch.autograd.Function):
+    """`pattern.sample(left, right)`, with gradients."""
+
+    @staticmethod
+    def forward(context: Any, left: Tensor, right: Tensor, pattern: Pattern) -> Tensor:
+        context.pattern = pattern
+        context.save_for_backward(left, right)
+        return pattern.sample(left.contiguous(), right).clone()
+
+    @staticmethod
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, Tensor, None]:
+        left, right = context.saved_tensors
+        matrix = SparseMatrix(context.pattern, gradient.contiguous())
+        return matrix @ right, matrix.T @ left, None
 
 
 Matrix = Tensor | SparseMatrix

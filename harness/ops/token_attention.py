@@ -4,6 +4,7 @@ Tokens come first because, with so few, element-wise products over long rows of 
 faster than a batch of tiny matrix products.
 """
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -28,10 +29,15 @@ def token_attention(
 ) -> Tensor:
     """`mask` is [queries, keys, nodes · heads], and multiplies the weights."""
     width = keys.shape[-1] // heads
+    mask = NO_MASK if mask is None else mask
     if has_kernels(keys) and width % LANES == 0:
-        return _Attention.apply(queries, keys, values, NO_MASK if mask is None else mask, width)
+        return _Attention.apply(queries, keys, values, mask, width)
+    return _formula(queries, keys, values, mask, heads)
+
+
+def _formula(queries: Tensor, keys: Tensor, values: Tensor, mask: Tensor, heads: int) -> Tensor:
     weights = attention_weights(queries, keys, heads)
-    weights = weights if mask is None else weights * mask.view_as(weights)
+    weights = weights * mask.view_as(weights) if len(mask) else weights
     return (weights[..., None] * values.unflatten(-1, (heads, -1))).sum(1).flatten(-2)
 
 
@@ -39,6 +45,7 @@ class _Attention(torch.autograd.Function):
     @staticmethod
     def forward(context: Any, *inputs: Any) -> Tensor:
         *tensors, width = inputs
+        context.save_for_backward(*tensors)
         context.inputs = (*arrays(*tensors), width)
         queries, keys, values, mask, _ = context.inputs
         scores = _products(queries, keys, width, width**-0.5)
@@ -47,6 +54,10 @@ class _Attention(torch.autograd.Function):
 
     @staticmethod
     def backward(context: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
+        if torch.is_grad_enabled():  # for a second derivative, which the loops cannot give
+            *tensors, mask = context.saved_tensors
+            formula = partial(_formula, mask=mask, heads=gradient.shape[-1] // context.inputs[-1])
+            return *torch.func.vjp(formula, *tensors)[1](gradient), None, None
         gradients = _backward(context.inputs, context.weights, *arrays(gradient))
         return *map(torch.from_numpy, gradients), None, None
 

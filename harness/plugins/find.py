@@ -3,16 +3,20 @@
 import hashlib
 import importlib
 import sys
-import traceback
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass
 from pathlib import Path
 from types import ModuleType
 
 from harness.errors import InputError, unknown
 from harness.model import Model
-from harness.plugins.builtin import ROOT, builtin_modules
+from harness.plugins.builtin import builtin_modules
+from harness.plugins.scope import Scope
 
 # A class travels to the workers as it is. A string is looked up again there.
 ModelSpec = str | type[Model]
+# Python imports a module once, so what its import read and set must be remembered with it.
+_MODULE_SCOPES: dict[str, Scope] = {}
 
 
 def model_name(spec: ModelSpec) -> str:
@@ -27,13 +31,46 @@ def model_name(spec: ModelSpec) -> str:
     return name
 
 
-def find_model(spec: ModelSpec) -> type[Model]:
+@dataclass(frozen=True)
+class Loaded:
+    """A model's class. A user's own has a scope, in which its code must run."""
+
+    model: type[Model]
+    scope: Scope | None
+
+    def active(self) -> AbstractContextManager[None]:
+        return self.scope.active() if self.scope else nullcontext()
+
+
+def load_model(spec: ModelSpec) -> Loaded:
     """Raises InputError for a wrong name. Anything else was raised by the model's own code."""
     name = model_name(spec)
     if not isinstance(spec, str):
-        return spec
+        return Loaded(spec, None if builtin_name(spec) else Scope())
     location = spec.rpartition(":")[0]
-    module = _import(location or builtin_modules()[name])
+    if not location:
+        return Loaded(_class_in(importlib.import_module(builtin_modules()[name]), name, ""), None)
+    if not location.endswith(".py"):
+        scope = _MODULE_SCOPES.setdefault(location, Scope())
+        with scope.active():
+            return Loaded(_class_in(_import_module(location), name, location), scope)
+    path = Path(location).expanduser().resolve()
+    if not path.is_file():
+        raise InputError(f"there is no model file {path}; check the path")
+    scope = Scope(path.parent)
+    with scope.active():
+        return Loaded(_class_in(_import_file(path), name, location), scope)
+
+
+def find_model(spec: ModelSpec) -> type[Model]:
+    return load_model(spec).model
+
+
+def builtin_name(model: type) -> str | None:
+    return next((n for n, module in builtin_modules().items() if module == model.__module__), None)
+
+
+def _class_in(module: ModuleType, name: str, location: str) -> type[Model]:
     classes = {
         key: value
         for key, value in vars(module).items()
@@ -46,25 +83,6 @@ def find_model(spec: ModelSpec) -> type[Model]:
     return _require_model(getattr(module, name), name)
 
 
-def own_traceback(error: BaseException) -> str:
-    """The traceback from the first frame of the model's code on."""
-    summary = traceback.TracebackException.from_exception(error)
-    frames = list(summary.stack)
-    ours = (str(ROOT / "harness"), "<frozen", *(str(_folder_of(name)) for name in _RELAYS))
-    while frames and frames[0].filename.startswith(ours):
-        frames.pop(0)
-    if frames or isinstance(error, SyntaxError):
-        summary.stack = traceback.StackSummary.from_list(frames)
-    return "".join(summary.format()).rstrip()
-
-
-_RELAYS = ("torch", "importlib")
-
-
-def _folder_of(package: str) -> Path:
-    return Path(str(sys.modules[package].__file__)).parent
-
-
 def _require_model(candidate: object, name: str) -> type[Model]:
     if not (isinstance(candidate, type) and issubclass(candidate, Model)):
         raise InputError(
@@ -74,9 +92,7 @@ def _require_model(candidate: object, name: str) -> type[Model]:
     return candidate
 
 
-def _import(location: str) -> ModuleType:
-    if location.endswith(".py"):
-        return _import_file(Path(location).expanduser().resolve())
+def _import_module(location: str) -> ModuleType:
     try:
         return importlib.import_module(location)
     except ModuleNotFoundError as error:
@@ -88,10 +104,6 @@ def _import(location: str) -> ModuleType:
 
 
 def _import_file(path: Path) -> ModuleType:
-    if not path.is_file():
-        raise InputError(f"there is no model file {path}; check the path")
-    if str(path.parent) not in sys.path:
-        sys.path.append(str(path.parent))  # for the files that it imports from beside it
     module = ModuleType(f"_own_{hashlib.sha256(bytes(path)).hexdigest()[:8]}")
     module.__file__ = str(path)
     sys.modules[module.__name__] = module

@@ -82,7 +82,8 @@ def pin(model: type[Model], pinned: Mapping[str, Any], row: str) -> Settings:
 
 
 def build(model: type[Model], graph: Graph, settings: Settings) -> Model:
-    own = {name: value for name, value in settings.items() if name not in COMMON_DEFAULTS}
+    """The constructor is given every setting that it names, a common one such as `lr` included."""
+    own = {parameter.name: settings[parameter.name] for parameter in _parameters(model)}
     return model(view_for(graph, settings), **own).to(graph.device)
 
 

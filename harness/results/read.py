@@ -5,7 +5,7 @@ from pathlib import Path
 from statistics import fmean, stdev
 from typing import Literal
 
-from harness.errors import ResultsError
+from harness.errors import ResultsError, headline
 from harness.results.layout import SNAPSHOT_FILE, Layout, read_manifest, read_record
 from harness.results.records import Cell, Fit, Manifest, Search
 
@@ -130,7 +130,7 @@ def read_cell(
     stored = (read_record(Fit, layout.fit(key), damaged) for key in keys)
     fits = [fit for fit in stored if fit and fit.test is not None]
     if cell.state != "ok":
-        reason = cell.reason.strip().splitlines()[-1]
+        reason = headline(cell.reason)
         return CellResult(row, dataset, cell.state, reason, cell, fits)
     if (cell.trials, cell.splits) != (data.trials, data.splits):
         reason = f"run with {cell.trials} trials on {cell.splits} splits, so not comparable"

@@ -111,6 +111,20 @@ class Search(_Part):
     finals: list[str]
 
 
+class Environment(_Part):
+    """The software and the machine that computed some fits."""
+
+    versions: dict[str, str]
+    hardware: str
+
+
+class ModelInputs(Record):
+    """The files that a model has read beyond its source, and how often it had to start afresh."""
+
+    files: dict[str, str] = {}
+    reruns: int = 0
+
+
 class Cell(Record):
     """One model on one dataset.
 
@@ -130,7 +144,19 @@ class Cell(Record):
     searches: list[Search] = _stored_as("studies", default=[])
     versions: dict[str, str] = {}
     hardware: str = ""
+    later_environments: list[Environment] = []
     origin: Literal["", "copied", "repeated"] = ""
+
+    @property
+    def environments(self) -> list[Environment]:
+        first = Environment(versions=self.versions, hardware=self.hardware)
+        return [first, *self.later_environments] if self.versions else []
+
+    def add_environment(self, environment: Environment) -> None:
+        if not self.versions:
+            self.versions, self.hardware = environment.versions, environment.hardware
+        elif environment not in self.environments:
+            self.later_environments.append(environment)
 
 
 def digest(*parts: Any) -> str:

@@ -11,7 +11,7 @@ from filelock import FileLock, Timeout
 from harness.errors import ResultsError
 from harness.files import write_atomically
 from harness.results.layout import Layout, read_manifest, read_record
-from harness.results.records import Cell, Fit, Manifest, Names, Record, RowInfo
+from harness.results.records import Cell, Fit, Manifest, ModelInputs, Names, Record, RowInfo
 
 OUR_NAMES = ("run.json", "results.csv", "settings.json", "report.html", "tables", "figures")
 
@@ -96,6 +96,13 @@ class Store:
     def save_copied_fit(self, key: str, fit: Fit) -> None:
         if read_record(Fit, self.layout.fit(key), self.damaged) != fit:
             self._write(self.layout.fit(key), fit)
+
+    def model_inputs(self, model: str) -> ModelInputs:
+        stored = read_record(ModelInputs, self.layout.model_inputs(model), self.damaged)
+        return stored or ModelInputs()
+
+    def save_model_inputs(self, model: str, inputs: ModelInputs) -> None:
+        self._write(self.layout.model_inputs(model), inputs)
 
     def known_rows(self) -> dict[str, RowInfo]:
         earlier = read_manifest(self.layout, [])

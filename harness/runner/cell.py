@@ -5,13 +5,13 @@ from collections import deque
 import numpy as np
 
 from harness.data.dataset import Dataset
-from harness.fit.environment import hardware, versions
 from harness.fit.metrics import score
 from harness.fit.task import Outcome, Task
 from harness.results.records import JOINED_FORMAT, Cell, Fit, Search, Trial
 from harness.results.store import Store
 from harness.runner.plan import CellPlan
 from harness.runner.progress import Progress
+from harness.runner.reruns import note_files
 from harness.search.problem import CellEnded, Steps, WantedFit
 from harness.search.race import race
 
@@ -29,9 +29,8 @@ class CellRun:
             trials=plan.trials,
             splits=plan.splits,
             space={name: repr(values) for name, values in plan.space.items()},
-            versions=versions(),
-            hardware=hardware(),
         )
+        self._carry_provenance_over()
         if plan.inherited:
             self.record.origin, self.record.format = "repeated", JOINED_FORMAT
         self.ended = False
@@ -42,7 +41,20 @@ class CellRun:
         if not self.ended:  # so that a partial table shows it as begun
             store.save_cell(self.record)
 
+    def _carry_provenance_over(self) -> None:
+        """Resuming adds to what is known of where the fits ran."""
+        now = self.record
+        earlier = self.store.stored_cell(now.row, now.dataset)
+        same = earlier and (earlier.identity, earlier.data_hash) == (now.identity, now.data_hash)
+        if earlier and same and earlier.origin != "copied":
+            for environment in earlier.environments:
+                now.add_environment(environment)
+
     def receive(self, task: Task, outcome: Outcome) -> None:
+        note_files(self.plan.row, outcome.files_read, self.store)
+        if outcome.environment and outcome.environment not in self.record.environments:
+            self.record.add_environment(outcome.environment)
+            self.store.save_cell(self.record)
         if fit := outcome.fit:
             self._save(task, fit, outcome.log_probabilities)
         if self.ended:  # another of its fits has already failed
@@ -83,6 +95,11 @@ class CellRun:
                 if fit.state == "diverged":
                     raise CellEnded(f"the final fit on split {fit.split} diverged: {fit.reason}")
 
+    def _stored(self, task: Task) -> Fit | None:
+        """Release 998faa2 gave a fit the same key on any device."""
+        fit = self.store.stored_fit(task.key)
+        return fit if fit and fit.device.split(":")[0] == task.device.split(":")[0] else None
+
     def _fits(self) -> list[Fit]:
         return [fit for fit in self._batch.values() if fit]
 
@@ -92,7 +109,7 @@ class CellRun:
             while not self.queue:
                 batch = next(self._steps) if fits is None else self._steps.send(fits)
                 tasks = [self.plan.task(*wanted) for wanted in batch]
-                self._batch = {task.key: self.store.stored_fit(task.key) for task in tasks}
+                self._batch = {task.key: self._stored(task) for task in tasks}
                 self.queue.extend(task for task in tasks if not self._batch[task.key])
                 fits = self._fits()
                 for _ in fits:

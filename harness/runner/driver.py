@@ -1,8 +1,13 @@
 """One run, from a request to the tables."""
 
-from contextlib import closing
+import signal
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import replace
+from threading import current_thread, main_thread
 
 from harness.data.own.splits import splits_csv
+from harness.errors import Terminated
 from harness.export.reports import write_reports
 from harness.files import write_atomically
 from harness.results.read import CellResult, Results, load_results, read_cell
@@ -10,8 +15,9 @@ from harness.results.records import Cell, Manifest, Names
 from harness.results.store import Store, locked
 from harness.runner.join import copy_cells, with_snapshot_rows
 from harness.runner.manifest import manifest_of
-from harness.runner.progress import Progress
+from harness.runner.progress import Progress, console
 from harness.runner.request import Plan, Request, plan_request
+from harness.runner.reruns import restarts, with_reruns
 from harness.runner.scheduler import run_cells
 from harness.tracking.tracker import Tracker
 from harness.workers.base import Workers
@@ -24,10 +30,33 @@ def run_request(request: Request) -> tuple[Results, list[CellResult]]:
         request.folder.mkdir(parents=True, exist_ok=True)
         with locked(request.folder):
             store = Store(request.folder)
+            restarted = restarts(plan.cells, store, plan.rerun, console(request.quiet).print)
+            plan = replace(plan, cells=with_reruns(plan.cells, store, restarted))
             manifest = _begin(request, plan, store)
-            results = _drive(request, plan, manifest, store, workers)
+            for model, inputs in restarted.items():  # only now, as `_begin` may refuse the folder
+                store.save_model_inputs(model, inputs)
+            with _terminated_as_by_ctrl_c():
+                results = _drive(request, plan, manifest, store, workers)
     asked = {(cell.row.name, cell.dataset.name) for cell in plan.cells}
     return results, [cell for key, cell in results.cells.items() if key in asked]
+
+
+@contextmanager
+def _terminated_as_by_ctrl_c() -> Iterator[None]:
+    """A batch scheduler ends a job with SIGTERM. A program's own handler is left in place."""
+
+    def stop(*_: object) -> None:
+        signal.signal(signal.SIGTERM, signal.SIG_IGN)  # it may be sent to the job and to each task
+        raise Terminated
+
+    ours = current_thread() is main_thread() and signal.getsignal(signal.SIGTERM) is signal.SIG_DFL
+    if ours:
+        signal.signal(signal.SIGTERM, stop)
+    try:
+        yield
+    finally:
+        if ours:
+            signal.signal(signal.SIGTERM, signal.SIG_DFL)
 
 
 def _begin(request: Request, plan: Plan, store: Store) -> Manifest:

@@ -1,8 +1,11 @@
 """Turns a suite into cells, and checks every name and setting before any training."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
+from pathlib import Path
+
+import torch
 
 from harness.data.dataset import Dataset
 from harness.errors import InputError, unknown
@@ -11,9 +14,10 @@ from harness.fit.training import LOOP_REVISION
 from harness.model import Model
 from harness.model.space import Range, Settings
 from harness.plugins.builtin import builtin_modules
-from harness.plugins.find import ModelSpec, find_model, model_name, own_traceback
-from harness.plugins.identity import fingerprint
+from harness.plugins.find import ModelSpec, load_model, model_name
+from harness.plugins.identity import identity, pinned_identity, source_files
 from harness.plugins.settings import pin, search_space
+from harness.plugins.tracebacks import own_traceback
 from harness.protocol import Protocol
 from harness.results.records import RowInfo, Search, digest
 from harness.search.problem import Problem
@@ -22,15 +26,30 @@ from harness.studies.suite import Suite
 
 @dataclass(frozen=True)
 class RowPlan:
-    """A table row. `error` holds the traceback if its model could not be imported."""
+    """A table row. `error` holds the traceback if its model could not be imported.
+
+    `identity` is the model's own. `fits_identity` also counts what this row and folder add to it.
+    """
 
     name: str
     key_in_suite: str
-    model: ModelSpec
-    model_class: type[Model]
-    code: str
+    spec: ModelSpec
+    model: type[Model]
     info: RowInfo
+    identity: str = ""
+    fits_identity: str = ""
+    source_files: frozenset[Path] = frozenset()
+    home: Path = Path()  # the folder of the model's file
+    reruns: int = 0
     error: str = ""
+
+    def started_afresh(self, reruns: int) -> "RowPlan":
+        """The row under keys that none of its earlier fits and cells has."""
+        if not reruns:
+            return self
+        info = self.info.model_copy(update={"identity": digest(self.info.identity, reruns)})
+        salted = digest(self.fits_identity, reruns)
+        return replace(self, info=info, fits_identity=salted, reruns=reruns)
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,12 +78,15 @@ class CellPlan:
         train, val, _ = data.splits[split]
         seed = self.seed_for("final" if final else "trial", split)
         stopping = (LOOP_REVISION, protocol.max_epochs, protocol.patience, protocol.keep)
+        kind = torch.device(self.device).type
+        parts = [data.hash, data.metric, split, self.row.fits_identity, settings, stopping, seed]
+        purpose = "final fit" if final else "trial"
         return Task(
-            key=digest(
-                data.hash, data.metric, split, self.row.code, settings, stopping, seed, final
-            ),
-            model=self.row.model,
-            identity=self.row.code,
+            key=digest(*parts, final, *([] if kind == "cpu" else [kind])),
+            title=f"{self.row.name} on {data.name}, {purpose} on split {split}",
+            model=self.row.spec,
+            identity=self.row.identity,
+            reruns=self.row.reruns,
             settings=settings,
             graph=GraphData(data.hash, data.features, data.links, data.num_classes),
             supervision=Supervision(train, data.labels[train], val, data.labels[val], data.metric),
@@ -86,7 +108,7 @@ def plan_rows(suite: Suite, models: Sequence[ModelSpec], datasets: list[str]) ->
         if rows.setdefault(row.name, row) is not row:
             raise InputError(f"two models are named {row.name!r}; rename one of the classes")
         for dataset in datasets if not row.error else ():
-            pin(row.model_class, suite.resolve(row.key_in_suite, dataset)[1], row.name)
+            pin(row.model, suite.resolve(row.key_in_suite, dataset)[1], row.name)
     return list(rows.values())
 
 
@@ -105,8 +127,8 @@ def plan_cells(
         trials = suite.trials_on.get(dataset.name, suite.trials)
         for row in rows:
             pinned = {} if row.error else suite.resolve(row.key_in_suite, dataset.name)[1]
-            defaults = pin(row.model_class, pinned, row.name)
-            space = search_space(row.model_class, pinned, dataset.directed)
+            defaults = pin(row.model, pinned, row.name)
+            space = search_space(row.model, pinned, dataset.directed)
             cells.append(
                 CellPlan(row, dataset, suite.protocol, trials, splits, device, defaults, space)
             )
@@ -128,21 +150,24 @@ def _plan_row(suite: Suite, model: ModelSpec) -> RowPlan:
         key = model if isinstance(model, str) else name
     spec = suite.resolve(model, "")[0] if isinstance(model, str) else model
     try:
-        model_class = find_model(spec)
+        loaded = load_model(spec)
     except InputError:
         raise
     except (Exception, SystemExit) as error:
         info = RowInfo(model=model_name(spec), identity="", family=Model.family)
-        return RowPlan(name, key, spec, Model, "", info, own_traceback(error))
-    code = fingerprint(model_class)
+        return RowPlan(name, key, spec, Model, info, error=own_traceback(error))
     named = sorted({dataset for row in suite.model.values() for dataset in row.on})
-    shared = suite.resolve(key, "")[1]
-    pinned = {d: own for d in named if (own := suite.resolve(key, d)[1]) != shared}
+    everywhere = suite.resolve(key, "")[1]
+    pinned = {d: own for d in named if (own := suite.resolve(key, d)[1]) != everywhere}
+    own_identity = identity(spec, loaded)
+    fits_identity = pinned_identity(own_identity, loaded.model, [everywhere, *pinned.values()])
     info = RowInfo(
         model=model_name(spec),
-        identity=digest(code, shared, pinned),
+        identity=digest(fits_identity, everywhere, pinned),
         built_in=spec in builtin_modules(),
-        family=model_class.family,
-        citation=model_class.citation,
+        family=loaded.model.family,
+        citation=loaded.model.citation,
     )
-    return RowPlan(name, key, spec, model_class, code, info)
+    path, files = source_files(loaded)
+    home = path.parent if path else Path.cwd()
+    return RowPlan(name, key, spec, loaded.model, info, own_identity, fits_identity, files, home)

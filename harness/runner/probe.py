@@ -5,6 +5,7 @@ from contextlib import closing
 from dataclasses import replace
 from datetime import timedelta
 
+from harness.errors import headline
 from harness.fit.task import Outcome
 from harness.reports.table import Entry, Line, Table, counted, entries
 from harness.runner.plan import CellPlan
@@ -55,7 +56,7 @@ def _try_each(plans: list[CellPlan], pool: Workers) -> dict[CellPlan, Outcome]:
 def _estimate(table: Table, plan: CellPlan, outcome: Outcome) -> tuple[float, Line]:
     fit = outcome.fit
     if fit is None or fit.state != "ok":
-        reason = fit.reason if fit else outcome.error.splitlines()[-1]
+        reason = fit.reason if fit else headline(outcome.error)
         state = Entry(fit.state if fit else "failed", marks=table.mark(reason))
         return 0.0, [state, *entries("", "", "")]
     # The first epoch also computes inputs that all later fits share.

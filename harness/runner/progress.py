@@ -3,6 +3,7 @@
 import time
 from collections import Counter
 from datetime import timedelta
+from typing import Any
 
 from rich import progress as bars
 from rich.console import Console
@@ -14,6 +15,11 @@ from harness.runner.plan import CellPlan, effort
 USUAL_SHARE = 0.25
 
 
+def console(quiet: bool) -> Console:
+    plain: dict[str, Any] = dict.fromkeys(("markup", "highlight", "emoji"), False)
+    return Console(stderr=True, quiet=quiet, soft_wrap=True, **plain)
+
+
 class Progress:
     def __init__(self, plans: list[CellPlan], quiet: bool) -> None:
         self._left = {plan: expected_fits(plan) for plan in plans}
@@ -21,9 +27,7 @@ class Progress:
         self._cells, self._computed, self._started = len(plans), 0.0, time.monotonic()
         self._counts: Counter[bool] = Counter()
         self._shown: set[str] = set()
-        self._console = Console(
-            stderr=True, quiet=quiet, markup=False, highlight=False, emoji=False
-        )
+        self._console = console(quiet)
         self._bar = bars.Progress(
             bars.BarColumn(),
             bars.TimeElapsedColumn(),
@@ -46,7 +50,7 @@ class Progress:
         self.say(f"{computed} fits computed, {reused} reused, in {self._elapsed()}")
 
     def say(self, message: str) -> None:
-        self._console.print(message, soft_wrap=True)
+        self._console.print(message)
 
     def fit_done(self, plan: CellPlan, computed: bool) -> None:
         self._counts[computed] += 1

@@ -20,6 +20,7 @@ from harness.protocol import invalid
 from harness.results.snapshot import Snapshot, load_snapshot
 from harness.runner.join import inherit, require_same_data, suite_of
 from harness.runner.plan import CellPlan, plan_cells, plan_rows
+from harness.runner.reruns import models_to_rerun
 from harness.studies.suite import Suite, load_suite
 from harness.workers.machine import Machine
 
@@ -35,6 +36,7 @@ class Request:
     datasets: Sequence[str | Dataset] | None = None
     overrides: Mapping[str, Any] = field(default_factory=dict)
     from_results: str | Path | None = None
+    rerun: Sequence[str] = ()
     machine: Machine = field(default_factory=Machine)
     out: str | Path | None = None
     track: bool = True
@@ -62,6 +64,7 @@ class Plan:
     suite: Suite
     datasets: list[Dataset]
     cells: list[CellPlan]
+    rerun: set[str]
 
 
 def plan_request(request: Request) -> Plan:
@@ -75,13 +78,14 @@ def plan_request(request: Request) -> Plan:
     if not request.snapshot:
         _check_suite_names(suite, named)
     rows = plan_rows(suite, models, list(named))
+    rerun = models_to_rerun(request.rerun, rows)
     request.machine.check()
     datasets = [s if isinstance(s, Dataset) else load_dataset(s) for s in named.values()]
     cells = plan_cells(suite, rows, datasets, request.machine.device)
     if request.snapshot:
         require_same_data(request.snapshot, datasets)
         cells = inherit(request.snapshot, cells)
-    return Plan(suite, datasets, cells)
+    return Plan(suite, datasets, cells, rerun)
 
 
 def _suite(request: Request) -> Suite:

@@ -1,9 +1,10 @@
-"""Keeps the MLflow SQLite file usable after a crash, damage or a move."""
+"""Keeps the MLflow SQLite file usable after a crash, damage, a move or an upgrade."""
 
 import sqlite3
 import time
 from collections.abc import Callable
 from contextlib import closing
+from functools import cache
 from pathlib import Path
 from urllib.parse import quote
 
@@ -24,11 +25,10 @@ def artifact_root(folder: Path) -> str:
 def prepare(folder: Path, warn: Callable[[str], None]) -> str:
     """Return the URI of a sound store. Raises sqlite3.OperationalError if it is locked."""
     path = folder / FILE
-    if path.exists() and not _repoint(path):
-        kept = path.replace(folder / f"{FILE}.damaged-{time.time_ns()}")
+    if path.exists() and (fault := _repoint(path)):
+        kept = path.replace(folder / f"{FILE}.replaced-{time.time_ns()}")
         warn(
-            f"warning: {path} is damaged; keeping it as {kept.name} "
-            "and rebuilding it from the records"
+            f"warning: {path} {fault}; keeping it as {kept.name} and rebuilding it from the records"
         )
     elif not path.exists() and (folder / "artifacts").exists():
         warn(f"warning: {path} is missing; rebuilding it from the records")
@@ -61,14 +61,18 @@ def _create(path: Path) -> None:
     partial.replace(path)
 
 
-def _repoint(path: Path) -> bool:
-    """Aim artifact paths, which MLflow stores absolute, at this folder. False if it is damaged."""
+def _repoint(path: Path) -> str | None:
+    """Aim artifact paths, which MLflow stores absolute, at this folder, or say what is wrong."""
     root = artifact_root(path.parent)
     try:
         with closing(sqlite3.connect(path, timeout=LOCK_SECONDS)) as database, database:
             database.execute("BEGIN IMMEDIATE")
             if database.execute("PRAGMA quick_check").fetchone() != ("ok",):
-                return False
+                return "is damaged"
+            if database.execute("SELECT version_num FROM alembic_version").fetchall() != [
+                (_schema(),)
+            ]:
+                return "is from another version of MLflow"
             database.execute(
                 f"UPDATE runs SET artifact_uri = ? || '/' || run_uuid || '/artifacts' "
                 f"WHERE experiment_id IN ({OUR_EXPERIMENT})",
@@ -79,6 +83,15 @@ def _repoint(path: Path) -> bool:
             )
     except sqlite3.DatabaseError as error:
         if error.sqlite_errorname in ("SQLITE_NOTADB", "SQLITE_CORRUPT", "SQLITE_ERROR"):
-            return False
+            return "is damaged"
         raise
-    return True
+    return None
+
+
+@cache
+def _schema() -> str | None:
+    """The only schema that the installed MLflow opens."""
+    from alembic.script import ScriptDirectory
+    from mlflow.store import db_migrations
+
+    return ScriptDirectory(db_migrations.__path__[0]).get_current_head()

@@ -15,6 +15,7 @@ from harness.tracking.mlflow_store import EXPERIMENT
 
 # A longer curve is thinned to about this many points. The records keep every epoch.
 CURVE_POINTS = 100
+NOT_CONTENT = {"versions", "hardware", "later_environments", "origin"}
 ENVIRONMENT = {
     "MLFLOW_DISABLE_TELEMETRY": "true",
     "DO_NOT_TRACK": "true",
@@ -86,7 +87,7 @@ class Tracker:
         cell = result.cell
         if cell is None or result.state not in ("complete", "failed", "declined"):
             return
-        content = digest(cell.model_dump(exclude={"versions", "hardware", "origin"}))
+        content = digest(cell.model_dump(exclude=NOT_CONTENT))
         tags = {"cell": digest(cell.row, cell.dataset), "model": cell.row, "dataset": cell.dataset}
         if self._is_current(tags["cell"], content):
             return
@@ -133,12 +134,19 @@ class Tracker:
                 self.client.set_terminated(run)
 
     def _log_tables(self) -> None:
+        from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
+
         files = ("results.csv", "settings.json", "report.html", "tables", "figures")
         runs = self.client.search_runs([self.experiment], "tags.cell = 'tables'")
         tags = {"cell": "tables", "kind": "tables"}
         run = runs[0].info.run_id if runs else self._start("tables", tags, {}, {})
+        # Not through the client, which remembers where a run's artifacts were before a move.
+        artifacts = get_artifact_repository(self.client.get_run(run).info.artifact_uri)
         for path in filter(Path.exists, (self.folder / name for name in files)):
-            self.client.log_artifact(run, str(path))
+            if path.is_dir():
+                artifacts.log_artifacts(str(path), path.name)
+            else:
+                artifacts.log_artifact(str(path))
         self.client.set_terminated(run)
 
     def _is_current(self, cell: str, content: str) -> bool:

@@ -6,6 +6,11 @@ from typing import Protocol
 from harness.fit.task import Outcome, Task
 
 
+def over_time(task: Task, limit: float) -> Outcome:
+    cause = f"{task.title} ran past --max-fit-time, {limit:g} s"
+    return Outcome(error=f"{cause}; raise it, or look for an endless loop")
+
+
 class Workers(Protocol):
     """Somewhere to run fits, `jobs` at a time."""
 

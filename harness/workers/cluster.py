@@ -1,6 +1,8 @@
 """Runs fits on Dask workers. Each task carries its graph and any model of the user's own."""
 
+import ctypes
 import logging
+import math
 import pickle
 import sys
 import threading
@@ -15,21 +17,20 @@ import cloudpickle
 from distributed import Client, Future, KilledWorker, wait
 
 from harness.errors import InputError
-from harness.fit.execute import checked_class, execute
+from harness.fit.execute import checked_model, execute
 from harness.fit.task import Outcome, Task
-from harness.model import Model
 from harness.plugins.builtin import builtin_modules
-from harness.plugins.identity import local_files
+from harness.plugins.identity import source_files
+from harness.workers.base import over_time
 
 CONNECT_SECONDS = 10
-OUR_PACKAGES = ("harness", "heterpos")
 # Seeds are global to a process, so a worker with several threads still runs one fit at a time.
 _ONE_AT_A_TIME = threading.Lock()
 
 
 class Cluster:
-    def __init__(self, address: str) -> None:
-        self.address = address
+    def __init__(self, address: str, fit_seconds: float = math.inf) -> None:
+        self.address, self.fit_seconds = address, fit_seconds
         # Dask logs a lost connection with tracebacks; `finished` says it in one line.
         logging.getLogger("distributed").setLevel(logging.CRITICAL)
         logging.getLogger("distributed.client").setLevel(logging.CRITICAL)
@@ -51,7 +52,8 @@ class Cluster:
 
     def submit(self, task: Task) -> None:
         with warnings.catch_warnings(action="ignore"):  # Dask warns of any task over 10 MB
-            self._busy[self._client.submit(_execute, _pack(task), pure=False)] = task
+            future = self._client.submit(_execute, _pack(task), self.fit_seconds, pure=False)
+        self._busy[future] = task
 
     def finished(self, timeout: float | None) -> Iterator[tuple[Task, Outcome]]:
         try:
@@ -65,7 +67,8 @@ class Cluster:
                 "again and repeat the command"
             ) from None
         for future, outcome in done.items():
-            yield self._busy.pop(future), outcome
+            task = self._busy.pop(future)
+            yield task, replace(outcome, files_read=_read_at_import(task))
 
     def close(self) -> None:
         self._client.close()
@@ -77,41 +80,63 @@ class Cluster:
 def _outcome(future: Future) -> Outcome:
     error = future.exception()
     if isinstance(error, KilledWorker):
-        return Outcome(error="it killed several Dask workers; give them more memory")
+        return Outcome(
+            error="it killed several Dask workers, by a crash or for lack of memory; see their logs"
+        )
     if error:
         return Outcome(error=f"{error!r}; install the same packages on every Dask worker")
     return future.result()
+
+
+def _read_at_import(task: Task) -> frozenset[Path]:
+    """A user's model is imported here. What it reads on a worker is not this machine's file."""
+    scope = checked_model(task.model, task.identity, task.reruns).scope  # type: ignore[arg-type]
+    return frozenset(scope.watcher.inputs() if scope else ())
 
 
 def _pack(task: Task) -> bytes:
     """A user's model travels as code, together with the local modules that it uses."""
     if task.model in builtin_modules():
         return pickle.dumps(task)
-    model = checked_class(task.model, task.identity)  # type: ignore[arg-type]
-    modules = _local_modules(model)
-    for module in modules:
-        cloudpickle.register_pickle_by_value(module)
-    try:
-        return cloudpickle.dumps(replace(task, model=model))
-    finally:
+    loaded = checked_model(task.model, task.identity, task.reruns)  # type: ignore[arg-type]
+    files = source_files(loaded)[1]
+    with loaded.active():
+        modules = _modules_of(files)
         for module in modules:
-            cloudpickle.unregister_pickle_by_value(module)
+            cloudpickle.register_pickle_by_value(module)
+        try:
+            return cloudpickle.dumps(replace(task, model=loaded.model))
+        finally:
+            for module in modules:
+                cloudpickle.unregister_pickle_by_value(module)
 
 
-def _local_modules(model: type[Model]) -> list[ModuleType]:
-    def file_of(module: ModuleType | None) -> str:
-        return getattr(module, "__dict__", {}).get("__file__") or ""
-
-    own = file_of(sys.modules.get(model.__module__))
-    files = set(map(str, local_files(model, Path(own)))) if own.endswith(".py") else set()
-    return [
-        module
-        for name, module in list(sys.modules.items())
-        if file_of(module) in files and name == module.__name__
-        if name.partition(".")[0] not in OUR_PACKAGES
-    ]
+def _modules_of(files: frozenset[Path]) -> list[ModuleType]:
+    names = {path.name for path in files}  # resolving every module's path would be slow
+    found = []
+    for name, module in list(sys.modules.items()):
+        file = Path(getattr(module, "__dict__", {}).get("__file__") or "")
+        if file.name in names and name == module.__name__ and file.resolve() in files:
+            found.append(module)
+    return found
 
 
-def _execute(packed: bytes) -> Outcome:
+class _OverTime(BaseException):
+    pass
+
+
+def _execute(packed: bytes, fit_seconds: float) -> Outcome:
+    """The process is Dask's, so an overdue fit gets an exception, which compiled code holds up."""
     with _ONE_AT_A_TIME:
-        return execute(pickle.loads(packed))
+        task = pickle.loads(packed)
+        target = (ctypes.c_ulong(threading.get_ident()), ctypes.py_object(_OverTime))
+        interrupt = ctypes.pythonapi.PyThreadState_SetAsyncExc
+        timer = threading.Timer(min(fit_seconds, threading.TIMEOUT_MAX), interrupt, target)
+        timer.daemon = True
+        try:
+            timer.start()
+            return execute(task)
+        except _OverTime:
+            return over_time(task, fit_seconds)
+        finally:
+            timer.cancel()

@@ -109,6 +109,10 @@ class MPformerModel(Model):
         return theory.measure(self.network, self._tokens(train_nodes))
 
     @classmethod
+    def revision_with(cls, pinned: Mapping[str, Any]) -> int:
+        return cls.revision + (pinned.get("encoding") == "laplacian")  # its solver is at revision 2
+
+    @classmethod
     def memory(cls, graph: Graph, settings: Mapping[str, Any]) -> float:
         hops, exact = settings["hops"], settings["shells"] == "exact"
         shells = shell_entries(graph, hops, settings["shell_cap"]) if exact else 0

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from itertools import accumulate
-from statistics import fmean
+from statistics import fmean, mode
 
 import seaborn as sns
 from matplotlib.figure import Figure
@@ -33,9 +33,11 @@ def scores(results: Results) -> Figure | None:
 
 def cost(results: Results) -> Figure | None:
     """The mean test score against the time of one final fit."""
+    usual = mode([cell.fits[0].device for cell in results.complete()] or ["cpu"])
 
     def point(cell: CellResult) -> list[tuple[float, float]]:
-        if cell.origin == "copied":  # timed on another machine
+        # Times from another machine, or another kind of device, do not share an axis.
+        if cell.origin == "copied" or cell.fits[0].device != usual:
             return []
         return [(fmean(fit.seconds for fit in cell.fits), fmean(cell.scores))]
 

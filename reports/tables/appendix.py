@@ -11,8 +11,8 @@ from harness.results.read import CellResult, Results
 def cost_table(results: Results) -> Table:
     table = Table("cost", align="llrrrrrr")
     table.caption = (
-        "Cost in seconds on one thread. Set-up is what a final fit's precomputed inputs and its "
-        "construction cost, at most. Training is the mean final fit, and tuning the sum over "
+        "Cost in CPU seconds on one thread. Set-up is what a final fit's precomputed inputs and "
+        "its construction cost, at most. Training is the mean final fit, and tuning the sum over "
         "trials. Memory is the worker process's peak, with torch and any inputs that it keeps. "
         "Trials are completed / dropped early / failed."
     )
@@ -20,13 +20,20 @@ def cost_table(results: Results) -> Table:
         "Dataset", "Model", "Parameters", "Set-up", "Training", "Tuning", "Memory (MB)", "Trials"
     )
     table.groups = [
-        [
-            [Entry(name), Entry(cell.row, marks=labels.origin(table, cell)), *_costs(table, cell)]
-            for cell in results.column(name)
-        ]
+        [[Entry(name), _model(table, cell), *_costs(table, cell)] for cell in results.column(name)]
         for name in results.manifest.datasets
     ]
     return table
+
+
+def _model(table: Table, cell: CellResult) -> Entry:
+    devices = sorted({fit.device for fit in cell.fits} - {"cpu"})
+    notes = [
+        f"Run on {device}: times are by the wall clock, so they do not compare with CPU times, "
+        "and the memory is the host's."
+        for device in devices
+    ]
+    return Entry(cell.row, marks=labels.origin(table, cell) + table.mark(*notes))
 
 
 def _costs(table: Table, cell: CellResult) -> Line:

@@ -74,11 +74,12 @@ def test_sigkill_at_twenty_seeded_moments(tmp_path, undisturbed):
     assert "warning" not in assert_resumes(tmp_path, undisturbed)
 
 
-def test_ctrl_c_leaves_a_partial_table_and_resumes(tmp_path, undisturbed):
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM], ids=["ctrl-c", "sigterm"])
+def test_a_signal_leaves_a_partial_table_and_resumes(tmp_path, undisturbed, stop):
     process = launch(tmp_path, "--jobs", 2)
     workers = wait_for_fits(process, tmp_path, 15)
-    os.killpg(process.pid, signal.SIGINT)  # a terminal signals the whole group
-    output = finish(process, 130)
+    os.killpg(process.pid, stop)  # a terminal or a batch scheduler signals the whole group
+    output = finish(process, 128 + stop)
     assert "the same command resumes" in output and "Traceback" not in output
     assert_all_end(workers)
     assert "Partial results" in (tmp_path / "tables" / "accuracy.md").read_text()

@@ -62,7 +62,7 @@ def test_each_cell_is_a_parent_run_with_trials_and_curves(original):
     assert max(point.value for point in curve) == pytest.approx(fits.val.iloc[0])
 
 
-@pytest.mark.parametrize("fault", ["deleted", "corrupt", "truncated", "locked"])
+@pytest.mark.parametrize("fault", ["deleted", "corrupt", "truncated", "other schema", "locked"])
 def test_a_faulty_store_is_reported_and_rebuilt(original, moved, fault):
     store = moved / "mlflow.db"
     if fault == "deleted":
@@ -71,6 +71,9 @@ def test_a_faulty_store_is_reported_and_rebuilt(original, moved, fault):
         store.write_bytes(b"not a database" * 1000)
     elif fault == "truncated":
         os.truncate(store, store.stat().st_size // 2)
+    elif fault == "other schema":
+        with closing(sqlite3.connect(store)) as database, database:
+            database.execute("UPDATE alembic_version SET version_num = 'later'")
     if fault == "locked":
         with closing(sqlite3.connect(store)) as holder:
             holder.execute("BEGIN EXCLUSIVE")
@@ -79,6 +82,14 @@ def test_a_faulty_store_is_reported_and_rebuilt(original, moved, fault):
         assert "rebuilding it from the records" in run_in(moved)
     pd.testing.assert_frame_equal(scores(moved), scores(original))
     assert len(runs(moved, "")) == len(runs(original, ""))
+
+
+def test_a_folder_moved_while_python_lives_gets_its_artifacts(cli, moved):
+    cli("run", "--suite", TINY, "--out", moved)
+    again = moved.rename(moved.with_name("again"))
+    assert "warning" not in cli("run", "--suite", TINY, "--out", again, "--trials", 1).err
+    (logged,) = again.glob("artifacts/*/artifacts/results.csv")
+    assert not moved.exists() and logged.read_text() == (again / "results.csv").read_text()
 
 
 @contextmanager

@@ -1,0 +1,29 @@
+"""Sets a process up so that a fit's numbers depend on its task alone."""
+
+import os
+import warnings
+from functools import cache
+from importlib import import_module
+
+import torch
+from threadpoolctl import threadpool_limits
+
+from harness.fit.memory import keep_freed_memory
+
+
+def prepare_torch(device: str = "cpu") -> None:
+    _prepare_once()
+    torch.set_num_threads(1)  # the thread count changes results
+    torch.set_flush_denormal(True)  # decayed weights turn denormal, and slow every product
+    warnings.filterwarnings("ignore", "Sparse (CSR tensor support|invariant checks)")
+    if device.startswith("cuda"):
+        os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")
+        # An operation without a deterministic kernel then warns, by name, and still runs.
+        torch.use_deterministic_algorithms(True, warn_only=True)
+
+
+@cache
+def _prepare_once() -> None:
+    keep_freed_memory()
+    import_module("scipy.linalg")  # kernels multiply with its BLAS, which must be loaded first
+    threadpool_limits(1, "blas")
