@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from harness.model import Graph, Matrix, Model, Uniform, dropout, take_rows
+from harness.model import Choice, Graph, Matrix, Model, Uniform, dropout, take_rows
 
 CHANNELS = 3
 
@@ -21,6 +21,7 @@ class ACMGCN(Model):
         "Luan et al. 2022. Revisiting heterophily for graph neural networks. arXiv:2210.07606"
     )
     space = {"dropout": Uniform(0.0, 0.9)}
+    full_space = {"width": Choice(64, 128, 256)}
     defaults = {"features": "row", "lr": 0.05}
 
     def __init__(self, graph: Graph, width: int = 64, dropout: float = 0.5) -> None:

@@ -10,8 +10,14 @@ from torch import Tensor, nn
 
 from harness.baselines.layers.edge_attention import edge_attention, edge_attention_bytes
 from harness.baselines.layers.hybrid import HybridLayer, LaplacianInput
-from harness.baselines.layers.transformer import TRANSFORMER_SPACE
-from harness.model import Choice, Graph, Model, SparseMatrix, take_rows
+from harness.baselines.layers.transformer import TRANSFORMER_FULL_SPACE, TRANSFORMER_SPACE
+from harness.model import (
+    Choice,
+    Graph,
+    Model,
+    SparseMatrix,
+    take_rows,
+)
 from harness.model.layers import require_whole_heads
 from harness.ops.links import binary_links
 from harness.ops.matrix import Pattern
@@ -31,6 +37,7 @@ class Exphormer(Model):
     family = "Graph transformers"
     citation = "Shirzad et al. 2023. Exphormer: sparse transformers for graphs. arXiv:2303.06147"
     space = TRANSFORMER_SPACE | {"depth": Choice(1, 2, 4), "virtual_nodes": Choice(0, 1)}
+    full_space = TRANSFORMER_FULL_SPACE
 
     def __init__(
         self,

@@ -15,7 +15,7 @@ class FSGNN(Model):
     """X, A^k X and (A + I)^k X each get a linear map, unit length and a softmax weight.
 
     As in the paper, the input maps, the selection weights and the classifier each have their own
-    weight decay. Departure: they share one learning rate, where the paper tunes two.
+    weight decay. The selection weights learn at `selection_lr`, or at `lr` if that is 0.
     """
 
     revision = 1
@@ -29,6 +29,11 @@ class FSGNN(Model):
         "selection_decay": LogUniform(1e-5, 0.1),
         "classifier_decay": Choice(0.0, 1e-4, 1e-3),
     }
+    full_space = {
+        "hops": Choice(3, 8),
+        "selection_decay": LogUniform(1e-5, 0.1, or_zero=True),
+        "selection_lr": LogUniform(5e-3, 4e-2),
+    }
     defaults = {"features": "row", "weight_decay": 1e-3}  # the authors' settings for Cora
 
     def __init__(
@@ -39,10 +44,11 @@ class FSGNN(Model):
         dropout: float = 0.5,
         selection_decay: float = 0.1,
         classifier_decay: float = 0.0,
+        selection_lr: float = 0.0,
     ) -> None:
         super().__init__(graph)
         self.rate, self.selection_decay = dropout, selection_decay
-        self.classifier_decay = classifier_decay
+        self.classifier_decay, self.selection_lr = classifier_decay, selection_lr
         self.walks = [
             (graph.adjacency("gcn", loops), hop)
             for hop in range(1, hops + 1)
@@ -63,10 +69,11 @@ class FSGNN(Model):
         return self.classify(dropout(h.flatten(1).relu(), self.rate, self.training))
 
     def parameter_groups(self) -> list[dict[str, Any]]:
+        rate = {"lr": self.selection_lr} if self.selection_lr else {}
         return [
             {"params": [*self.own.parameters(), *self.maps.parameters()]},
             {"params": list(self.classify.parameters()), "weight_decay": self.classifier_decay},
-            {"params": [self.selection], "weight_decay": self.selection_decay},
+            {"params": [self.selection], "weight_decay": self.selection_decay, **rate},
         ]
 
     @classmethod

@@ -2,7 +2,7 @@
 
 from torch import nn
 
-from harness.baselines.layers.classic import CLASSIC_SPACE, ClassicModel
+from harness.baselines.layers.classic import GNN_SPACE, ClassicModel
 from harness.baselines.layers.convolution import Convolution
 
 
@@ -11,8 +11,12 @@ class GCN(ClassicModel):
 
     revision = 1
     citation = "Kipf and Welling 2017. Semi-supervised classification with graph convolutional networks. arXiv:1609.02907"  # noqa: E501
-    space = CLASSIC_SPACE
+    space = GNN_SPACE
     defaults = {"width": 16, "features": "row"}
 
     def layer(self, inputs: int, outputs: int, last: bool) -> nn.Module:
-        return Convolution(self.graph, inputs, outputs)
+        layer = Convolution(self.graph, inputs, outputs)
+        if self.classify is not None:  # Luo et al.'s form, which starts as PyG's layer does
+            nn.init.xavier_uniform_(layer.weight)
+            nn.init.zeros_(layer.bias)
+        return layer

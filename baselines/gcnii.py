@@ -9,10 +9,7 @@ from harness.model import Choice, Graph, Linear, Model, Uniform, dropout, take_r
 
 
 class GCNII(Model):
-    """H' = ReLU(((1 - alpha) Â H + alpha H_0)((1 - β) I + β W)), with β = log(strength / l + 1).
-
-    Departure: the search stops at 16 layers, where the paper goes to 64 on citation graphs.
-    """
+    """H' = ReLU(((1 - alpha) Â H + alpha H_0)((1 - β) I + β W)); β = log(strength / l + 1)."""
 
     revision = 1
     family = "Other GNNs"
@@ -23,6 +20,7 @@ class GCNII(Model):
         "strength": Uniform(0.5, 1.5),
         "dropout": Uniform(0.0, 0.7),
     }
+    full_space = {"width": Choice(16, 64, 128, 256), "depth": Choice(2, 4, 8, 16, 32, 64)}
     defaults = {"features": "row"}
 
     def __init__(
@@ -36,7 +34,7 @@ class GCNII(Model):
     ) -> None:
         super().__init__(graph)
         self.alpha, self.strength, self.rate = alpha, strength, dropout
-        self.adjacency = graph.adjacency("gcn", self_loops=True)
+        self.adjacency = graph.adjacency("gcn", self_loops=True, edge_weights=True)
         self.project = Linear(graph.num_features, width)
         self.layers = nn.ModuleList(Linear(width, width, bias=False) for _ in range(depth))
         self.classify = Linear(width, graph.num_classes)

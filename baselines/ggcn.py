@@ -7,7 +7,17 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from harness.model import Choice, Graph, Linear, Matrix, Model, SparseMatrix, Uniform, dropout
+from harness.model import (
+    Choice,
+    Graph,
+    Integer,
+    Linear,
+    Matrix,
+    Model,
+    SparseMatrix,
+    Uniform,
+    dropout,
+)
 from harness.ops.edges import edge_products
 
 DECAY_EXPONENT = 3
@@ -32,6 +42,7 @@ class GGCN(Model):
         "decay": Uniform(0.0, 1.5),
         "dropout": Uniform(0.0, 0.7),
     }
+    full_space = {"width": Choice(16, 32, 64, 80), "depth": Integer(2, 32, log=True)}
     defaults = {"features": "row"}
 
     def __init__(

@@ -5,7 +5,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from harness.model import Graph, Linear, Model, Uniform, dropout, take_rows
+from harness.model import Choice, Graph, Linear, Model, Uniform, dropout, take_rows
 
 
 class GPRGNN(Model):
@@ -22,6 +22,7 @@ class GPRGNN(Model):
         "dropout": Uniform(0.0, 0.7),
         "propagation_dropout": Uniform(0.0, 0.7),
     }
+    full_space = {"width": Choice(64, 128, 256), "alpha": Uniform(0.0, 1.0)}
     defaults = {"features": "row"}
 
     def __init__(
@@ -35,7 +36,7 @@ class GPRGNN(Model):
     ) -> None:
         super().__init__(graph)
         self.rate, self.propagation_dropout = dropout, propagation_dropout
-        self.adjacency = graph.adjacency("gcn", self_loops=True)
+        self.adjacency = graph.adjacency("gcn", self_loops=True, edge_weights=True)
         self.project = Linear(graph.num_features, width)
         self.classify = Linear(width, graph.num_classes)
         pagerank = [alpha * (1 - alpha) ** hop for hop in range(hops)] + [(1 - alpha) ** hops]

@@ -4,7 +4,7 @@ from torch import Tensor, nn
 
 from harness.baselines.layers.blocks import Blocks, Reach, block_size_for, blocks_of
 from harness.baselines.layers.hybrid import HybridLayer, LaplacianInput
-from harness.baselines.layers.transformer import TRANSFORMER_SPACE
+from harness.baselines.layers.transformer import TRANSFORMER_FULL_SPACE, TRANSFORMER_SPACE
 from harness.model import Choice, Graph, Model, take_rows
 from harness.model.layers import require_whole_heads
 
@@ -23,6 +23,7 @@ class GPS(Model):
         "arXiv:2205.12454"
     )
     space = TRANSFORMER_SPACE | {"depth": Choice(1, 2, 4)}
+    full_space = TRANSFORMER_FULL_SPACE | {"eigenvectors": Choice(4, 8)}
 
     def __init__(
         self,

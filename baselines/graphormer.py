@@ -10,7 +10,11 @@ from torch import Tensor, nn
 
 from harness.baselines.layers.biased_attention import PADDING, biased_attention, padded
 from harness.baselines.layers.blocks import Reach, block_size_for, blocks_of
-from harness.baselines.layers.transformer import TRANSFORMER_SPACE, TransformerLayer
+from harness.baselines.layers.transformer import (
+    TRANSFORMER_FULL_SPACE,
+    TRANSFORMER_SPACE,
+    TransformerLayer,
+)
 from harness.model import Graph, Linear, Model, dropout
 from harness.model.hops import distances_among
 from harness.model.layers import require_whole_heads
@@ -33,6 +37,7 @@ class Graphormer(Model):
     family = "Graph transformers"
     citation = "Ying et al. 2021. Do transformers really perform bad for graph representation? arXiv:2106.05234"  # noqa: E501
     space = TRANSFORMER_SPACE
+    full_space = TRANSFORMER_FULL_SPACE
 
     def __init__(
         self,

@@ -7,7 +7,7 @@ from torch import Tensor, nn
 
 from harness.baselines.layers.edge_attention import edge_attention, edge_attention_bytes
 from harness.baselines.layers.hybrid import FeedForward, LaplacianInput
-from harness.baselines.layers.transformer import TRANSFORMER_SPACE
+from harness.baselines.layers.transformer import TRANSFORMER_FULL_SPACE, TRANSFORMER_SPACE
 from harness.model import Choice, Graph, Model, dropout, take_rows
 from harness.model.layers import require_whole_heads
 
@@ -15,7 +15,7 @@ from harness.model.layers import require_whole_heads
 class GT(Model):
     """h = BN(h + O attention(h)), then h = BN(h + FFN(h)), attending along the edges only.
 
-    Departures: far fewer layers than the paper's ten, and a linear classifier.
+    Departure: a linear classifier.
     """
 
     revision = 2
@@ -25,6 +25,7 @@ class GT(Model):
         "arXiv:2012.09699"
     )
     space = TRANSFORMER_SPACE | {"depth": Choice(1, 2, 4)}
+    full_space = TRANSFORMER_FULL_SPACE | {"eigenvectors": Choice(4, 8)}
 
     def __init__(
         self,

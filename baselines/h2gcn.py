@@ -24,6 +24,7 @@ class H2GCN(Model):
         "effective designs. arXiv:2006.11468"
     )
     space = {"depth": Choice(1, 2), "relu": Choice(True, False), "dropout": Uniform(0.0, 0.8)}
+    full_space = {"width": Choice(64, 128, 256)}
     defaults = {"features": "row"}
 
     def __init__(

@@ -25,6 +25,7 @@ class MixHop(Model):
         "dropout": Uniform(0.0, 0.9),
         "input_dropout": Uniform(0.0, 0.8),
     }
+    full_space = {"width": Choice(20, 64, 128, 256), "depth": Choice(2, 3)}
     defaults = {"features": "row"}
 
     def __init__(
@@ -39,7 +40,7 @@ class MixHop(Model):
         super().__init__(graph)
         self.powers = hops + 1
         self.rates = [input_dropout] + [dropout] * (depth - 1)
-        self.adjacency = graph.adjacency("gcn", self_loops=True)
+        self.adjacency = graph.adjacency("gcn", self_loops=True, edge_weights=True)
         inputs = [graph.num_features] + [self.powers * width] * (depth - 1)
         outputs = [*inputs[1:], self.powers * graph.num_classes]
         self.layers = nn.ModuleList(

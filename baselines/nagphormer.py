@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from harness.model import Choice, Graph, Linear, Model, Uniform, dropout, take_rows
+from harness.model import Choice, Graph, Integer, Linear, Model, Uniform, dropout, take_rows
 from harness.model.encodings import laplacian_eigenvectors
 from harness.model.token_table import TokenTable, batch_note, batch_size_for, token_bytes
 from harness.model.tokens import TokenLayer
@@ -18,8 +18,9 @@ class NAGphormer(Model):
     """Token k is Â^k [X, U] W, with U the Laplacian eigenvectors (Hop2Token).
 
     The readout adds to the node's own token an attention-weighted sum of its hop tokens.
-    Departures: widths up to 64 against the authors' 512, full batches on small graphs, one rate for
-    all the encoder's dropouts, and an optional dropout on the input.
+    Departures: Adam at a constant rate, not AdamW with a warm-up; full batches on small graphs; one
+    rate for all the encoder's dropouts, with a further one inside the feed-forward layer; and an
+    optional dropout on the input.
     """
 
     revision = 2
@@ -33,6 +34,13 @@ class NAGphormer(Model):
         "hops": Choice(1, 2, 3, 5),
         "dropout": Uniform(0.0, 0.7),
         "input_dropout": Uniform(0.0, 0.8),
+    }
+    full_space = {
+        "width": Choice(32, 64, 128, 256, 512),
+        "depth": Integer(1, 3),
+        "heads": Choice(1, 2, 8),
+        "hops": Integer(1, 10),
+        "eigenvectors": Choice(3, 10, 15),
     }
     defaults = {"lr": 0.005, "weight_decay": 1e-5}
 

@@ -39,6 +39,7 @@ class NodeFormer(Model):
         "edge_loss": LogUniform(0.01, 1.0),
         "dropout": Uniform(0.0, 0.7),
     }
+    full_space = {"width": Choice(32, 64, 128, 256), "heads": Choice(1, 2, 4)}
 
     def __init__(
         self,

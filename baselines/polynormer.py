@@ -8,17 +8,17 @@ from torch import Tensor, nn
 
 from harness.baselines.layers.edge_attention import edge_attention_bytes
 from harness.baselines.layers.graph_attention import GraphAttention
-from harness.model import Choice, Graph, Linear, Model, Uniform, dropout, take_rows
+from harness.model import Choice, Graph, Integer, Linear, Model, Uniform, dropout, take_rows
 
 
 class Polynormer(Model):
     """Local layers train alone for `warmup` epochs. Global layers then work on their sum.
 
     This is the paper's Polynormer-r, with ReLU. Departures: the global phase starts from the last
-    warm-up weights, not the best ones, and the network is far smaller than the paper's.
+    warm-up weights, not the best ones, β is always a sigmoid, and all layers share one dropout.
     """
 
-    revision = 1
+    revision = 2
     family = "Graph transformers"
     citation = (
         "Deng et al. 2024. Polynormer: polynomial-expressive graph transformer in linear time. "
@@ -31,6 +31,13 @@ class Polynormer(Model):
         "heads": Choice(1, 2),
         "dropout": Uniform(0.0, 0.7),
         "input_dropout": Uniform(0.0, 0.8),
+    }
+    full_space = {
+        "width": Choice(32, 64, 128, 256, 512),
+        "depth": Integer(1, 10),
+        "global_depth": Integer(1, 4),
+        "heads": Choice(1, 2, 8, 16),
+        "warmup": Choice(100, 200),
     }
     is_global: Tensor
 
@@ -85,7 +92,8 @@ class LocalLayer(nn.Module):
     def __init__(self, graph: Graph, width: int, heads: int, rate: float) -> None:
         super().__init__()
         self.rate = rate
-        self.attention = GraphAttention(graph.adjacency(), width, width, heads, rate=0.0)
+        adjacency = graph.adjacency(self_loops=True)
+        self.attention = GraphAttention(adjacency, width, width, heads, rate=0.0)
         self.own, self.gate = nn.Linear(width, width, bias=False), nn.Linear(width, width)
         self.norm = nn.LayerNorm(width)
         self.beta = nn.Parameter(torch.zeros(width))

@@ -2,7 +2,7 @@
 
 from torch import Tensor, nn
 
-from harness.baselines.layers.classic import CLASSIC_SPACE, ClassicModel
+from harness.baselines.layers.classic import GNN_SPACE, ClassicModel
 from harness.model import Graph, Linear, Matrix, take_rows
 
 
@@ -18,7 +18,7 @@ class SAGE(ClassicModel):
         "Hamilton et al. 2017. Inductive representation learning on large graphs. arXiv:1706.02216"
     )
     # W_own is a residual connection already.
-    space = {name: values for name, values in CLASSIC_SPACE.items() if name != "residual"}
+    space = {name: values for name, values in GNN_SPACE.items() if name != "residual"}
     defaults = {"features": "row"}
 
     def layer(self, inputs: int, outputs: int, last: bool) -> nn.Module:

@@ -8,7 +8,18 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from harness.baselines.layers.convolution import Convolution
-from harness.model import Choice, Graph, Linear, Matrix, Model, Uniform, dropout, take_rows
+from harness.model import (
+    Choice,
+    Graph,
+    Integer,
+    Linear,
+    LogUniform,
+    Matrix,
+    Model,
+    Uniform,
+    dropout,
+    take_rows,
+)
 
 
 class SGFormer(Model):
@@ -17,8 +28,8 @@ class SGFormer(Model):
     That is the authors' normalisation, which PyG's SGFormer does not follow. As in their
     code, one switch, `norm`, gives the attention layer norm and the GCN batch norm.
 
-    Departures: the two branches share one dropout rate and one weight decay. The optional residual
-    connections of the GCN are linear maps, as in our classic GNNs.
+    The attention branch may have its own dropout and weight decay, and without `value_map` V is
+    its input. Departure: the GCN's optional residuals are linear maps, as in our classic GNNs.
     """
 
     revision = 1
@@ -35,6 +46,15 @@ class SGFormer(Model):
         "residual": Choice(False, True),
         "dropout": Uniform(0.0, 0.8),
     }
+    full_space = {
+        "width": Choice(32, 64, 128, 256),
+        "depth": Integer(2, 10),
+        "graph_weight": Uniform(0.2, 0.95),
+        "attention_weight": Choice(0.5, 1.0),
+        "attention_dropout": Uniform(0.0, 0.8),
+        "attention_decay": LogUniform(1e-6, 1e-2),
+        "value_map": Choice(True, False),
+    }
     defaults = {"features": "row"}
 
     def __init__(
@@ -47,13 +67,17 @@ class SGFormer(Model):
         norm: bool = False,
         residual: bool = False,
         dropout: float = 0.5,
+        attention_dropout: float | None = None,
+        attention_decay: float | None = None,
+        value_map: bool = True,
     ) -> None:
         super().__init__(graph)
         self.graph_weight, self.attention_weight = graph_weight, attention_weight
-        self.rate = dropout
+        self.rate, self.attention_decay, self.value_map = dropout, attention_decay, value_map
+        self.attention_rate = dropout if attention_dropout is None else attention_dropout
         layer_norm, batch_norm = (nn.LayerNorm, nn.BatchNorm1d) if norm else (nn.Identity,) * 2
         self.embed = nn.Sequential(Linear(graph.num_features, width), layer_norm(width))
-        self.project, self.norm = nn.Linear(width, 3 * width), layer_norm(width)
+        self.project, self.norm = nn.Linear(width, (2 + value_map) * width), layer_norm(width)
         sizes = list(pairwise([graph.num_features, *[width] * depth]))
         self.convolutions = nn.ModuleList(Convolution(graph, *size) for size in sizes)
         self.skips = nn.ModuleList(Linear(*size, bias=False) for size in sizes if residual)
@@ -63,15 +87,23 @@ class SGFormer(Model):
     def forward(self, nodes: Tensor) -> Tensor:
         return self.classify(torch.lerp(self._global(nodes), self._local(nodes), self.graph_weight))
 
+    def parameter_groups(self) -> list[dict[str, Any]]:
+        attention = nn.ModuleList([self.embed, self.project, self.norm])
+        rest = nn.ModuleList([self.convolutions, self.skips, self.norms, self.classify])
+        decay = {} if self.attention_decay is None else {"weight_decay": self.attention_decay}
+        return [{"params": attention.parameters(), **decay}, {"params": rest.parameters()}]
+
     def _global(self, nodes: Tensor) -> Tensor:
-        h = dropout(self.embed(self.graph.x).relu(), self.rate, self.training)
+        h = dropout(self.embed(self.graph.x).relu(), self.attention_rate, self.training)
         own = take_rows(h, nodes)
         h = self.norm(torch.lerp(own, self._attend(h, own), self.attention_weight))
-        return dropout(h, self.rate, self.training)
+        return dropout(h, self.attention_rate, self.training)
 
     def _attend(self, h: Tensor, own: Tensor) -> Tensor:
         # Every sum over nodes follows from the Gram matrix of [h, 1], so Q, K and V are never made.
         maps = torch.cat([self.project.weight.T, self.project.bias[None]])
+        if not self.value_map:
+            maps = torch.cat([maps, torch.eye(len(maps), h.shape[1], device=h.device)], dim=1)
         query, key, value = maps.chunk(3, dim=1)
         h = F.pad(h, (0, 1), value=1.0)
         gram = _Gram.apply(h)

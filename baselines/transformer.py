@@ -5,7 +5,11 @@ from functools import partial
 from torch import Tensor, nn
 
 from harness.baselines.layers.blocks import Reach, block_size_for, blocks_of
-from harness.baselines.layers.transformer import TRANSFORMER_SPACE, TransformerLayer
+from harness.baselines.layers.transformer import (
+    TRANSFORMER_FULL_SPACE,
+    TRANSFORMER_SPACE,
+    TransformerLayer,
+)
 from harness.model import Choice, Graph, Linear, Model, dropout
 from harness.model.layers import require_whole_heads
 
@@ -21,6 +25,7 @@ class Transformer(Model):
     family = "Graph transformers"
     citation = "Vaswani et al. 2017. Attention is all you need. arXiv:1706.03762"
     space = TRANSFORMER_SPACE | {"edges": Choice("undirected")}
+    full_space = TRANSFORMER_FULL_SPACE
 
     def __init__(
         self,

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from statistics import median
+from typing import cast
 
 import torch
 from torch import nn
@@ -21,7 +22,7 @@ from harness.fit.memory import forget_peak, peak_bytes
 from harness.fit.process import prepare_torch
 from harness.fit.task import Supervision
 from harness.fit.training import Trainer
-from harness.model import Graph
+from harness.model import Graph, Model
 from harness.model.space import Settings
 from harness.plugins.find import find_model
 from harness.plugins.settings import build, pin, view_for
@@ -58,7 +59,7 @@ def measure(name: str, source: str) -> Measurement:
         epochs[version] = make_epoch(name, version, dataset, settings)
         epochs[version]()
         memory[version] = peak_bytes() - before
-    rounds = [{v: _seconds_each(epoch) for v, epoch in epochs.items()} for _ in range(ROUNDS)]
+    rounds = [{v: seconds_each(epoch) for v, epoch in epochs.items()} for _ in range(ROUNDS)]
     seconds = {version: median(times[version] for times in rounds) for version in epochs}
     with FlopCounterMode(display=False) as counter:
         epochs["fast"]()
@@ -70,7 +71,7 @@ def product_rate() -> float:
     """Floating-point operations a second, in a large product of dense matrices."""
     size = 1024
     matrix = torch.randn(size, size)
-    return 2 * size**3 / median(_seconds_each(lambda: matrix @ matrix) for _ in range(ROUNDS))
+    return 2 * size**3 / median(seconds_each(lambda: matrix @ matrix) for _ in range(ROUNDS))
 
 
 def settings_for(name: str, dataset: str) -> Settings:
@@ -86,7 +87,8 @@ def make_epoch(name: str, version: str, dataset: Dataset, settings: Settings) ->
     (train, val, _), labels = dataset.splits[0], dataset.labels
     if version == "fast":
         supervision = Supervision(train, labels[train], val, labels[val], dataset.metric)
-        trainer = Trainer(build(find_model(name), graph, settings), supervision, settings)
+        network = cast(Model, build(find_model(name), graph, settings))
+        trainer = Trainer(network, supervision, settings)
         return lambda: (trainer.step(), trainer.validate())
     model = RIVALS[name][version](view_for(graph, settings), settings)
     train_nodes, val_nodes, targets = (torch.tensor(x).long() for x in (train, val, labels))
@@ -119,7 +121,7 @@ def _attention_operations(name: str, dataset: Dataset, settings: Settings) -> in
     return 2 * products * dataset.num_nodes * settings["width"]
 
 
-def _seconds_each(epoch: Epoch) -> float:
+def seconds_each(epoch: Epoch) -> float:
     started, count = time.process_time(), 0
     while (elapsed := time.process_time() - started) < SECONDS_A_ROUND:
         epoch()

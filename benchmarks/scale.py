@@ -8,7 +8,8 @@ from tempfile import TemporaryDirectory
 import numpy as np
 from scipy import sparse
 
-from harness.data.dataset import Dataset, stratified_splits
+from harness.data.dataset import Dataset
+from harness.data.schemes import generate_splits
 from harness.fit.memory import forget_peak, peak_bytes
 from harness.ops.links import binary_links
 from harness.runner.driver import run_request
@@ -36,7 +37,7 @@ def heavy_tailed(nodes: int) -> Dataset:
     features = random.standard_normal((nodes, FEATURES), np.float32)
     features += 0.2 * random.standard_normal((CLASSES, FEATURES), np.float32)[labels]
     links = binary_links(ends.ravel(), ends[::-1].ravel(), nodes)
-    splits = stratified_splits(labels)[:1]
+    splits = generate_splits(labels)[:1]
     name = f"generated-{nodes}"
     return Dataset(name, sparse.csr_array(features), links, labels, splits, synthetic=True)
 

@@ -16,7 +16,8 @@ from harness.fit.task import Task
 from harness.protocol import Protocol
 from harness.results.records import Fit, Trial
 from harness.results.store import Store
-from harness.runner.plan import CellPlan, plan_cells, plan_rows
+from harness.runner.plan import CellPlan, plan_cells
+from harness.runner.rows import plan_rows
 from harness.search.race import Sampler, race
 from harness.search.sampling import suggest
 from harness.studies.suite import load_suite

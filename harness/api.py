@@ -35,10 +35,14 @@ def run(
     quiet: bool = False,
     rerun: ModelSpec | Sequence[ModelSpec] = (),
     max_fit_time: float | None = None,
+    repeats: int | None = None,
+    spaces: Literal["laptop", "full"] | None = None,
+    metric: str | None = None,
+    split_scheme: str | None = None,
 ) -> pd.DataFrame:
     """Tune and evaluate models, and return the rows of results.csv that were asked for.
 
-    `models` are names or `Model` classes. `datasets` are names, paths or PyG `Data` objects, in a
+    `models` are names or classes. `datasets` are names, paths or PyG `Data` objects, in a
     list or in a dict by name. None leaves a choice to the suite, which is `demo` unless
     given. Without `out` nothing is kept. A cell that failed or was declined gives a warning
     and one row with no score.
@@ -49,7 +53,16 @@ def run(
             from_results=from_results,
             models=None if models is None else _listed(models),
             datasets=None if datasets is None else _specs(datasets),
-            overrides={"trials": trials, "splits": splits, "selection": selection, "seed": seed},
+            overrides={
+                "trials": trials,
+                "splits": splits,
+                "selection": selection,
+                "seed": seed,
+                "repeats": repeats,
+                "spaces": spaces,
+                "metric": metric,
+                "split_scheme": split_scheme,
+            },
             machine=Machine(jobs, device, scheduler, max_fit_time),
             rerun=[each if isinstance(each, str) else model_name(each) for each in _listed(rerun)],
             out=out or scratch,

@@ -8,6 +8,10 @@ class InputError(ValueError):
     """The message names the cause and the fix."""
 
 
+class InterfaceError(InputError):
+    """A method misuses the interface. It fails its own cells, with this one line."""
+
+
 class ResultsError(ValueError):
     """A results folder cannot be used as asked. The message names the cause and the fix."""
 

@@ -1,13 +1,47 @@
 """The rules that all cells of a table follow. One type serves suite, record and caption."""
 
+import re
 from collections.abc import Mapping
-from typing import Any, Literal
+from typing import Annotated, Any, Literal, get_args
 
-from pydantic import BaseModel, ConfigDict, Field, PositiveInt, ValidationError
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PositiveInt,
+    ValidationError,
+)
 
 from harness.errors import InputError
 
 STOPPING = ("max_epochs", "patience", "keep")
+# A folder keeps these as it has them, unless the user names others.
+KEPT_BY_A_FOLDER = ("search", "spaces", "repeats")
+
+Metric = Literal["accuracy", "balanced_accuracy", "macro_f1", "roc_auc", "average_precision"]
+METRIC_NAMES = [name.replace("_", "-") for name in get_args(Metric)]
+# `first` are the spaces of release 998faa2.
+Spaces = Literal["laptop", "full", "first"]
+RATIOS = re.compile(r"(\d+)/(\d+)/(\d+)")
+PER_CLASS = re.compile(r"([1-9]\d*)-per-class")
+
+
+def _metric(name: Any) -> Any:
+    if str(name).replace("_", "-") not in METRIC_NAMES:
+        raise ValueError(f"choose from {', '.join(METRIC_NAMES)}")
+    return name.replace("-", "_")
+
+
+def _split_scheme(text: str) -> str:
+    shares = list(map(int, found.groups())) if (found := RATIOS.fullmatch(text)) else []
+    if not (text == "own" or PER_CLASS.fullmatch(text) or (sum(shares) == 100 and all(shares))):
+        raise ValueError("use own, 20-per-class, or three shares that sum to 100, as in 60/20/20")
+    return text
+
+
+AnyMetric = Annotated[Metric, BeforeValidator(_metric)]
 
 
 class Protocol(BaseModel):
@@ -18,24 +52,38 @@ class Protocol(BaseModel):
     max_epochs: PositiveInt = 500
     patience: PositiveInt = 50
     keep: Literal["metric", "loss"] = "metric"
+    search: Literal["race"] = "race"
+    spaces: Spaces = "laptop"
+    repeats: PositiveInt = 1
+    metric: AnyMetric | None = None  # None leaves each dataset its own
+    split_scheme: Annotated[str, AfterValidator(_split_scheme)] = "own"
 
     def updated(self, changes: Mapping[str, Any], where: str = "") -> "Protocol":
+        """`model_fields_set` goes on telling what was named from what is a default."""
         try:
-            return Protocol.model_validate(self.model_dump() | dict(changes), strict=True)
+            named = self.model_dump(exclude_unset=True) | dict(changes)
+            return Protocol.model_validate(named, strict=True)
         except ValidationError as error:
             raise invalid(error, where) from None
 
-    def split_groups(self, splits: int) -> list[list[int]]:
-        """The splits that each of a cell's searches chooses a setting for."""
+    def continuing(self, earlier: "Protocol") -> "Protocol":
+        unnamed = set(KEPT_BY_A_FOLDER) - self.model_fields_set
+        return self.updated(earlier.model_dump(include=unnamed))
+
+    def searches(self, splits: int) -> list[tuple[int, list[int]]]:
+        """The repeat of each of a cell's searches, and the splits that it chooses a setting for."""
         shared = self.selection == "shared"
-        return [list(range(splits))] if shared else [[split] for split in range(splits)]
+        groups = [list(range(splits))] if shared else [[split] for split in range(splits)]
+        return [(repeat, group) for repeat in range(self.repeats) for group in groups]
 
     def differences(self, other: "Protocol") -> list[str]:
-        ours, theirs = self.model_dump(), other.model_dump()
+        """Repeats are a budget, which may be raised."""
+        ours, theirs = (each.model_dump(exclude={"repeats"}) for each in (self, other))
         return [f"{key} {ours[key]}, not {theirs[key]}" for key in ours if ours[key] != theirs[key]]
 
 
 def invalid(error: ValidationError, where: str = "") -> InputError:
     problem = error.errors()[0]
     key = ".".join(map(str, problem["loc"]))
-    return InputError(f"{where}{key} is {problem['input']!r}. {problem['msg']}")
+    advice = problem["msg"].removeprefix("Value error, ")
+    return InputError(f"{where}{key} is {problem['input']!r}. {advice[0].upper()}{advice[1:]}")

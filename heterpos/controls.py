@@ -23,6 +23,10 @@ class HopEmbedding(nn.Module):
             table = torch.where(column % 2 == 0, angles.sin(), angles.cos())
         self.table = nn.Parameter(table, requires_grad=learned)
 
+    def reset_parameters(self) -> None:
+        if self.table.requires_grad:
+            nn.init.normal_(self.table, std=0.02)
+
     def encode(self, tokens: Tensor) -> Tensor:
         return tokens + self.table[:, None]
 

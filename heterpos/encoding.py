@@ -14,6 +14,7 @@ class HeterPos(nn.Module):
     """
 
     frequency: Tensor
+    start: Start = "random"  # for a module that was pickled without one
 
     def __init__(
         self,
@@ -27,14 +28,18 @@ class HeterPos(nn.Module):
         super().__init__()
         require("frequencies", frequencies, Frequencies)
         require("start", start, Start)
-        self.waves = waves
+        self.waves, self.start = waves, start
         ratio = width / 10000 if frequencies == "paper" else 10000 ** (-1 / width)
         self.register_buffer("frequency", torch.tensor([c * ratio**m for m in range(hops + 1)]))
-        inputs = 3 * width if waves else width
-        weight = torch.empty(hops + 1, inputs, width).uniform_(-(inputs**-0.5), inputs**-0.5)
-        if start == "identity":
-            weight = torch.eye(inputs, width) + 0.1 * weight
-        self.weight = nn.Parameter(weight)
+        self.weight = nn.Parameter(torch.empty(hops + 1, 3 * width if waves else width, width))
+        self.reset_parameters()
+
+    @torch.no_grad()
+    def reset_parameters(self) -> None:
+        _, inputs, width = self.weight.shape
+        self.weight.uniform_(-(inputs**-0.5), inputs**-0.5)
+        if self.start == "identity":
+            self.weight.mul_(0.1).add_(torch.eye(inputs, width, device=self.weight.device))
 
     def forward(self, tokens: Tensor) -> Tensor:
         """Encode tokens of the shape [nodes, hops + 1, width]."""

@@ -1,6 +1,7 @@
 """MPformer: Tree2Token, a shared linear map, HeterPos and a transformer encoder."""
 
-from typing import Any
+from types import SimpleNamespace
+from typing import Any, cast
 
 from torch import Tensor, nn
 
@@ -14,7 +15,7 @@ from heterpos.tree2token import Tree2Token, as_indices
 
 
 class MPformer(nn.Module):
-    """`model(data)` gives every node's logits, and `model(data, nodes)` computes only some."""
+    """`model(data)` or `model(x, edge_index)` gives all logits, and `model(data, nodes)` some."""
 
     def __init__(
         self,
@@ -53,9 +54,27 @@ class MPformer(nn.Module):
         elif encoding in ("laplacian", "random-walk"):
             self.structure = StructureEmbedding(width, laplacian=encoding == "laplacian")
 
-    def forward(self, data: Any, nodes: Tensor | None = None) -> Tensor:
-        graph, x = self.tree2token.inputs(data, self.project.weight.dtype)
-        return self.logits(graph, x, as_indices(nodes))
+    def reset_parameters(self) -> None:
+        for module in self.modules():
+            if module is not self and hasattr(module, "reset_parameters"):
+                cast(Any, module).reset_parameters()
+
+    def forward(
+        self,
+        data: Any = None,
+        nodes: Tensor | None = None,
+        *,
+        x: Tensor | None = None,
+        edge_index: Tensor | None = None,
+    ) -> Tensor:
+        if isinstance(data, Tensor):
+            x = data
+            if edge_index is None:
+                edge_index, nodes = nodes, None
+        if x is not None:
+            data = SimpleNamespace(x=x, edge_index=edge_index)
+        graph, features = self.tree2token.inputs(data, self.project.weight.dtype)
+        return self.logits(graph, features, as_indices(nodes))
 
     def logits(self, graph: Graph, x: Matrix, nodes: Tensor | None) -> Tensor:
         return self.encoder(self.encode(self.tokens(graph, x, nodes)))

@@ -19,7 +19,7 @@ class Inputs:
     def __call__(self, data: Any, dtype: torch.dtype) -> tuple[Graph, Matrix]:
         x, edge_index = getattr(data, "x", None), getattr(data, "edge_index", None)
         if x is None or edge_index is None:
-            raise ValueError("expected a PyG Data with both x and edge_index")
+            raise ValueError("expected both x and edge_index, alone or in a PyG Data")
         given = x.to_dense().to(dtype)
         x = given.float()
         if self._latest is None or not all(map(_same, self._latest[:2], (x, edge_index))):

@@ -9,14 +9,14 @@ from harness import escape
 from harness.results.read import Results
 from harness.results.records import digest
 
-TIE_TEST = "nadeau2003"
+TIE_TESTS = ("hsu1984", "nadeau2003")
 # "Kipf and Welling 2017" and "prepared by Pei et al. 2020" give the keys kipf2017 and pei2020.
 AUTHOR_AND_YEAR = re.compile(r"(?:^|; (?:\w+ by )?)([\w-]+)[^;\d]*(\d{4})")
 
 
 def bibliography(results: Results) -> str:
     """Each entry follows a comment that says what it is the source of."""
-    manifest, users = results.manifest, {TIE_TEST: ["the test for ties"]}
+    manifest, users = results.manifest, {key: ["the test for ties"] for key in TIE_TESTS}
     entries = dict(known_entries())
     for name, row in manifest.rows.items():
         keys = citation_keys(row.citation) if row.built_in else []
@@ -37,6 +37,9 @@ def bibliography(results: Results) -> str:
 
 def citation_keys(citation: str) -> list[str]:
     keys = [_letters(author) + year for author, year in AUTHOR_AND_YEAR.findall(citation)]
+    # Two papers of one author and year: the later entry's key ends with its title's first word.
+    word = _letters(citation.partition(". ")[2].partition(". ")[2].partition(":")[0])
+    keys = [key + word if key + word in known_entries() else key for key in keys]
     return [key for key in keys if key in known_entries()]
 
 

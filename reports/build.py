@@ -10,6 +10,7 @@ from harness.reports.render import to_csv, to_markdown, to_text
 from harness.reports.table import Table
 from harness.reports.tables import appendix
 from harness.reports.tables.accuracy import accuracy_table
+from harness.reports.tables.luck import luck_table
 from harness.reports.tables.paired import paired_table
 from harness.reports.tables.published import published_table
 from harness.reports.tables.theory import theory_table
@@ -17,7 +18,7 @@ from harness.results.read import Results
 
 Files = Iterator[tuple[str, str | bytes]]
 TABLE_FORMATS = {"tex": to_latex, "md": to_markdown, "csv": to_csv}
-OPTIONAL_TABLES = ("paired", "settings", "spaces", "theory")
+OPTIONAL_TABLES = ("paired", "luck", "settings", "spaces", "theory")
 FIGURES = ("scores", "ranks", "homophily", "cost", "tuning", "learning", "attention", "sensitivity")
 OPTIONAL_FILES = {
     "report.html",
@@ -51,7 +52,8 @@ def printed_tables(results: Results, published: bool = False) -> str:
 
 
 def _main_tables(results: Results, published: bool) -> list[Table]:
-    tables = [accuracy_table(results), paired_table(results)]
+    tables = [accuracy_table(results), paired_table(results), luck_table(results)]
+    published |= results.manifest.published
     return list(filter(None, [*tables, published_table(results) if published else None]))
 
 

@@ -5,7 +5,8 @@ import json
 import pandas as pd
 
 from harness import escape
-from harness.results.read import Results
+from harness.reports.statistics import Contenders, Difference, contenders, paired_difference
+from harness.results.read import CellResult, Results
 from harness.results.records import FORMAT
 
 CELL_COLUMNS = ["model", "dataset", "split", "metric"]
@@ -18,13 +19,13 @@ def fits_frame(results: Results) -> pd.DataFrame:
         [
             *(cell.row, cell.dataset, fit.split, results.manifest.datasets[cell.dataset].metric),
             *(getattr(fit, column) for column in FIT_COLUMNS),
-            *(fit.approximation or "", cell.state, cell.origin),
+            *(fit.approximation or "", cell.state, cell.origin, fit.repeat),
         ]
         for cell in results.cells.values()
         for fit in cell.fits
     ]
     return pd.DataFrame(
-        rows, columns=[*CELL_COLUMNS, *FIT_COLUMNS, "approximation", "state", "origin"]
+        rows, columns=[*CELL_COLUMNS, *FIT_COLUMNS, "approximation", "state", "origin", "repeat"]
     )
 
 
@@ -37,6 +38,16 @@ def comparable_means(results: Results) -> pd.DataFrame:
         if all(results.cells[row, name].complete for name in datasets)
     }
     return pd.DataFrame.from_dict(means, orient="index", columns=datasets)
+
+
+def column_contenders(results: Results, dataset: str) -> Contenders | None:
+    replicates = {cell.row: cell.replicates for cell in results.column(dataset) if cell.complete}
+    return contenders(replicates, results.manifest.datasets[dataset].test_to_train)
+
+
+def cell_difference(results: Results, first: CellResult, second: CellResult) -> Difference:
+    ratio = results.manifest.datasets[first.dataset].test_to_train
+    return paired_difference(first.replicates, second.replicates, ratio)
 
 
 def results_csv(results: Results) -> str:
@@ -53,6 +64,7 @@ def settings_json(results: Results) -> str:
             "model": cell.row,
             "dataset": cell.dataset,
             "splits": search.splits,
+            "repeat": search.repeat,
             "settings": search.settings,
         }
         for cell in results.cells.values()

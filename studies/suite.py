@@ -8,7 +8,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict, PositiveInt, ValidationError
 
 from harness.errors import InputError, unknown
-from harness.protocol import STOPPING, Protocol, invalid
+from harness.protocol import STOPPING, AnyMetric, Protocol, invalid
 from harness.studies import FOLDER, suite_descriptions
 
 # The protocol's keys stand at the top of a suite file, except for the stopping rule's.
@@ -25,6 +25,11 @@ class Row(_Strict):
     base: str | None = None
     settings: dict[str, Any] = {}
     on: dict[str, dict[str, Any]] = {}
+    only: list[str] | None = None
+    training: dict[str, Any] = {}
+    training_on: dict[str, dict[str, Any]] = {}
+    settings_from: str = ""
+    published_as: str = ""
 
 
 class Suite(_Strict):
@@ -35,11 +40,23 @@ class Suite(_Strict):
     datasets: list[str] = []
     trials: PositiveInt = 12
     trials_on: dict[str, PositiveInt] = {}
+    metric_on: dict[str, AnyMetric] = {}
     splits: PositiveInt | None = None
     protocol: Protocol = Protocol()
     model: dict[str, Row] = {}
     reference: str | None = None
     sweeps: list[str] = []
+    published: bool = False
+
+    def row(self, name: str) -> Row:
+        return self.model.get(name, Row())
+
+    def protocol_of(self, row: str, dataset: str) -> Protocol:
+        """The suite's, unless the row has a stopping rule of its own."""
+        own, where = self.row(row), f"in the suite, {row}'s training."
+        rule = own.training | own.training_on.get(dataset, {})
+        _require_known(rule, STOPPING, "the suite")
+        return self.protocol.updated(rule, where)
 
     def resolve(self, row: str, dataset: str) -> tuple[str, dict[str, Any]]:
         """The model behind a row, and the settings that are pinned on `dataset`."""
@@ -81,7 +98,7 @@ def load_suite(name: str | Path) -> Suite:
     return base.model_copy(update=own)
 
 
-def _require_known(table: object, known: Collection[str], path: Path) -> None:
+def _require_known(table: object, known: Collection[str], path: Path | str) -> None:
     if not isinstance(table, dict):
         raise InputError(f"{path}: {table!r} is not a table; give it the keys {', '.join(known)}")
     for key in table:

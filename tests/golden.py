@@ -6,15 +6,17 @@ import sys
 import numpy as np
 import torch
 
-from harness.check.contract import LABELS, NODES, awkward_graph
+from harness.check.bench import LABELS, NODES, awkward_graph
+from harness.fit.methods import fit_method
 from harness.fit.process import prepare_torch
 from harness.fit.task import Supervision
-from harness.fit.training import LOOP_REVISION, Trainer
-from harness.model import Choice, Linear, Model
+from harness.fit.training import LOOP_REVISION
+from harness.model import Linear, Model
 from harness.model.randomness import seed_everything
 from harness.plugins.builtin import builtin_modules
 from harness.plugins.find import find_model
-from harness.plugins.settings import build, default_settings, search_space
+from harness.plugins.settings import build, default_settings
+from harness.plugins.spaces import search_space
 from harness.protocol import Protocol
 from tests.helpers import FIXTURES
 
@@ -47,10 +49,7 @@ def cases_of(name):
         return [{"keep": "metric"}, {"keep": "loss"}]
     model = find_model(name)
     space = search_space(model, {"lr": None, "weight_decay": None}, directed=True)
-    ends = {
-        key: values.values if isinstance(values, Choice) else (values.low, values.high)
-        for key, values in space.items()
-    }
+    ends = {key: values.extremes for key, values in space.items()}
     corners = [{key: values[end] for key, values in ends.items()} for end in (0, -1)]
     large = {key: value for key, value in LARGE_GRAPH.items() if key in default_settings(model)}
     return [{}, *corners, *([large] if large else [])]
@@ -65,19 +64,19 @@ def numbers(name, case):
         rule |= case | {"max_epochs": 200}
     else:
         model = find_model(name)
-        settings = default_settings(model) | case | {"lr": 1e-3, "weight_decay": 0.05}
+        settings = default_settings(model) | case
+        settings |= {"lr": 1e-3, "weight_decay": 0.05} if "lr" in settings else {}
         settings |= {"warmup": 1} if "warmup" in settings else {}
     seed_everything(0)
     supervision = Supervision(train, labels[train], val, labels[val], "accuracy")
     built = build(model, awkward_graph(), settings)
-    for parameter in built.parameters():
+    for parameter in built.parameters() if isinstance(built, Model) else ():
         # Adam takes a whole step along a gradient that is only rounding. Off zero, weight decay
         # gives each entry a real one.
         parameter.data += 0.05 * (1 + torch.rand_like(parameter)) * parameter.data.eq(0)
-    trainer = Trainer(built, supervision, settings)
-    history = trainer.train(Protocol(**rule), restore_best=name == LOOP)
-    kept = trainer.predict(torch.arange(2)).log_softmax(1).flatten().tolist()
-    found = [len(history.val), *history.train_loss[-3:], history.val_loss[-1], *kept]
+    fitted = fit_method(built, supervision, settings, Protocol(**rule), final=name == LOOP)
+    history, kept = fitted.history, fitted.logits(torch.arange(2)).log_softmax(1).flatten()
+    found = [len(history.val), *history.train_loss[-3:], *history.val_loss[-1:], *kept.tolist()]
     return [round(value, 6) for value in found]
 
 

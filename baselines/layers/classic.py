@@ -5,13 +5,13 @@ from typing import Literal
 
 from torch import Tensor, nn
 
-from harness.model import Choice, Graph, Linear, Matrix, Model, Uniform, dropout, take_rows
-from harness.model.space import Range
+from harness.model import Choice, Graph, Integer, Linear, Matrix, Model, Uniform, dropout, take_rows
+from harness.model.space import Space
 
 Norm = Literal["none", "layer", "batch"]
 Activation = Literal["relu", "elu"]
 
-CLASSIC_SPACE: dict[str, Range] = {
+CLASSIC_SPACE: Space = {
     "width": Choice(16, 64, 128),
     "depth": Choice(2, 3, 4),
     "dropout": Uniform(0.0, 0.8),
@@ -19,15 +19,22 @@ CLASSIC_SPACE: dict[str, Range] = {
     "residual": Choice(False, True),
     "norm": Choice("none", "layer", "batch"),
 }
+GNN_SPACE = CLASSIC_SPACE | {"classifier": Choice(False, True), "projection": Choice(False, True)}
+CLASSIC_FULL_SPACE: Space = {
+    "width": Choice(16, 64, 128, 256, 512),
+    "depth": Integer(1, 15, log=True),
+}
 
 
 class ClassicModel(Model):
     """Each layer is activation(norm(layer(h) + h W)); the last gives the logits, for `nodes` only.
 
-    Subclasses define `layer`, a module called as `layer(h, nodes)`.
+    With `classifier` a linear map gives the logits instead, and with `projection` one comes before
+    the first layer. Subclasses define `layer`, a module called as `layer(h, nodes)`.
     """
 
     family = "Classic"
+    full_space = CLASSIC_FULL_SPACE
 
     def __init__(
         self,
@@ -39,17 +46,23 @@ class ClassicModel(Model):
         residual: bool = False,
         norm: Norm = "none",
         activation: Activation = "relu",
+        classifier: bool = False,
+        projection: bool = False,
     ) -> None:
         super().__init__(graph)
-        self.rates = [input_dropout] + [dropout] * (depth - 1)
+        self.rate, self.input_dropout = dropout, input_dropout
         self.activation = nn.ReLU() if activation == "relu" else nn.ELU()
-        sizes = list(pairwise([graph.num_features, *[width] * (depth - 1), graph.num_classes]))
+        self.project = Linear(graph.num_features, width) if projection else None
+        self.classify = Linear(width, graph.num_classes) if classifier else None
+        hidden = depth if classifier else depth - 1
+        first = width if projection else graph.num_features
+        sizes = list(pairwise([first, *[width] * hidden, graph.num_classes]))[:depth]
         self.layers = nn.ModuleList(
-            self.layer(*size, last=index == depth - 1) for index, size in enumerate(sizes)
+            self.layer(*size, last=index == hidden) for index, size in enumerate(sizes)
         )
         self.skips = nn.ModuleList(Linear(*size, bias=False) for size in sizes if residual)
         norm_type = {"none": nn.Identity, "layer": nn.LayerNorm, "batch": nn.BatchNorm1d}[norm]
-        self.norms = nn.ModuleList(norm_type(width) for _ in range(depth - 1))
+        self.norms = nn.ModuleList(norm_type(width) for _ in range(hidden))
 
     def layer(self, inputs: int, outputs: int, last: bool) -> nn.Module:
         raise NotImplementedError
@@ -58,11 +71,16 @@ class ClassicModel(Model):
         return self.run_layers(self.graph.x, nodes)
 
     def run_layers(self, h: Matrix, nodes: Tensor | None) -> Tensor:
+        h = dropout(h, self.input_dropout, self.training)
+        if self.project is not None:
+            h = dropout(self.project(h), self.rate, self.training)
         for index, norm in enumerate(self.norms):
             h = self.activation(norm(self._apply_layer(index, h, None)))
-        return self._apply_layer(len(self.norms), h, nodes)
+            h = dropout(h, self.rate, self.training)
+        if self.classify is not None:
+            return self.classify(take_rows(h, nodes))
+        return self._apply_layer(-1, h, nodes)
 
     def _apply_layer(self, index: int, h: Matrix, nodes: Tensor | None) -> Tensor:
-        h = dropout(h, self.rates[index], self.training)
         output = self.layers[index](h, nodes)
         return output + take_rows(self.skips[index](h), nodes) if self.skips else output

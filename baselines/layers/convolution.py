@@ -9,7 +9,7 @@ from harness.model import Graph, Matrix, take_rows
 class Convolution(nn.Module):
     def __init__(self, graph: Graph, inputs: int, outputs: int) -> None:
         super().__init__()
-        self.adjacency = graph.adjacency("gcn", self_loops=True)
+        self.adjacency = graph.adjacency("gcn", self_loops=True, edge_weights=True)
         bound = outputs**-0.5  # as in Kipf's PyTorch version, which the published figures used
         self.weight = nn.Parameter(torch.empty(inputs, outputs).uniform_(-bound, bound))
         self.bias = nn.Parameter(torch.empty(outputs).uniform_(-bound, bound))

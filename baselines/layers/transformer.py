@@ -5,17 +5,22 @@ from collections.abc import Callable
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from harness.model import Choice, Uniform, dropout, take_rows
-from harness.model.space import Range
+from harness.model import Choice, Integer, Uniform, dropout, take_rows
+from harness.model.space import Space
 
 Attend = Callable[[Tensor, Tensor, Tensor], Tensor]
 
-TRANSFORMER_SPACE: dict[str, Range] = {
+TRANSFORMER_SPACE: Space = {
     "width": Choice(32, 64),
     "depth": Choice(1, 2),
     "heads": Choice(1, 2, 4),
     "dropout": Uniform(0.0, 0.7),
     "input_dropout": Uniform(0.0, 0.8),
+}
+TRANSFORMER_FULL_SPACE: Space = {
+    "width": Choice(32, 64, 96, 128, 256, 512),
+    "depth": Integer(1, 10, log=True),
+    "heads": Choice(1, 2, 4, 8),
 }
 
 

@@ -1,32 +1,28 @@
-"""The checks that every model must pass, built-in or not, on a small and awkward graph."""
+"""The checks that every method must pass, built-in or not."""
 
 from collections.abc import Callable, Iterator
 from typing import cast
 
 import numpy as np
 import torch
-from scipy import sparse
-from torch import Tensor
+from torch.nn import functional as F
 
-from harness.errors import InputError
+from harness.check.bench import CLASSES, SPLIT, CheckFailed, awkward_graph, require
+from harness.check.learners import Learner
+from harness.errors import InputError, InterfaceError
 from harness.fit.process import prepare_torch
-from harness.fit.task import Supervision
-from harness.fit.training import Trainer, copy_state
-from harness.model import Choice, Graph, Model
-from harness.model.randomness import seed_everything
-from harness.model.space import Settings
-from harness.ops.links import binary_links
+from harness.fit.stopping import Diverged
+from harness.fit.training import copy_state
+from harness.model import Model, When
+from harness.model.base import BaseMethod
+from harness.model.space import Settings, unconditional
 from harness.plugins.find import ModelSpec, load_model
-from harness.plugins.settings import build, default_settings, search_space, view_for
+from harness.plugins.settings import default_settings, view_for
+from harness.plugins.spaces import check_declarations, first_trials, search_space
 from harness.plugins.tracebacks import own_traceback
 
-NODES, CLASSES, FEATURES = 60, 3, 24
-LABELS = np.arange(NODES) % CLASSES
 EPOCHS_TO_LEARN = 60
-
-
-class CheckFailed(Exception):
-    """A broken promise, as opposed to an error in the model's code."""
+Check = Callable[[type[BaseMethod], Settings], None]
 
 
 def check_model(spec: ModelSpec) -> Iterator[tuple[str, str | None]]:
@@ -40,14 +36,23 @@ def check_model(spec: ModelSpec) -> Iterator[tuple[str, str | None]]:
         yield "it can be imported", own_traceback(error)
         return
     model = loaded.model
+    try:
+        check_declarations(model)
+    except InterfaceError as error:
+        yield "its settings are well formed", str(error)
+        return
     defaults = default_settings(model)
-    search_space(model, {}, directed=True)
+    if reason := model.declines(view_for(awkward_graph(), defaults), defaults):
+        yield "it accepts a small graph", reason
+        return
     for check in CHECKS:
+        if check is _restores and not issubclass(model, Model):
+            continue
         title = cast(str, check.__doc__)
         try:
             with loaded.active():
                 check(model, defaults)
-        except CheckFailed as failure:
+        except (CheckFailed, Diverged) as failure:
             yield title, str(failure)
         except (Exception, SystemExit) as error:
             yield title, own_traceback(error)
@@ -58,144 +63,109 @@ def check_model(spec: ModelSpec) -> Iterator[tuple[str, str | None]]:
             return
 
 
-def awkward_graph(dense: bool = False, edges: int = 150) -> Graph:
-    """Directed, in two components, with isolated nodes and a node without features."""
-    random = np.random.default_rng(0)
-    pairs = random.integers(0, 27, (edges, 2)) + 27 * random.integers(0, 2, (edges, 1))
-    features = random.random((NODES, FEATURES)) * (random.random((NODES, FEATURES)) < 0.1)
-    features += random.normal(size=features.shape) if dense else 0
-    features[np.arange(NODES), LABELS] = 1
-    features[7] = 0
-    links = binary_links(pairs[:, 0], pairs[:, 1], NODES)
-    return Graph(sparse.csr_array(features, dtype=np.float32), links, CLASSES)
-
-
-def _start(model: type[Model], settings: Settings, graph: Graph | None = None) -> Trainer:
-    train, val = np.arange(0, NODES, 2), np.arange(1, NODES, 2)
-    seed_everything(0)
-    return Trainer(
-        build(model, graph or awkward_graph(), settings),
-        Supervision(train, LABELS[train], val, LABELS[val], "accuracy"),
-        settings,
+def _require_finite(learner: Learner, where: str) -> None:
+    require(
+        learner.train().losses_were_finite and learner.logits().isfinite().all(),
+        f"the loss or the logits are not finite {where}; look for a division by zero",
     )
 
 
-def _train(trainer: Trainer, epochs: int = 2) -> list[float]:
-    """Train in both phases, if the model has a warm-up."""
-    losses = []
-    for epoch in range(epochs):
-        trainer.model.start_epoch(epoch and trainer.model.warmup_epochs + epoch)
-        losses.append(trainer.step())
-    return losses
-
-
-@torch.no_grad()
-def _logits(model: Model, nodes: Tensor | None = None) -> Tensor:
-    return model.eval()(torch.arange(NODES) if nodes is None else nodes)
-
-
-def _require(condition: object, otherwise: str) -> None:
-    if not condition:
-        raise CheckFailed(otherwise)
-
-
-def _require_finite(trainer: Trainer, where: str) -> None:
-    finite = np.isfinite(_train(trainer)).all() and _logits(trainer.model).isfinite().all()
-    _require(finite, f"the loss or the logits are not finite {where}; look for a division by zero")
-
-
-def _shape(model: type[Model], settings: Settings) -> None:
+def _shape(model: type[BaseMethod], settings: Settings) -> None:
     """it gives one finite logit for each node and class"""
-    _require_finite(_start(model, settings), "with isolated and featureless nodes")
+    _require_finite(Learner(model, settings), "with isolated and featureless nodes")
 
 
-def _subsets(model: type[Model], settings: Settings) -> None:
+def _subsets(model: type[BaseMethod], settings: Settings) -> None:
     """a node's logits do not depend on chance, or on which other nodes are asked for"""
-    trainer, nodes = _start(model, settings), torch.tensor([58, 3, 41, 7, 20])
-    _train(trainer)
-    everything = _logits(trainer.model)
-    _require(
-        torch.equal(everything, _logits(trainer.model)),
+    learner, nodes = Learner(model, settings).train(), torch.tensor([58, 3, 41, 7, 20])
+    everything = learner.logits()
+    require(
+        torch.equal(everything, learner.logits()),
         "two evaluations differ; pass training=self.training to every dropout",
     )
-    _require(
-        torch.allclose(everything[nodes], _logits(trainer.model, nodes), atol=1e-4),
-        "forward(nodes) differs from those rows of the whole; return the rows of `nodes`, in order",
+    require(
+        torch.allclose(everything[nodes], learner.logits(nodes), atol=1e-4),
+        "some nodes' rows differ from those of the whole; return the rows of `nodes`, in order",
     )
 
 
-def _learns(model: type[Model], settings: Settings) -> None:
+def _learns(model: type[BaseMethod], settings: Settings) -> None:
     """training lowers the loss"""
-    trainer = _start(model, settings)
-
-    def loss() -> float:
-        logits = _logits(trainer.model, trainer.train_nodes)
-        return torch.nn.functional.cross_entropy(logits, trainer.train_labels).item()
-
-    before = loss()
-    _train(trainer, EPOCHS_TO_LEARN)
-    _require(
-        loss() < 0.95 * before,
-        f"it went from {before:.3f} to {loss():.3f} in {EPOCHS_TO_LEARN} epochs; "
+    learner = Learner(model, settings)
+    nodes, labels = torch.tensor(SPLIT.train_nodes), torch.tensor(SPLIT.train_labels)
+    if not issubclass(model, Model):  # it has no loss before it is fitted
+        right = (learner.train(EPOCHS_TO_LEARN).logits(nodes).argmax(1) == labels).float().mean()
+        require(right > 1.2 / CLASSES, "it does no better than chance on its own training nodes")
+        return
+    before = F.cross_entropy(learner.logits(nodes), labels).item()
+    after = F.cross_entropy(learner.train(EPOCHS_TO_LEARN).logits(nodes), labels).item()
+    require(
+        after < 0.95 * before,
+        f"it went from {before:.3f} to {after:.3f} in {EPOCHS_TO_LEARN} epochs; "
         "look for a detached tensor or a very small lr",
     )
 
 
-def _repeats(model: type[Model], settings: Settings) -> None:
+def _repeats(model: type[BaseMethod], settings: Settings) -> None:
     """the same seed gives the same result, and cached inputs are left as they were"""
-    graph, runs = awkward_graph(), []
-    for _ in range(2):
-        trainer = _start(model, settings, graph)
-        _train(trainer)
-        runs.append(_logits(trainer.model))
-    _require(
-        torch.equal(*runs),
+    graph = awkward_graph()
+    first, second = (Learner(model, settings, graph).train().logits() for _ in range(2))
+    require(
+        torch.equal(first, second),
         "two runs differ; draw random numbers from torch, and never change the graph's tensors "
         "in place",
     )
 
 
-def _restores(model: type[Model], settings: Settings) -> None:
+def _restores(model: type[BaseMethod], settings: Settings) -> None:
     """its state_dict restores an earlier epoch"""
-    trainer = _start(model, settings)
-    _train(trainer, 1)
-    state = copy_state(trainer.model)
-    kept = _logits(trainer.model)
-    _train(trainer, 3)
-    trainer.model.load_state_dict(state, strict=False)
-    _require(
-        torch.equal(kept, _logits(trainer.model)),
+    learner = Learner(model, settings).train(1)
+    network = cast(Model, learner.method)
+    state, kept = copy_state(network), learner.logits()
+    learner.train(3)
+    network.load_state_dict(state, strict=False)
+    require(
+        torch.equal(kept, learner.logits()),
         "the logits differ; keep all that training changes in parameters or buffers",
     )
 
 
-def _other_graphs(model: type[Model], settings: Settings) -> None:
+def _other_graphs(model: type[BaseMethod], settings: Settings) -> None:
     """it copes with dense, negative features and with no edges"""
-    _require_finite(_start(model, settings, awkward_graph(dense=True)), "with dense features")
-    _require_finite(_start(model, settings, awkward_graph(edges=0)), "without edges")
+    _require_finite(Learner(model, settings, awkward_graph(dense=True)), "with dense features")
+    _require_finite(Learner(model, settings, awkward_graph(edges=0)), "without edges")
 
 
-def _whole_space(model: type[Model], settings: Settings) -> None:
-    """every choice and bound in its search space trains"""
+def _whole_space(model: type[BaseMethod], settings: Settings) -> None:
+    """every choice and bound in its search spaces trains"""
     graph = awkward_graph()
-    for name, values in search_space(model, {}, directed=True).items():
-        for value in values.values if isinstance(values, Choice) else (values.low, values.high):
-            changed = settings | {name: value}
-            try:
-                if not model.declines(view_for(graph, changed), changed):
-                    _require_finite(_start(model, changed, graph), f"with {name} = {value!r}")
-            except Exception as error:
-                error.add_note(f"This was with {name} = {value!r}.")
-                raise
+    for changes in {repr(each): each for each in _corners(model, settings)}.values():
+        changed = settings | changes
+        described = ", ".join(f"{name} = {value!r}" for name, value in changes.items())
+        try:
+            if not model.declines(view_for(graph, changed), changed):
+                _require_finite(Learner(model, changed, graph), f"with {described}")
+        except Exception as error:
+            error.add_note(f"This was with {described}.")
+            raise
 
 
-def _estimates(model: type[Model], settings: Settings) -> None:
+def _corners(model: type[BaseMethod], defaults: Settings) -> Iterator[Settings]:
+    for space in (search_space(model, {}, True), search_space(model, {}, True, "full")):
+        for name, values in space.items():
+            needed = {values.setting: values.equals.values[0]} if isinstance(values, When) else {}
+            yield from (needed | {name: value} for value in unconditional(values).extremes)
+    for trial in first_trials(model, {}):
+        yield {name: value for name, value in trial.items() if value != defaults[name]}
+
+
+def _estimates(model: type[BaseMethod], settings: Settings) -> None:
     """it estimates its memory"""
     needed = model.memory(view_for(awkward_graph(), settings), settings)
-    _require(0 < needed < np.inf, f"memory() gave {needed!r}; return a number of bytes")
+    require(0 < needed < np.inf, f"memory() gave {needed!r}; return a number of bytes")
 
 
-CHECKS: list[Callable[[type[Model], Settings], None]] = [
+CHECKS: list[Check] = [
     _shape,
     _subsets,
     _learns,

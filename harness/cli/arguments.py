@@ -48,6 +48,14 @@ def build_parser() -> Parser:
     add("--trials", type=int, metavar="N", help="trials for each model; 1 runs its defaults only")
     add("--splits", type=int, metavar="N", help="use the first N splits")
     add("--selection", choices=["shared", "per-split"], help="tune over all splits, or each alone")
+    add("--repeats", type=int, metavar="N", help="repeat each search with independent seeds")
+    add("--spaces", metavar="laptop|full", help="full ones hold the authors' settings, at a cost")
+    add(
+        "--metric",
+        metavar="M",
+        help="accuracy, balanced-accuracy, macro-f1, roc-auc or average-precision",
+    )
+    add("--split-scheme", metavar="S", help="own, shares such as 60/20/20, or 20-per-class")
     add("--jobs", type=int, metavar="N", help="processes; default: what cores and memory allow")
     add("--seed", type=int, metavar="N", help="default: 0")
     add("--device", default="cpu", metavar="D", help="default: cpu")

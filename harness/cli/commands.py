@@ -9,7 +9,7 @@ from collections.abc import Callable
 
 Command = Callable[[Namespace], int]
 FAILED = 1
-OVERRIDES = ("trials", "splits", "selection", "seed")
+OVERRIDES = ("trials", "splits", "selection", "seed", "spaces", "repeats", "metric", "split_scheme")
 
 
 def run(options: Namespace) -> int:

@@ -34,7 +34,7 @@ def _measures(dataset: Dataset) -> dict[str, str]:
     counts = [f"{name}: {count}" for name, count in zip(dataset.classes, members, strict=True)]
     one_way = dataset.undirected.nnz - dataset.links.nnz
     sizes = [_span(len(getattr(split, part)) for split in dataset.splits) for part in Split._fields]
-    origin = " (generated)" if dataset.generated_splits else ""
+    origin = f" (generated, {dataset.split_scheme})" if dataset.split_scheme else ""
     return {
         "nodes": f"{dataset.num_nodes} ({dataset.num_nodes - len(labelled)} unlabelled)",
         "edges": f"{dataset.num_edges} undirected pairs",

@@ -3,12 +3,13 @@
 import hashlib
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 
-Metric = Literal["accuracy", "roc_auc"]
+from harness.protocol import Metric
+
 UNLABELLED = -1
 SPLITS = 10
 
@@ -30,10 +31,11 @@ class Dataset:
     splits: list[Split]
     metric: Metric = "accuracy"
     synthetic: bool = False
-    generated_splits: bool = False
+    split_scheme: str = ""  # how the splits were generated, if they were
     citation: str = ""
     node_ids: list[str] | None = None
     class_names: list[str] | None = None
+    weights: sparse.csr_array | None = None  # laid out as `links`
 
     @property
     def num_nodes(self) -> int:
@@ -72,24 +74,8 @@ class Dataset:
     def hash(self) -> str:
         """Covers everything that can change a score."""
         nodes = [part for split in self.splits for part in split]
-        return _digest(*_parts(self.features), *_parts(self.links), self.labels, *nodes)
-
-
-def stratified_splits(labels: np.ndarray) -> list[Split]:
-    """Ten fixed 48/32/20 splits of the labelled nodes, in those shares within each class."""
-    splits = []
-    for seed in range(SPLITS):
-        # The legacy generator, because NumPy promises that its stream never changes.
-        shuffled = np.random.RandomState(seed).permutation(len(labels))
-        parts: list[list[int]] = [[], [], []]
-        for label in np.unique(labels[labels != UNLABELLED]):
-            members = shuffled[labels[shuffled] == label]
-            train_end = max(1, round(0.48 * len(members)))
-            val_end = max(train_end, round(0.8 * len(members)))
-            for part, nodes in zip(parts, np.split(members, [train_end, val_end]), strict=True):
-                part.extend(nodes)
-        splits.append(Split(*(np.sort(np.array(part, np.int64)) for part in parts)))
-    return splits
+        links = self.links if self.weights is None else self.weights
+        return _digest(*_parts(self.features), *_parts(links), self.labels, *nodes)
 
 
 def _parts(matrix: sparse.csr_array) -> list[np.ndarray]:

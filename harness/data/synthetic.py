@@ -4,7 +4,7 @@ import numpy as np
 from scipy import sparse
 
 from harness.data.catalog import Entry
-from harness.data.dataset import stratified_splits
+from harness.data.schemes import generate_splits
 from harness.data.upstream import Parts
 
 CLASSES = 3
@@ -28,5 +28,5 @@ def generate(entry: Entry) -> Parts:
         sparse.csr_array(features, dtype=np.float32),
         labels,
         np.vstack([edges, edges[:, ::-1]]),
-        stratified_splits(labels),
+        generate_splits(labels),
     )

@@ -50,10 +50,11 @@ def _find_cell(results: Results, model: str, dataset: str) -> CellResult:
 
 
 def _stored(results: Results, cell: CellResult, split: int | None) -> list[Path]:
+    splits = results.manifest.datasets[cell.dataset].splits
+    if split is not None and not 0 <= split < splits:
+        raise InputError(f"there is no split {split}; choose from 0 to {splits - 1}")
     paths = [results.layout.probabilities(key) for search in cell.searches for key in search.finals]
-    if split is not None and not 0 <= split < len(paths):
-        raise InputError(f"there is no split {split}; choose from 0 to {len(paths) - 1}")
-    return paths if split is None else [paths[split]]
+    return paths if split is None else paths[split::splits]
 
 
 def _load(path: Path) -> np.ndarray:

@@ -12,10 +12,10 @@ from harness.results.read import Results
 from harness.results.records import Manifest
 from harness.results.snapshot import snapshot_json
 from harness.studies import suite_descriptions
-from harness.studies.suite import Suite, load_suite
+from harness.studies.suite import PROTOCOL_KEYS, Suite, load_suite
 
 PROVENANCE = "provenance.md"
-TABLES = ("accuracy", "paired", "cost", "settings", "spaces", "published")
+TABLES = ("accuracy", "paired", "luck", "cost", "settings", "spaces", "published")
 FILES = (
     *("results.csv", "settings.json", "tables/references.bib", "tables/accuracy.tex"),
     *(f"tables/{name}.md" for name in TABLES),
@@ -80,9 +80,13 @@ def _commands(manifest: Manifest) -> list[str]:
     words = ["python", "-m", "harness", "run", "--suite"]
     words += [manifest.suite if built_in else f"{manifest.suite}.toml"]
     words += [] if list(manifest.rows) == suite.models else ["--models", ",".join(manifest.rows)]
-    for option in ("selection", "seed"):
+    for option in PROTOCOL_KEYS:
         value = getattr(manifest.protocol, option)
-        words += [] if value == getattr(suite.protocol, option) else [f"--{option}", str(value)]
+        words += (
+            []
+            if value == getattr(suite.protocol, option)
+            else [f"--{option.replace('_', '-')}", str(value)]
+        )
     commands = []
     for options, names in groups.items():
         datasets = [] if names == suite.datasets else ["--datasets", ",".join(names)]

@@ -1,18 +1,18 @@
 """torch's fused Adam without `torch.optim`, whose bookkeeping is felt on a small graph."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import torch
 from torch import Tensor
 
-PLAIN_OPTIONS = {"params", "lr", "weight_decay", "betas", "eps"}
+PLAIN_OPTIONS = {"params", "lr", "weight_decay", "betas", "eps", "decoupled_weight_decay"}
 
 
-def adam(groups: Iterable[Any], lr: float, weight_decay: float, on_cpu: bool = True) -> Any:
+def adam(groups: Iterable[Any], lr: float, weight_decay: float) -> Any:
     """An optimiser with `step` and `zero_grad`. Anything out of the ordinary gets torch's own."""
     groups = list(groups)
-    if on_cpu and all(isinstance(group, dict) and set(group) <= PLAIN_OPTIONS for group in groups):
+    if all(isinstance(group, dict) and set(group) <= PLAIN_OPTIONS for group in groups):
         return _Adam(groups, lr, weight_decay)
     return torch_adam(groups, lr, weight_decay)
 
@@ -35,12 +35,13 @@ class _Adam:
         self._groups = groups
         self._state: dict[int, tuple[Tensor, Tensor, Tensor]] = {}
 
-    @torch.no_grad()
-    def step(self) -> None:
+    def step(self, closure: Callable[[], object] = lambda: None) -> None:
+        closure()
         for group in self._groups:
             if used := [x for x in group["params"] if x.grad is not None]:
                 self._update(used, group)
 
+    @torch.no_grad()
     def _update(self, used: list[Any], group: dict[str, Any]) -> None:
         weights, gradients = [_packed(x) for x in used], [_packed(x.grad) for x in used]
         for x, weight in zip(used, weights, strict=True):
@@ -49,7 +50,8 @@ class _Adam:
                 self._state[id(x)] = (torch.zeros_like(weight), torch.zeros_like(weight), count)
         means, squares, steps = zip(*(self._state[id(x)] for x in used), strict=True)
         torch._foreach_add_(steps, 1)
-        torch._fused_adam_(
+        fused = torch._fused_adamw_ if group.get("decoupled_weight_decay") else torch._fused_adam_
+        fused(
             weights, gradients, means, squares, [], steps,
             lr=group["lr"], weight_decay=group["weight_decay"], eps=group["eps"],
             beta1=group["betas"][0], beta2=group["betas"][1], amsgrad=False, maximize=False,

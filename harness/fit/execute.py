@@ -4,14 +4,17 @@ from dataclasses import replace
 from functools import lru_cache
 
 import torch
-from torch.nn.parameter import is_lazy
 
 from harness.fit.environment import environment
 from harness.fit.memory import forget_peak, is_out_of_memory, memory_limit, peak_bytes
+from harness.fit.methods import fit_method
 from harness.fit.process import prepare_torch
+from harness.fit.stopping import Diverged
 from harness.fit.task import GraphData, Outcome, Task
-from harness.fit.training import Diverged, Trainer, clock
+from harness.fit.training import clock
 from harness.model import Graph, Model
+from harness.model.base import BaseMethod
+from harness.model.graph import weighted_links
 from harness.model.randomness import seed_everything
 from harness.model.space import Settings
 from harness.plugins.find import Loaded, ModelSpec, load_model
@@ -26,7 +29,7 @@ OUT_OF_MEMORY = (
 )
 
 
-def refusal(model: type[Model], graph: Graph, settings: Settings) -> str | None:
+def refusal(model: type[BaseMethod], graph: Graph, settings: Settings) -> str | None:
     graph = view_for(graph, settings)
     if reason := model.declines(graph, settings):
         return reason
@@ -39,7 +42,7 @@ def refusal(model: type[Model], graph: Graph, settings: Settings) -> str | None:
 
 def execute(task: Task) -> Outcome:
     prepare_torch(task.device)
-    fit = Fit(split=task.split, seed=task.seed, device=task.device)
+    fit = Fit(split=task.split, repeat=task.repeat, seed=task.seed, device=task.device)
     loaded = None
     try:
         loaded = checked_model(task.model, task.identity, task.reruns)  # type: ignore[arg-type]
@@ -55,7 +58,8 @@ def execute(task: Task) -> Outcome:
 
 @lru_cache(maxsize=2)
 def _graph(data: GraphData, device: str) -> Graph:
-    return Graph(data.features, data.links, data.classes, device=torch.device(device))
+    graph = Graph(data.features, data.links, data.classes, device=torch.device(device))
+    return graph.view(stored_weights=data.weights)
 
 
 @lru_cache(maxsize=64)
@@ -81,27 +85,28 @@ def _fit(task: Task, loaded: Loaded, fit: Fit) -> Outcome:
     seed_everything(task.seed)
     model = build(model_class, graph, task.settings)
     building, spent_by_then = clock(graph.device) - started, common.inputs.seconds_spent
-    trainer = Trainer(model, task.supervision, task.settings)
-    history = trainer.train(task.protocol, restore_best=task.final)
+    fitted = fit_method(model, task.supervision, task.settings, task.protocol, task.final)
     # Inputs count as set-up, also if an earlier fit paid for them or an epoch asked for them.
     late_inputs = common.inputs.seconds_spent - spent_by_then
     fit.setup_seconds = building - spent_by_then + sum(common.inputs.costs.values())
-    fit.epochs, fit.seconds = len(history.val), history.seconds - late_inputs
-    fit.val, fit.best_epoch = history.val[history.best_epoch], history.best_epoch + 1
-    fit.parameters = sum(
-        p.numel() for p in model.parameters() if p.requires_grad and not is_lazy(p)
-    )
+    fit.seconds = clock(graph.device) - started - building - late_inputs
+    history, fit.val, fit.parameters = fitted.history, fitted.val, fitted.parameters
+    fit.epochs, fit.best_epoch = len(history.val), history.best_epoch + bool(history.val)
     fit.peak_bytes = peak_bytes()
+    fit.used_edge_weights = any(key.compute is weighted_links for key in common.inputs.costs)
     if not task.final:
-        return Outcome(fit, first_epoch_seconds=history.first_epoch_seconds - late_inputs)
+        return Outcome(fit, first_epoch_seconds=max(history.first_epoch_seconds - late_inputs, 0))
     fit.curves = {
-        name: [round(value, 5) for value in getattr(history, name)]
+        name: [round(value, 5) for value in curve]
         for name in ("train_loss", "val_loss", "val")
+        if (curve := getattr(history, name))
     }
     with torch.no_grad():
-        logits = trainer.predict(torch.arange(graph.num_nodes, device=graph.device))
+        logits = fitted.logits(torch.arange(graph.num_nodes, device=graph.device))
         if not logits.isfinite().all():
             raise Diverged("some logits of the kept epoch were not finite")
-        fit.diagnostics = model.diagnostics(trainer.train_nodes)
+        if isinstance(model, Model):
+            train_nodes = torch.tensor(task.supervision.train_nodes, device=graph.device).long()
+            fit.diagnostics = model.diagnostics(train_nodes)
     fit.approximation = model.approximation()
     return Outcome(fit, logits.log_softmax(dim=1).cpu().numpy())

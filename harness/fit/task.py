@@ -6,10 +6,9 @@ from pathlib import Path
 import numpy as np
 from scipy import sparse
 
-from harness.data.dataset import Metric
 from harness.model.space import Settings
 from harness.plugins.find import ModelSpec
-from harness.protocol import Protocol
+from harness.protocol import Metric, Protocol
 from harness.results.records import Environment, Fit
 
 
@@ -30,6 +29,7 @@ class GraphData:
     features: sparse.csr_array
     links: sparse.csr_array
     classes: int
+    weights: sparse.csr_array | None = None
 
     def __hash__(self) -> int:
         return hash(self.hash)
@@ -49,6 +49,7 @@ class Task:
     supervision: Supervision
     protocol: Protocol
     split: int
+    repeat: int
     seed: int
     final: bool
     device: str

@@ -3,7 +3,6 @@
 import math
 import time
 from copy import deepcopy
-from dataclasses import dataclass, field
 from statistics import fmean
 from typing import Any
 
@@ -12,9 +11,12 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 from torch.nn.parameter import is_lazy
+from torch.optim.lr_scheduler import LRScheduler, ReduceLROnPlateau
 
-from harness.fit.adam import adam
+from harness.errors import InterfaceError
+from harness.fit.adam import adam, torch_adam
 from harness.fit.metrics import score
+from harness.fit.stopping import Diverged, History
 from harness.fit.task import Supervision
 from harness.model import Model
 from harness.model.space import Settings
@@ -32,20 +34,6 @@ def clock(device: torch.device) -> float:
     return time.perf_counter()
 
 
-class Diverged(Exception):
-    pass
-
-
-@dataclass
-class History:
-    train_loss: list[float] = field(default_factory=list)
-    val_loss: list[float] = field(default_factory=list)
-    val: list[float] = field(default_factory=list)
-    best_epoch: int = 0
-    seconds: float = 0.0
-    first_epoch_seconds: float = 0.0
-
-
 class Trainer:
     def __init__(self, model: Model, supervision: Supervision, settings: Settings) -> None:
         self.model, self.supervision = model, supervision
@@ -53,12 +41,10 @@ class Trainer:
         self.train_labels = self._tensor(supervision.train_labels)
         self.val_nodes = self._tensor(supervision.val_nodes)
         self.val_labels = self._tensor(supervision.val_labels)
-        self.optimiser = adam(
-            model.parameter_groups(),
-            settings["lr"],
-            settings["weight_decay"],
-            self.val_nodes.is_cpu,
-        )
+        if _overrides(model, "receive_labels") or _overrides(model, "training_loss"):
+            model.graph.inputs.private = True
+        model.receive_labels(self.train_nodes.clone(), self.train_labels.clone())
+        self.optimiser, self.schedule = _optimiser_and_schedule(model, settings)
 
     def _tensor(self, values: np.ndarray) -> Tensor:
         return torch.tensor(values, dtype=torch.long, device=self.model.graph.device)
@@ -73,18 +59,19 @@ class Trainer:
         return fmean(self._update(nodes[batch], labels[batch]) for batch in batches)
 
     def _update(self, nodes: Tensor, labels: Tensor) -> float:
-        logits = self.model(nodes)
-        expected = (len(nodes), self.model.graph.num_classes)
-        if logits.shape != expected:
-            raise ValueError(
-                f"forward returned the shape {tuple(logits.shape)}, not {expected}; "
-                "return one row for each of `nodes` and one column for each class"
-            )
-        loss = F.cross_entropy(logits, labels) + self.model.penalty()
-        loss.backward()
-        self.optimiser.step()
-        self.optimiser.zero_grad()
-        return loss.item()
+        losses = []
+
+        def evaluate() -> Tensor:
+            self.optimiser.zero_grad()
+            loss = self.model.training_loss(nodes, labels)
+            if not (isinstance(loss, Tensor) and loss.numel() == 1):
+                raise InterfaceError("training_loss must return a tensor of one number")
+            (loss := loss + self.model.penalty()).backward()
+            losses.append(loss.item())
+            return loss
+
+        self.optimiser.step(evaluate)  # L-BFGS and its kind call it more than once
+        return losses[0]
 
     @torch.no_grad()
     def predict(self, nodes: Tensor) -> Tensor:
@@ -101,39 +88,53 @@ class Trainer:
         return F.cross_entropy(logits, self.val_labels).item(), value
 
     def train(self, protocol: Protocol, restore_best: bool) -> History:
-        """Stop once `patience` epochs bring neither a better kept epoch nor a lower loss.
-
-        Watching the loss too carries a model across the flat start, where the score of a small
-        validation set stands still while the model is learning.
-        """
-        model, history = self.model, History()
+        model, history = self.model, History(protocol, self.model.warmup_epochs)
         started = clock(model.graph.device)
-        best, lowest_loss, last_gain = (-math.inf, -math.inf), math.inf, 0
         best_state: dict[str, Any] = {}
-        for epoch in range(model.warmup_epochs + protocol.max_epochs):
-            model.start_epoch(epoch)
-            train_loss = self.step()
+        while not history.ended:
+            model.start_epoch(epoch := len(history.val))
+            history.train_loss.append(self.step())
             val_loss, value = self.validate()
-            if not math.isfinite(train_loss + val_loss):
+            if not math.isfinite(history.train_loss[-1] + val_loss):
                 raise Diverged(f"the loss was not finite at epoch {epoch + 1}")
             if epoch == 0:
                 history.first_epoch_seconds = clock(model.graph.device) - started
-            history.train_loss.append(train_loss)
-            history.val_loss.append(val_loss)
-            history.val.append(value)
-            merit = (value if protocol.keep == "metric" else 0.0, -val_loss)
-            if merit > best:
-                best, history.best_epoch, last_gain = merit, epoch, epoch
-                if restore_best:
-                    best_state = copy_state(model)
-            if val_loss < lowest_loss:
-                lowest_loss, last_gain = val_loss, epoch
-            if epoch - max(last_gain, model.warmup_epochs) >= protocol.patience:
-                break
-        history.seconds = clock(model.graph.device) - started
+            if history.add(val_loss, value) and restore_best:
+                best_state = copy_state(model)
+            self._step_schedule(val_loss, value)
         if restore_best:
             model.load_state_dict(best_state, strict=False)
         return history
+
+    def _step_schedule(self, val_loss: float, value: float) -> None:
+        if isinstance(self.schedule, ReduceLROnPlateau):
+            self.schedule.step(val_loss if self.schedule.mode == "min" else value)
+        elif self.schedule is not None:
+            self.schedule.step()
+
+
+def _overrides(model: Model, name: str) -> bool:
+    return getattr(type(model), name) is not getattr(Model, name)
+
+
+def _optimiser_and_schedule(model: Model, settings: Settings) -> tuple[Any, Any]:
+    rates = settings["lr"], settings["weight_decay"]
+    if _overrides(model, "build_optimiser"):
+        optimiser = model.build_optimiser(*rates)
+        if not isinstance(optimiser, torch.optim.Optimizer):
+            raise InterfaceError("build_optimiser must return a torch.optim optimiser")
+    elif next(model.parameters(), None) is None:
+        raise InterfaceError(
+            f"{type(model).__name__} has no parameters; subclass Method, and define fit and predict"
+        )
+    elif model.graph.device.type == "cpu" and not _overrides(model, "build_schedule"):
+        return adam(model.parameter_groups(), *rates), None
+    else:
+        optimiser = torch_adam(model.parameter_groups(), *rates)
+    schedule = model.build_schedule(optimiser)
+    if schedule is not None and not isinstance(schedule, LRScheduler):
+        raise InterfaceError("build_schedule must return a torch.optim.lr_scheduler schedule")
+    return optimiser, schedule
 
 
 def copy_state(model: Model) -> dict[str, Any]:

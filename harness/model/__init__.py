@@ -1,21 +1,26 @@
 """Everything a model may use. The stable names are listed in docs/own-model.md."""
 
-from harness.model.base import Model, PyGModel
+from harness.model.base import Method, Model, Training
 from harness.model.graph import Graph
 from harness.model.layers import Linear, dropout, take_rows
-from harness.model.space import Choice, LogUniform, Uniform
+from harness.model.pyg_model import PyGModel
+from harness.model.space import Choice, Integer, LogUniform, Uniform, When
 from harness.ops.matrix import Matrix, SparseMatrix
 
 __all__ = [
     "Choice",
     "Graph",
+    "Integer",
     "Linear",
     "LogUniform",
     "Matrix",
+    "Method",
     "Model",
     "PyGModel",
     "SparseMatrix",
+    "Training",
     "Uniform",
+    "When",
     "dropout",
     "take_rows",
 ]

@@ -1,27 +1,34 @@
-"""The one interface that every model implements."""
+"""What every method declares, and the two ways to be one: `Method` and `Model`."""
 
-from collections.abc import Mapping
-from typing import Any, ClassVar
+from collections.abc import Mapping, Sequence
+from typing import Any, ClassVar, Protocol
 
 from torch import Tensor, nn
+from torch.nn import functional as F
 
+from harness.errors import InterfaceError
 from harness.model.graph import Graph
-from harness.model.pyg_inputs import PyGInputs
 from harness.model.space import Range, Value
 
 
-class Model(nn.Module):
+class BaseMethod:
     """A node classifier on one graph.
 
-    The constructor's keyword arguments are the model's settings, and their defaults are trial 0.
-    Every model also has `lr`, `weight_decay`, `edges` and `features`, which the harness applies.
+    The constructor's keyword arguments are its settings, and their defaults are trial 0. The
+    harness adds `edges` and `features`, and applies them to the graph.
     """
 
     space: ClassVar[Mapping[str, Range]] = {}
-    """What tuning may change, on top of the four common settings."""
+    """What tuning may change, on top of the common settings."""
+
+    full_space: ClassVar[Mapping[str, Range]] = {}
+    """Ranges that are added to `space`, or replace its own, under `--spaces full`."""
 
     defaults: ClassVar[Mapping[str, Value]] = {}
     """Replaces the default of any setting, a common one included."""
+
+    try_first: ClassVar[Sequence[Mapping[str, Value]]] = ()
+    """Changes to the defaults, each of which takes one trial before the search's own."""
 
     family: ClassVar[str] = "Own models"
     citation: ClassVar[str] = ""
@@ -29,39 +36,11 @@ class Model(nn.Module):
     revision: ClassVar[int] = 1
     """A built-in model's identity. Raise it when a change alters what the model computes."""
 
-    warmup_epochs: int = 0
-    """Epochs that come before the protocol's own, during which training never stops early."""
-
-    def __init__(self, graph: Graph) -> None:
-        super().__init__()
-        self.graph = graph
-
-    def forward(self, nodes: Tensor) -> Tensor:
-        """Return the logits of `nodes`, one row each."""
-        raise NotImplementedError(f"{type(self).__name__} must define forward(self, nodes)")
-
-    def penalty(self) -> Tensor | float:
-        """Return a term to add to the loss of the latest training pass."""
-        return 0.0
-
-    def start_epoch(self, epoch: int) -> None:
-        """Change phase before an epoch. Keep the phase in a buffer, to restore it with weights."""
-
-    def nodes_per_step(self) -> int | None:
-        """Return a number to train and evaluate in mini-batches of that many nodes."""
-        return None
-
-    def parameter_groups(self) -> list[dict[str, Any]]:
-        """Return Adam's parameter groups, which may set their own `lr` and `weight_decay`."""
-        return [{"params": list(self.parameters())}]
+    graph: Graph
 
     def approximation(self) -> str | None:
         """Say how this instance approximates the published model. Tables print it as a footnote."""
         return None
-
-    def diagnostics(self, train_nodes: Tensor) -> dict[str, float]:
-        """Return label-free measurements of the trained model, to store with a final fit."""
-        return {}
 
     @classmethod
     def revision_with(cls, pinned: Mapping[str, Any]) -> int:
@@ -80,17 +59,93 @@ class Model(nn.Module):
         return None
 
 
-class PyGModel(Model):
-    """Wraps a plain module with `forward(x, edge_index)`. Define `build` to return it."""
+class Model(BaseMethod, nn.Module):
+    """A network that the harness trains. It also has the settings `lr` and `weight_decay`."""
 
-    def __init__(self, graph: Graph, **settings: Any) -> None:
-        super().__init__(graph)
-        self._inputs = PyGInputs(graph)
-        self.network = self.build(graph.num_features, graph.num_classes, **settings)
+    warmup_epochs: int = 0
+    """Epochs that come before the protocol's own, during which training never stops early."""
 
-    def build(self, features: int, classes: int, *args: Any, **settings: Any) -> nn.Module:
-        """Return the module. Further arguments, which need defaults, are the model's settings."""
-        raise NotImplementedError(f"{type(self).__name__} must define build(features, classes)")
+    def __init__(self, graph: Graph) -> None:
+        super().__init__()
+        self.graph = graph
 
     def forward(self, nodes: Tensor) -> Tensor:
-        return self.network(*self._inputs.fresh())[nodes]
+        """Return the logits of `nodes`, one row each."""
+        raise InterfaceError(f"{type(self).__name__} must define forward(self, nodes)")
+
+    def receive_labels(self, nodes: Tensor, labels: Tensor) -> None:
+        """Keep the split's training nodes and their labels, to use as inputs. It is called once."""
+
+    def training_loss(self, nodes: Tensor, labels: Tensor) -> Tensor:
+        """Return the loss of one step on these training nodes."""
+        logits, expected = self(nodes), (len(nodes), self.graph.num_classes)
+        if getattr(logits, "shape", None) != expected:
+            found = (
+                f"the shape {tuple(logits.shape)}" if isinstance(logits, Tensor) else "no tensor"
+            )
+            raise InterfaceError(
+                f"forward returned {found}, not {expected}; "
+                "return one row for each of `nodes` and one column for each class"
+            )
+        return F.cross_entropy(logits, labels)
+
+    def penalty(self) -> Tensor | float:
+        """Return a term to add to the loss of the latest training pass."""
+        return 0.0
+
+    def parameter_groups(self) -> list[dict[str, Any]]:
+        """Return Adam's parameter groups, which may set their own `lr` and `weight_decay`."""
+        return [{"params": list(self.parameters())}]
+
+    def build_optimiser(self, lr: float, weight_decay: float) -> Any:
+        """Return a `torch.optim` optimiser to use in place of Adam."""
+        return None
+
+    def build_schedule(self, optimiser: Any) -> Any:
+        """Return a `torch.optim.lr_scheduler` schedule, which is stepped after each epoch."""
+        return None
+
+    def start_epoch(self, epoch: int) -> None:
+        """Change phase before an epoch. Keep the phase in a buffer, to restore it with weights."""
+
+    def nodes_per_step(self) -> int | None:
+        """Return a number to train and evaluate in mini-batches of that many nodes."""
+        return None
+
+    def diagnostics(self, train_nodes: Tensor) -> dict[str, float]:
+        """Return label-free measurements of the trained model, to store with a final fit."""
+        return {}
+
+
+class Training(Protocol):
+    """What `Method.fit` is given of one split. `labels` are those of the training `nodes`."""
+
+    nodes: Tensor
+    labels: Tensor
+    val_nodes: Tensor
+    max_epochs: int
+    patience: int
+
+    def train(self, model: Model, lr: float = 0.01, weight_decay: float = 5e-4) -> Tensor:
+        """Train a network under the stopping rule, and return every node's probabilities."""
+
+    def should_stop(self, probabilities: Any) -> bool:
+        """Score one more round by the probabilities of `val_nodes`, and apply the stopping rule."""
+
+    @property
+    def best_round(self) -> int:
+        """The round to keep of those that `should_stop` has seen, counting from 1."""
+
+
+class Method(BaseMethod):
+    """Anything that fits itself: trees, label propagation, or a network with further stages."""
+
+    def __init__(self, graph: Graph) -> None:
+        self.graph = graph
+
+    def fit(self, training: Training) -> None:
+        raise InterfaceError(f"{type(self).__name__} must define fit(self, training)")
+
+    def predict(self, nodes: Tensor) -> Any:
+        """Return a tensor or array of class probabilities, with a row for each of `nodes`."""
+        raise InterfaceError(f"{type(self).__name__} must define predict(self, nodes)")

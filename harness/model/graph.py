@@ -40,6 +40,7 @@ class Graph:
     device: torch.device = field(default_factory=lambda: torch.device("cpu"))
     inputs: InputCache = field(default_factory=InputCache, repr=False)
     origin: Graph | None = field(default=None, repr=False)
+    stored_weights: sparse.csr_array | None = field(default=None, repr=False)
 
     def view(self, **changes: Any) -> Graph:
         """The same graph with other `edges` or `features`. Views share their computed inputs."""
@@ -55,6 +56,7 @@ class Graph:
             self,
             stored_features=self.stored_features.copy(),
             stored_links=self.stored_links.copy(),
+            stored_weights=deepcopy(self.stored_weights),
             inputs=InputCache(),
             origin=self,
         )
@@ -74,10 +76,13 @@ class Graph:
         if self.origin is None:
             return key.compute(view, *key.arguments)
 
+        ours = getattr(key.compute, "__module__", "").startswith(OUR_PACKAGES)
+
         def compute() -> Any:
-            ours = getattr(key.compute, "__module__", "").startswith(OUR_PACKAGES)
             return key.compute(view if ours else view.isolated(), *key.arguments)
 
+        if self.inputs.private and not ours:
+            return key.compute(self.view(edges=key.edges, features=key.features), *key.arguments)
         kept = view.inputs.get(key, compute)
         try:
             return deepcopy(kept)
@@ -116,8 +121,24 @@ class Graph:
         """The links in PyG's convention, where messages flow from the first row to the second."""
         return self.cached(_edge_index)
 
-    def adjacency(self, weights: Weights = "sum", self_loops: bool = False) -> SparseMatrix:
-        return self.cached(_adjacency, weights, self_loops)
+    @property
+    def has_edge_weights(self) -> bool:
+        return self.stored_weights is not None
+
+    @property
+    def weighted_links(self) -> sparse.csr_array:
+        """`links` with the edges' weights. An undirected edge has the larger of its two."""
+        return self.cached(weighted_links) if self.has_edge_weights else self.links
+
+    @property
+    def edge_weight(self) -> Tensor:
+        """The weight of each edge of `edge_index`, which is 1 if the graph has none."""
+        return self.cached(_edge_weight)
+
+    def adjacency(
+        self, weights: Weights = "sum", self_loops: bool = False, edge_weights: bool = False
+    ) -> SparseMatrix:
+        return self.cached(_adjacency, weights, self_loops, edge_weights and self.has_edge_weights)
 
 
 def weighted(links: sparse.csr_array, weights: Weights) -> sparse.csr_array:
@@ -148,11 +169,13 @@ def _diagonal(entries: np.ndarray) -> sparse.csr_array:
     return sparse.diags_array(entries, format="csr")
 
 
-def _features(graph: Graph) -> Matrix:
+def normalised_features(graph: Graph) -> sparse.csr_array:
     x = graph.stored_features
-    if graph.features == "row":
-        x = _diagonal(_inverse(abs(x).sum(axis=1), 1)) @ x
-    return as_matrix(x, graph.device)
+    return _diagonal(_inverse(abs(x).sum(axis=1), 1)) @ x if graph.features == "row" else x
+
+
+def _features(graph: Graph) -> Matrix:
+    return as_matrix(normalised_features(graph), graph.device)
 
 
 def _dense_features(graph: Graph) -> Tensor:
@@ -171,8 +194,22 @@ def _edge_index(graph: Graph) -> Tensor:
     return torch.as_tensor(np.stack([senders, receivers]), dtype=torch.long, device=graph.device)
 
 
-def _adjacency(graph: Graph, weights: Weights, self_loops: bool) -> SparseMatrix:
-    links = graph.links
+def weighted_links(graph: Graph) -> sparse.csr_array:
+    stored = graph.stored_weights
+    assert stored is not None
+    if graph.edges == "undirected":
+        return stored.maximum(stored.T).tocsr()
+    return stored if graph.edges == "outgoing" else stored.T.tocsr()
+
+
+def _edge_weight(graph: Graph) -> Tensor:
+    rows, columns = graph.links.nonzero()
+    values = graph.weighted_links[rows, columns] if len(rows) else np.zeros(0)
+    return torch.as_tensor(values, dtype=torch.float32, device=graph.device)
+
+
+def _adjacency(graph: Graph, weights: Weights, self_loops: bool, with_edges: bool) -> SparseMatrix:
+    links = graph.weighted_links if with_edges else graph.links
     if self_loops:
         links = links + sparse.eye_array(graph.num_nodes, dtype=np.float32, format="csr")
     return SparseMatrix.from_scipy(weighted(links, weights), graph.device)

@@ -36,11 +36,13 @@ KEPT_INPUTS = 48
 class InputCache:
     """`costs` gives the CPU seconds of every input asked for, whether it was there already or not.
 
-    `seconds_spent` counts only the time that was really taken.
+    `seconds_spent` counts only the time that was really taken. Once a fit has seen labels, its
+    cache is `private`: what its own functions compute then is kept from every other fit.
     """
 
     def __init__(self) -> None:
         self._kept: OrderedDict[InputKey, tuple[Any, Costs]] = OrderedDict()
+        self.private = False
         self.reset_costs()
 
     def __deepcopy__(self, memo: object) -> "InputCache":

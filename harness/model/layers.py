@@ -17,9 +17,14 @@ class Linear(nn.Module):
 
     def __init__(self, inputs: int, outputs: int, bias: bool = True) -> None:
         super().__init__()
-        bound = inputs**-0.5
-        self.weight = nn.Parameter(torch.empty(inputs, outputs).uniform_(-bound, bound))
-        self.bias = nn.Parameter(torch.empty(outputs).uniform_(-bound, bound)) if bias else None
+        self.weight = nn.Parameter(torch.empty(inputs, outputs))
+        self.bias = nn.Parameter(torch.empty(outputs)) if bias else None
+        Linear.reset_parameters(self)
+
+    def reset_parameters(self) -> None:
+        bound = len(self.weight) ** -0.5
+        for parameter in (self.weight, *([] if self.bias is None else [self.bias])):
+            nn.init.uniform_(parameter, -bound, bound)
 
     def forward(self, x: Matrix) -> Tensor:
         if self.bias is not None and isinstance(x, Tensor) and x.dim() == 2:

@@ -10,11 +10,12 @@ from types import ModuleType
 
 from harness.errors import InputError, unknown
 from harness.model import Model
+from harness.model.base import BaseMethod, Method
 from harness.plugins.builtin import builtin_modules
 from harness.plugins.scope import Scope
 
 # A class travels to the workers as it is. A string is looked up again there.
-ModelSpec = str | type[Model]
+ModelSpec = str | type[BaseMethod]
 # Python imports a module once, so what its import read and set must be remembered with it.
 _MODULE_SCOPES: dict[str, Scope] = {}
 
@@ -35,7 +36,7 @@ def model_name(spec: ModelSpec) -> str:
 class Loaded:
     """A model's class. A user's own has a scope, in which its code must run."""
 
-    model: type[Model]
+    model: type[BaseMethod]
     scope: Scope | None
 
     def active(self) -> AbstractContextManager[None]:
@@ -62,7 +63,7 @@ def load_model(spec: ModelSpec) -> Loaded:
         return Loaded(_class_in(_import_file(path), name, location), scope)
 
 
-def find_model(spec: ModelSpec) -> type[Model]:
+def find_model(spec: ModelSpec) -> type[BaseMethod]:
     return load_model(spec).model
 
 
@@ -70,24 +71,24 @@ def builtin_name(model: type) -> str | None:
     return next((n for n, module in builtin_modules().items() if module == model.__module__), None)
 
 
-def _class_in(module: ModuleType, name: str, location: str) -> type[Model]:
+def _class_in(module: ModuleType, name: str, location: str) -> type[BaseMethod]:
     classes = {
         key: value
         for key, value in vars(module).items()
         if isinstance(value, type) and value.__module__ == module.__name__
     }
     if not location:
-        return next(found for found in classes.values() if issubclass(found, Model))
+        return next(found for found in classes.values() if issubclass(found, BaseMethod))
     if not hasattr(module, name):
         raise unknown("class", name, classes, f" in {location}")
     return _require_model(getattr(module, name), name)
 
 
-def _require_model(candidate: object, name: str) -> type[Model]:
-    if not (isinstance(candidate, type) and issubclass(candidate, Model)):
+def _require_model(candidate: object, name: str) -> type[BaseMethod]:
+    if not (isinstance(candidate, type) and issubclass(candidate, Model | Method)):
         raise InputError(
-            f"{name} is not a subclass of harness.model.Model; wrap a plain PyG module in a "
-            "PyGModel and give that class (see docs/own-model.md)"
+            f"{name} is not a subclass of harness.model.Model or Method; wrap a plain PyG module "
+            "in a PyGModel and give that class (see docs/own-model.md)"
         )
     return candidate
 

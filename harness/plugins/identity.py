@@ -12,13 +12,14 @@ from importlib.util import decode_source
 from pathlib import Path
 from typing import Any
 
-from harness.model import Model
+from harness.model.base import BaseMethod
 from harness.model.space import Settings
 from harness.plugins.builtin import builtin_modules
 from harness.plugins.find import Loaded, ModelSpec, builtin_name, find_model
 from harness.plugins.imports import imports_of
 from harness.plugins.live_code import live_digest
 from harness.plugins.local_files import file_digest
+from harness.plugins.settings import default_settings
 from harness.results.records import digest
 
 
@@ -28,7 +29,7 @@ def identity(spec: ModelSpec, loaded: Loaded) -> str:
         first = first_revisions().get(name)
         return first["fingerprint"] if first and model.revision == 1 else f"{name}@{model.revision}"
     with loaded.active():
-        parts: list[Any] = [model.__name__, Model.revision]
+        parts: list[Any] = [model.__name__, BaseMethod.revision]
         # A class that was given as an object may differ from any file, as after a notebook edit.
         parts += [] if isinstance(spec, str) else [live_digest(model)]
         if path := _file_of(model):
@@ -38,13 +39,13 @@ def identity(spec: ModelSpec, loaded: Loaded) -> str:
     return digest(*parts)
 
 
-def pinned_identity(own: str, model: type[Model], pins: Iterable[Settings]) -> str:
+def pinned_identity(own: str, model: type[BaseMethod], pins: Iterable[Settings]) -> str:
     """`own`, unless a row pins an option of the model that has a later revision."""
     revision = max(map(model.revision_with, pins))
     return own if revision == model.revision else f"{own}@{revision}"
 
 
-def _file_of(model: type[Model]) -> Path | None:
+def _file_of(model: type[BaseMethod]) -> Path | None:
     """None for a class from a notebook, a running script or a function. Needs its scope active."""
     file = getattr(sys.modules.get(model.__module__), "__file__", None)
     if file is None or model.__module__ == "__main__" or "<locals>" in model.__qualname__:
@@ -71,7 +72,7 @@ def _revisions_of(modules: set[str]) -> list[int]:
     return [find_model(name).revision for name in used + ["mpformer"] * ("heterpos" in modules)]
 
 
-def _without_other_models(path: Path, model: type[Model]) -> str:
+def _without_other_models(path: Path, model: type[BaseMethod]) -> str:
     """The file's text less the models that nothing in it names, whose edits cannot matter."""
     text = decode_source(path.read_bytes())
     lines, tree = text.split("\n"), ast.parse(text)
@@ -79,6 +80,15 @@ def _without_other_models(path: Path, model: type[Model]) -> str:
     for node in reversed(tree.body):
         if isinstance(node, ast.ClassDef) and node.name not in named:
             other = getattr(sys.modules[model.__module__], node.name, None)
-            if isinstance(other, type) and issubclass(other, Model):
+            if isinstance(other, type) and issubclass(other, BaseMethod):
                 del lines[node.lineno - 1 : node.end_lineno]
     return "\n".join(line for line in lines if line.strip())
+
+
+def later_settings(model: type[BaseMethod]) -> set[str]:
+    """The settings that a built-in model has gained since release 998faa2.
+
+    At their defaults the model computes what it did then, so they stay out of its fits' keys.
+    """
+    first = first_revisions().get(builtin_name(model) or "")
+    return set(default_settings(model)) - set(first["settings"]) if first else set()

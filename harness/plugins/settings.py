@@ -1,67 +1,47 @@
-"""A model's settings: their defaults, their search space, and checks on pinned values."""
+"""A model's settings: their defaults, and checks on pinned values."""
 
 import inspect
 from collections.abc import Iterator, Mapping
-from typing import Any, Literal, get_args, get_origin
+from typing import Any, Literal, TypeVar, cast, get_args, get_origin
 
-from harness.errors import InputError, unknown
-from harness.model import Choice, Graph, LogUniform, Model, PyGModel
+from torch import nn
+
+from harness.errors import InputError, InterfaceError, unknown
+from harness.model import Graph, Model, PyGModel
+from harness.model.base import BaseMethod
 from harness.model.graph import Edges, Features
-from harness.model.space import Range, Settings, Value
+from harness.model.space import Settings, Value
 
-COMMON_DEFAULTS: Settings = {
-    "lr": 0.01,
-    "weight_decay": 5e-4,
-    "edges": "undirected",
-    "features": "raw",
-}
-COMMON_SPACE: dict[str, Range] = {
-    "lr": LogUniform(2e-3, 5e-2),
-    "weight_decay": LogUniform(1e-6, 1e-2),
-    "edges": Choice(*get_args(Edges)),
-    "features": Choice(*get_args(Features)),
-}
+OPTIMISER_DEFAULTS: Settings = {"lr": 0.01, "weight_decay": 5e-4}
+GRAPH_DEFAULTS: Settings = {"edges": "undirected", "features": "raw"}
 COMMON_TYPES: dict[str, Any] = {"edges": Edges, "features": Features}
 COUNTS = ("width", "depth", "heads", "block_size")
+Built = TypeVar("Built", bound=BaseMethod)
 
 
-def default_settings(model: type[Model]) -> Settings:
-    defaults = COMMON_DEFAULTS.copy()
+def default_settings(model: type[BaseMethod]) -> Settings:
+    defaults = (OPTIMISER_DEFAULTS if issubclass(model, Model) else {}) | GRAPH_DEFAULTS
     for parameter in _parameters(model):
         if parameter.default is parameter.empty and parameter.name not in model.defaults:
-            raise InputError(
+            raise InterfaceError(
                 f"the setting {parameter.name!r} of {model.__name__} has no default; give it one"
             )
         defaults[parameter.name] = parameter.default
-    for name in [*model.defaults, *model.space]:
+    for name in [*model.defaults, *model.space, *model.full_space]:
         if name not in defaults:
-            raise unknown(
-                "setting", name, defaults, f" in the space or defaults of {model.__name__}"
-            )
+            where = f" in the space or defaults of {model.__name__}"
+            raise InterfaceError(unknown("setting", name, defaults, where))
     defaults |= model.defaults
     for name, value in defaults.items():
         if not isinstance(value, Value):
-            raise InputError(
+            raise InterfaceError(
                 f"the setting {name!r} of {model.__name__} is a {type(value).__name__}; "
                 "make it a number, text, a boolean or None, which records can store"
             )
     return defaults
 
 
-def search_space(model: type[Model], pinned: Mapping[str, Any], directed: bool) -> dict[str, Range]:
-    """What is left to tune. On an undirected graph, direction would only waste trials."""
-    space = COMMON_SPACE | dict(model.space)
-    for name, values in space.items():
-        if not isinstance(values, Range):
-            raise InputError(
-                f"the space of {model.__name__} gives {values!r} for {name!r}; "
-                "use Choice, Uniform or LogUniform from harness.model"
-            )
-    fixed = set(pinned) if directed else {"edges", *pinned}
-    return {name: values for name, values in space.items() if name not in fixed}
-
-
-def pin(model: type[Model], pinned: Mapping[str, Any], row: str) -> Settings:
+def pin(model: type[BaseMethod], pinned: Mapping[str, Any], row: str) -> Settings:
     """The defaults with the `pinned` values in their place."""
     settings = default_settings(model)
     types = {parameter.name: parameter.annotation for parameter in _parameters(model)}
@@ -81,10 +61,17 @@ def pin(model: type[Model], pinned: Mapping[str, Any], row: str) -> Settings:
     return settings
 
 
-def build(model: type[Model], graph: Graph, settings: Settings) -> Model:
+def build(model: type[Built], graph: Graph, settings: Settings) -> Built:
     """The constructor is given every setting that it names, a common one such as `lr` included."""
     own = {parameter.name: settings[parameter.name] for parameter in _parameters(model)}
-    return model(view_for(graph, settings), **own).to(graph.device)
+    built = cast(Any, model)(view_for(graph, settings), **own)
+    if not hasattr(built, "graph"):
+        raise InterfaceError(
+            f"the constructor of {model.__name__} must call super().__init__(graph)"
+        )
+    if isinstance(built, nn.Module):
+        built.to(graph.device)
+    return cast(Built, built)
 
 
 def view_for(graph: Graph, settings: Settings) -> Graph:
@@ -104,7 +91,7 @@ def _expectation(name: str, value: Any, default: Any) -> str | None:
     return None
 
 
-def _parameters(model: type[Model]) -> Iterator[inspect.Parameter]:
+def _parameters(model: type[BaseMethod]) -> Iterator[inspect.Parameter]:
     """The constructor's settings, following `**kwargs` into the base classes."""
     for base in model.__mro__:
         if base is PyGModel:

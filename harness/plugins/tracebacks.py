@@ -6,6 +6,7 @@ from pathlib import Path
 
 import torch
 
+from harness.errors import InterfaceError
 from harness.plugins.builtin import ROOT
 
 _RELAYS = (
@@ -16,6 +17,8 @@ _RELAYS = (
 
 
 def own_traceback(error: BaseException) -> str:
+    if isinstance(error, InterfaceError):
+        return " ".join([f"{error}.", *getattr(error, "__notes__", ())])
     summary = traceback.TracebackException.from_exception(error)
     frames = list(summary.stack)
     while frames and frames[0].filename.startswith(_RELAYS):

@@ -5,6 +5,8 @@ from pathlib import Path
 from statistics import fmean, stdev
 from typing import Literal
 
+import numpy as np
+
 from harness.errors import ResultsError, headline
 from harness.results.layout import SNAPSHOT_FILE, Layout, read_manifest, read_record
 from harness.results.records import Cell, Fit, Manifest, Search
@@ -40,6 +42,11 @@ class CellResult:
     @property
     def scores(self) -> list[float]:
         return [fit.test for fit in self.fits if fit.test is not None]
+
+    @property
+    def replicates(self) -> np.ndarray:
+        """A complete cell's test scores, as [repeats, splits]."""
+        return np.reshape(self.scores, (self.fits[-1].repeat + 1, -1))
 
     def measured(self, name: str) -> list[float]:
         """One of the model's diagnostics on each split, or nothing if any split lacks it."""
@@ -135,7 +142,13 @@ def read_cell(
     if (cell.trials, cell.splits) != (data.trials, data.splits):
         reason = f"run with {cell.trials} trials on {cell.splits} splits, so not comparable"
         return CellResult(row, dataset, "other budget", reason, cell, fits)
-    if len(fits) < cell.splits:
-        reason = f"{len(fits)} of {cell.splits} splits finished"
+    repeats = manifest.protocol.repeats
+    if cell.repeats > repeats:  # the later ones wait on disk, in case they are asked for again
+        searches = [search for search in cell.searches if search.repeat < repeats]
+        cell = cell.model_copy(update={"searches": searches, "repeats": repeats})
+        fits = [fit for fit in fits if fit.repeat < repeats]
+    if len(fits) < cell.splits * repeats:
+        unit = "splits" if repeats == 1 else "final fits"
+        reason = f"{len(fits)} of {cell.splits * repeats} {unit} finished"
         return CellResult(row, dataset, "incomplete", reason, cell, fits)
     return CellResult(row, dataset, "complete", "", cell, fits)

@@ -4,13 +4,15 @@ import hashlib
 import json
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from harness.protocol import Protocol
 
 FORMAT = 1
 # A cell with an `origin` carries this one, so that a release that would not mark it refuses it.
-JOINED_FORMAT = NEWEST_FORMAT = 2
+JOINED_FORMAT = 2
+# Manifests and snapshots. Their protocol names the search, spaces, repeats, metric and splits.
+NEWEST_FORMAT = 3
 
 
 def _stored_as(key: str, **options: Any) -> Any:
@@ -33,6 +35,9 @@ class RowInfo(_Part):
     built_in: bool = False
     family: str = ""
     citation: str = ""
+    settings_from: str = ""
+    published_as: str = ""
+    stopping: dict[str, Protocol] = {}  # by dataset, where the row has a rule of its own
 
 
 class DatasetInfo(_Part):
@@ -50,15 +55,35 @@ class DatasetInfo(_Part):
     test_to_train: float
     trials: int
     splits: int
+    split_scheme: str = ""  # how the splits were generated, if they were
+    has_edge_weights: bool = False
 
 
 class Manifest(Record):
+    format: int = NEWEST_FORMAT
     suite: str
     protocol: Protocol
     rows: dict[str, RowInfo]
     datasets: dict[str, DatasetInfo]
     reference: str | None = None
     sweeps: list[str] = []
+    published: bool = False
+
+    def differences(self, other: "Manifest") -> list[str]:
+        """What keeps the cells of the two from standing in one table."""
+        return self.protocol.differences(other.protocol) or [
+            f"{data.metric} on {name}, not {other.datasets[name].metric}"
+            for name, data in self.datasets.items()
+            if name in other.datasets and data.metric != other.datasets[name].metric
+        ]
+
+    @model_validator(mode="before")
+    @classmethod
+    def _migrate(cls, stored: Any) -> Any:
+        if not isinstance(stored, dict) or stored.get("format", NEWEST_FORMAT) >= 3:
+            return stored
+        protocol = stored["protocol"] | {"search": "race", "spaces": "first"}
+        return stored | {"format": NEWEST_FORMAT, "protocol": protocol}
 
 
 class Names(Record):
@@ -72,6 +97,7 @@ class Fit(Record):
     """One training run. Scores are in percent, and only a final fit has `test`."""
 
     split: int
+    repeat: int = 0
     seed: int
     state: Literal["ok", "diverged", "declined"] = "ok"
     reason: str = ""
@@ -87,6 +113,7 @@ class Fit(Record):
     train_loss: float | None = None
     test_loss: float | None = None
     approximation: str | None = None
+    used_edge_weights: bool = False
     curves: dict[str, list[float]] = {}
     diagnostics: dict[str, float] = {}
 
@@ -106,6 +133,7 @@ class Search(_Part):
     """One search. `finals` holds the key of the final fit on each of `splits`."""
 
     splits: list[int]
+    repeat: int = 0
     trials: list[Trial]
     settings: dict[str, Any]
     finals: list[str]
@@ -138,6 +166,7 @@ class Cell(Record):
     data_hash: str
     trials: int
     splits: int
+    repeats: int = 1
     state: Literal["ok", "failed", "declined"] = "ok"
     reason: str = ""
     space: dict[str, str] = {}

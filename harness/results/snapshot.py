@@ -5,7 +5,7 @@ from pathlib import Path
 from harness.errors import ResultsError
 from harness.results.layout import SNAPSHOT_FILE, Layout, read_record
 from harness.results.read import CellResult, Results, load_results
-from harness.results.records import Cell, Fit, Manifest, Record
+from harness.results.records import NEWEST_FORMAT, Cell, Fit, Manifest, Record
 
 
 class SnapshotCell(Record):
@@ -14,6 +14,7 @@ class SnapshotCell(Record):
 
 
 class Snapshot(Record):
+    format: int = NEWEST_FORMAT
     manifest: Manifest
     cells: list[SnapshotCell]
 
@@ -89,9 +90,11 @@ def _fault(each: SnapshotCell, manifest: Manifest) -> str | None:
     cell = each.cell
     if cell.row not in manifest.rows or cell.dataset not in manifest.datasets:
         return "is not a cell of its table"
-    splits = list(range(manifest.datasets[cell.dataset].splits))
-    if [fit.split for fit in each.fits if fit.test is not None] != splits:
-        return f"lacks a test score for each of {len(splits)} splits"
-    if [search.splits for search in cell.searches] != manifest.protocol.split_groups(len(splits)):
+    splits = manifest.datasets[cell.dataset].splits
+    searches = manifest.protocol.searches(splits)
+    expected = [(repeat, split) for repeat, group in searches for split in group]
+    if [(fit.repeat, fit.split) for fit in each.fits if fit.test is not None] != expected:
+        return f"lacks a test score for each of {splits} splits"
+    if [(search.repeat, search.splits) for search in cell.searches] != searches:
         return f"was not searched under {manifest.protocol.selection} selection"
     return None

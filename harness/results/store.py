@@ -36,6 +36,16 @@ def locked(folder: Path) -> Iterator[None]:
         lock.release()
 
 
+def _joined(earlier: dict[str, RowInfo], now: dict[str, RowInfo]) -> dict[str, RowInfo]:
+    """An unchanged row keeps its stopping rules on the datasets that this run leaves out."""
+    rows = earlier | now
+    for name in earlier.keys() & now.keys():
+        if earlier[name].identity == now[name].identity:
+            stopping = earlier[name].stopping | now[name].stopping
+            rows[name] = now[name].model_copy(update={"stopping": stopping})
+    return rows
+
+
 class Store:
     def __init__(self, folder: Path) -> None:
         self.layout = Layout(folder)
@@ -44,14 +54,14 @@ class Store:
     def begin(self, manifest: Manifest) -> Manifest:
         """Add this run's rows and columns to those that the folder already has."""
         if earlier := read_manifest(self.layout, self.damaged):
-            if changes := earlier.protocol.differences(manifest.protocol):
+            if changes := earlier.differences(manifest):
                 raise ResultsError(
                     f"{self.layout.folder} holds results of another protocol "
                     f"({'; '.join(changes)}); choose another --out, or use that protocol"
                 )
             manifest = manifest.model_copy(
                 update={
-                    "rows": earlier.rows | manifest.rows,
+                    "rows": _joined(earlier.rows, manifest.rows),
                     "datasets": earlier.datasets | manifest.datasets,
                 }
             )

@@ -28,12 +28,13 @@ class CellRun:
             data_hash=plan.dataset.hash,
             trials=plan.trials,
             splits=plan.splits,
+            repeats=plan.protocol.repeats,
             space={name: repr(values) for name, values in plan.space.items()},
         )
         self._carry_provenance_over()
         if plan.inherited:
             self.record.origin, self.record.format = "repeated", JOINED_FORMAT
-        self.ended = False
+        self.ended, self._repeat = False, 0
         self.queue: deque[Task] = deque()
         self._batch: dict[str, Fit | None] = {}
         self._steps = self._all_steps()
@@ -78,15 +79,18 @@ class CellRun:
         plan = self.plan
         if plan.row.error:
             raise CellEnded(plan.row.error)
-        for index, splits in enumerate(plan.protocol.split_groups(plan.splits)):
+        for index, (repeat, splits) in enumerate(plan.protocol.searches(plan.splits)):
+            self._repeat = repeat
             trials: list[Trial] = []
             if plan.inherited:  # a setting that the snapshot did not know keeps its default
                 settings = plan.defaults | plan.inherited[index].settings
             else:
-                settings, trials = yield from race(plan.problem(splits))
+                settings, trials = yield from race(plan.problem(splits, repeat))
             finals = [WantedFit(settings, split, final=True) for split in splits]
-            keys = [plan.task(*wanted).key for wanted in finals]
-            search = Search(splits=splits, trials=trials, settings=settings, finals=keys)
+            keys = [plan.task(*wanted, repeat).key for wanted in finals]
+            search = Search(
+                splits=splits, repeat=repeat, trials=trials, settings=settings, finals=keys
+            )
             self.record.searches.append(search)
             self.store.save_cell(self.record)  # so that a partial table finds its final fits
             for fit in (yield finals):
@@ -108,7 +112,7 @@ class CellRun:
         try:
             while not self.queue:
                 batch = next(self._steps) if fits is None else self._steps.send(fits)
-                tasks = [self.plan.task(*wanted) for wanted in batch]
+                tasks = [self.plan.task(*wanted, self._repeat) for wanted in batch]
                 self._batch = {task.key: self._stored(task) for task in tasks}
                 self.queue.extend(task for task in tasks if not self._batch[task.key])
                 fits = self._fits()

@@ -68,7 +68,7 @@ def _begin(request: Request, plan: Plan, store: Store) -> Manifest:
         manifest = store.begin(manifest)
     for dataset in plan.datasets:
         store.save_names(dataset.name, Names(nodes=dataset.ids, classes=dataset.classes))
-        if dataset.generated_splits:
+        if dataset.split_scheme and not dataset.synthetic:
             write_atomically(store.layout.splits(dataset.name), splits_csv(dataset))
     return manifest
 

@@ -2,15 +2,19 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import cast
 
 from harness.data.dataset import Dataset
 from harness.errors import InputError, unknown
 from harness.plugins.builtin import builtin_modules
+from harness.protocol import Metric
 from harness.results.records import JOINED_FORMAT, Manifest, digest
 from harness.results.snapshot import Snapshot
 from harness.results.store import Store
 from harness.runner.plan import CellPlan
 from harness.studies.suite import Row, Suite
+
+FROM_THE_SUITE = ("settings_from", "published_as", "stopping")
 
 
 def suite_of(snapshot: Snapshot) -> Suite:
@@ -22,7 +26,8 @@ def suite_of(snapshot: Snapshot) -> Suite:
         models=[name for name, row in rows.items() if row.built_in],
         datasets=list(manifest.datasets),
         trials_on={name: data.trials for name, data in manifest.datasets.items()},
-        protocol=manifest.protocol,
+        metric_on={name: cast(Metric, data.metric) for name, data in manifest.datasets.items()},
+        protocol=manifest.protocol.updated(manifest.protocol.model_dump()),
         model={name: Row(base=row.model) for name, row in rows.items() if name != row.model},
     )
 
@@ -52,14 +57,19 @@ def inherit(snapshot: Snapshot, plans: list[CellPlan]) -> list[CellPlan]:
             for setting in (setting for search in searches for setting in search.settings):
                 if setting not in plan.defaults and not plan.row.error:
                     raise unknown("setting", setting, plan.defaults, f" of {name} in the snapshot")
-            plan = replace(plan, space={}, inherited=searches)
+            stopping = theirs.stopping.get(plan.dataset.name) if theirs else None
+            plan = replace(plan, space={}, inherited=searches, protocol=stopping or plan.protocol)
         inherited.append(plan)
     return inherited
 
 
 def with_snapshot_rows(snapshot: Snapshot, manifest: Manifest, store: Store) -> Manifest:
     """The snapshot's rows come first. One that the folder already has keeps its description."""
-    rows = snapshot.manifest.rows | store.known_rows() | manifest.rows
+    theirs = snapshot.manifest.rows
+    rows = theirs | store.known_rows() | manifest.rows
+    for name in theirs:  # what their suite said of a row holds for its repeat too
+        described = {key: getattr(theirs[name], key) for key in FROM_THE_SUITE}
+        rows[name] = rows[name].model_copy(update=described)
     return manifest.model_copy(update={"rows": rows})
 
 
@@ -74,11 +84,11 @@ def copy_cells(snapshot: Snapshot, plans: list[CellPlan], store: Store) -> None:
         if (stored := store.stored_cell(cell.row, cell.dataset)) and stored.origin != "copied":
             continue
         # Keys of their own, so that a later repeat is computed and not served these fits.
-        keys = {fit.split: digest("copied", cell.row, fit.model_dump()) for fit in each.fits}
+        keys = {(f.repeat, f.split): digest("copied", cell.row, f.model_dump()) for f in each.fits}
         for fit in each.fits:
-            store.save_copied_fit(keys[fit.split], fit)
+            store.save_copied_fit(keys[fit.repeat, fit.split], fit)
         searches = [
-            search.model_copy(update={"finals": [keys[split] for split in search.splits]})
+            search.model_copy(update={"finals": [keys[search.repeat, s] for s in search.splits]})
             for search in cell.searches
         ]
         changes = {"searches": searches, "origin": "copied", "format": JOINED_FORMAT}

@@ -86,7 +86,8 @@ class Progress:
 
 
 def expected_fits(plan: CellPlan) -> float:
+    finals = plan.splits * plan.protocol.repeats
     if plan.trials == 1 or not plan.space:
-        return plan.splits
+        return finals
     share = USUAL_SHARE if plan.protocol.selection == "shared" else 1
-    return plan.splits * (2 + share * (plan.trials - 1))
+    return finals * (2 + share * (plan.trials - 1))

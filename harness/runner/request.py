@@ -12,15 +12,18 @@ from pydantic import ValidationError
 from harness.data.catalog import CATALOG
 from harness.data.dataset import Dataset
 from harness.data.load import dataset_name, load_dataset
+from harness.data.schemes import under_protocol
 from harness.errors import InputError, unknown
 from harness.escape import file_stem
 from harness.plugins.builtin import builtin_modules
 from harness.plugins.find import ModelSpec
 from harness.protocol import invalid
+from harness.results.layout import Layout, read_manifest
 from harness.results.snapshot import Snapshot, load_snapshot
 from harness.runner.join import inherit, require_same_data, suite_of
-from harness.runner.plan import CellPlan, plan_cells, plan_rows
+from harness.runner.plan import CellPlan, plan_cells
 from harness.runner.reruns import models_to_rerun
+from harness.runner.rows import plan_rows
 from harness.studies.suite import Suite, load_suite
 from harness.workers.machine import Machine
 
@@ -62,6 +65,7 @@ class Request:
 @dataclass(frozen=True)
 class Plan:
     suite: Suite
+    rows: list[str]
     datasets: list[Dataset]
     cells: list[CellPlan]
     rerun: set[str]
@@ -69,6 +73,8 @@ class Plan:
 
 def plan_request(request: Request) -> Plan:
     suite = _suite(request)
+    if earlier := read_manifest(Layout(request.folder), []):
+        suite = suite.model_copy(update={"protocol": suite.protocol.continuing(earlier.protocol)})
     models = suite.models if request.models is None else request.models
     specs = suite.datasets if request.datasets is None else request.datasets
     for kind, chosen in (("models", models), ("datasets", specs)):
@@ -81,11 +87,23 @@ def plan_request(request: Request) -> Plan:
     rerun = models_to_rerun(request.rerun, rows)
     request.machine.check()
     datasets = [s if isinstance(s, Dataset) else load_dataset(s) for s in named.values()]
+    datasets = [
+        under_protocol(each, suite.protocol, suite.metric_on.get(each.name)) for each in datasets
+    ]
     cells = plan_cells(suite, rows, datasets, request.machine.device)
+    if not cells:
+        raise InputError("the suite's `only` keeps every model off these datasets; name others")
     if request.snapshot:
         require_same_data(request.snapshot, datasets)
         cells = inherit(request.snapshot, cells)
-    return Plan(suite, datasets, cells, rerun)
+    used = {cell.dataset.name for cell in cells}
+    return Plan(
+        suite,
+        [row.name for row in rows],
+        [each for each in datasets if each.name in used],
+        cells,
+        rerun,
+    )
 
 
 def _suite(request: Request) -> Suite:
@@ -93,7 +111,8 @@ def _suite(request: Request) -> Suite:
     if not request.snapshot:
         return _with_overrides(load_suite(request.suite or DEFAULT_SUITE), given)
     for name in ["suite"] if request.suite else given:
-        raise InputError(f"--from fixes the protocol and the budget; leave out --{name}")
+        flag = f"--{name.replace('_', '-')}"
+        raise InputError(f"--from fixes the protocol and the budget; leave out {flag}")
     read = Path(str(request.from_results)).expanduser().resolve()
     if request.folder.resolve() in (read, read.parent if read.is_file() else read):
         raise InputError("--out is the folder that --from reads; choose another --out")
@@ -109,6 +128,8 @@ def _with_overrides(suite: Suite, given: dict[str, Any]) -> Suite:
     own["protocol"] = suite.protocol.updated(rules)
     if "trials" in own:
         own["trials_on"] = {}
+    if "metric" in rules:
+        own["metric_on"] = {}
     try:
         return Suite.model_validate(dict(suite) | own)
     except ValidationError as error:
@@ -128,7 +149,12 @@ def _check_suite_names(suite: Suite, datasets: Mapping[str, object]) -> None:
     """A misspelt table would otherwise be ignored, and its settings with it."""
     own = map(Path, suite.datasets)
     known = {*CATALOG, *datasets, *(name for path in own for name in (path.name, path.stem))}
-    for name in [*suite.trials_on, *(name for row in suite.model.values() for name in row.on)]:
+    of_rows = (
+        name
+        for row in suite.model.values()
+        for name in [*row.on, *row.training_on, *(row.only or ())]
+    )
+    for name in [*suite.trials_on, *suite.metric_on, *of_rows]:
         if name not in known:
             raise unknown("dataset", name, known, " in the suite")
     for name, row in suite.model.items():

@@ -9,7 +9,8 @@ from harness.errors import unknown
 from harness.plugins.local_files import file_digest
 from harness.results.records import ModelInputs
 from harness.results.store import Store
-from harness.runner.plan import CellPlan, RowPlan
+from harness.runner.plan import CellPlan
+from harness.runner.rows import RowPlan
 
 
 def models_to_rerun(names: Iterable[str], rows: list[RowPlan]) -> set[str]:

@@ -4,11 +4,11 @@ A strategy is a generator: it yields the fits that it needs next and is sent the
 no training or storing itself, so resuming is just replaying it against the stored fits.
 """
 
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, TypeVar
 
-from harness.model.space import Range, Settings
+from harness.model.space import Settings, Space, without_unused
 from harness.results.records import Fit
 
 
@@ -17,11 +17,15 @@ class Problem:
     """Choose settings on the validation nodes of `splits`. `seed` gives each trial its own."""
 
     defaults: Settings
-    space: dict[str, Range]
+    space: Space
     trials: int
     splits: list[int]
     val_nodes: int
     seed: Callable[[int], int]
+    try_first: Sequence[Settings] = ()
+
+    def completed(self, proposed: Settings) -> Settings:
+        return without_unused(self.defaults | proposed, self.space, self.defaults)
 
 
 class WantedFit(NamedTuple):

@@ -4,12 +4,12 @@ import math
 from collections.abc import Callable
 from statistics import fmean
 
-from harness.model.space import Range, Settings
+from harness.model.space import Settings, Space
 from harness.results.records import Trial
 from harness.search.problem import CellEnded, Problem, Steps, WantedFit
 from harness.search.sampling import suggest
 
-Sampler = Callable[[dict[str, Range], list[Trial], int], Settings]
+Sampler = Callable[[Space, list[Trial], int], Settings]
 
 # A trial's first score comes from the fewest splits that hold this many validation nodes.
 FIRST_NODES = 100
@@ -27,9 +27,13 @@ def race(problem: Problem, sampler: Sampler = suggest) -> Steps[tuple[Settings, 
         return problem.defaults, []
     trials: list[Trial] = []
     first_splits = problem.splits[: math.ceil(FIRST_NODES / problem.val_nodes)]
+    given = [{}, *problem.try_first]
     for number in range(problem.trials):
-        proposed = sampler(problem.space, trials, problem.seed(number)) if number else {}
-        trials.append(Trial(settings=problem.defaults | proposed, state="complete", scores=[]))
+        if number < len(given):
+            proposed = given[number]
+        else:
+            proposed = sampler(problem.space, trials, problem.seed(number))
+        trials.append(Trial(settings=problem.completed(proposed), state="complete", scores=[]))
         yield from _score(trials[-1], first_splits, is_default=not number)
     best = yield from _finish(trials, problem.splits, problem.val_nodes)
     if best is None:

@@ -1,43 +1,93 @@
 """Asks Optuna for a trial's settings, as a pure function of the earlier trials."""
 
-import optuna
-from optuna.distributions import BaseDistribution, CategoricalDistribution, FloatDistribution
+from collections.abc import Sequence
+from typing import Any
 
-from harness.model.space import Choice, LogUniform, Range, Settings
+import optuna
+from optuna.distributions import (
+    BaseDistribution,
+    CategoricalDistribution,
+    FloatDistribution,
+    IntDistribution,
+)
+
+from harness.model.space import (
+    Choice,
+    Integer,
+    LogUniform,
+    Settings,
+    Space,
+    Uniform,
+    When,
+    unconditional,
+)
 from harness.results.records import Trial
 
-# TPE's own ten would leave a budget of twelve almost wholly random.
+# TPE's own ten would leave a budget of twelve almost wholly random. The defaults count as one.
 RANDOM_TRIALS = 5
+# A log range that includes 0 goes on this many times lower, and all of that stretch stands for 0.
+ZERO_STRETCH = 10
 
 
-def suggest(space: dict[str, Range], earlier: list[Trial], seed: int) -> Settings:
+def suggest(space: Space, earlier: list[Trial], seed: int) -> Settings:
+    sampler = optuna.samplers.TPESampler(seed=seed, n_startup_trials=RANDOM_TRIALS)
+    # A failure counts as the worst score, to be avoided.
+    return ask(sampler, space, [(trial.settings, trial.estimate or 0.0) for trial in earlier])
+
+
+def ask(
+    sampler: optuna.samplers.BaseSampler, space: Space, scored: Sequence[tuple[Settings, float]]
+) -> Settings:
     """A new study for each trial: a stored one would not resume exactly after a kill."""
     optuna.logging.set_verbosity(optuna.logging.ERROR)
-    distributions = {name: _distribution(values) for name, values in sorted(space.items())}
-    sampler = optuna.samplers.TPESampler(seed=seed, n_startup_trials=RANDOM_TRIALS)
+    ranges = {name: unconditional(values) for name, values in sorted(space.items())}
+    distributions = {name: _distribution(values) for name, values in ranges.items()}
     study = optuna.create_study(direction="maximize", sampler=sampler)
-    for trial in earlier:
+    for settings, score in scored:
         known = {
-            name: _nearest(trial.settings[name], values)
+            name: _to_optuna(settings[name], ranges[name])
             for name, values in space.items()
-            if not isinstance(values, Choice) or trial.settings[name] in values
+            if _is_known(settings[name], ranges[name])
+            and (not isinstance(values, When) or values.applies(settings))
         }
         study.add_trial(
             optuna.trial.create_trial(
                 params=known,
                 distributions={name: distributions[name] for name in known},
-                value=trial.estimate or 0.0,  # a failure counts as the worst score, to be avoided
+                value=score,
             )
         )
-    return study.ask(distributions).params
+    proposed = study.ask(distributions).params
+    return {name: _from_optuna(value, ranges[name]) for name, value in proposed.items()}
 
 
-def _distribution(values: Range) -> BaseDistribution:
+def _distribution(values: Choice | Uniform) -> BaseDistribution:
     if isinstance(values, Choice):
         return CategoricalDistribution(values.values)
-    return FloatDistribution(values.low, values.high, log=isinstance(values, LogUniform))
+    if isinstance(values, Integer):
+        return IntDistribution(int(values.low), int(values.high), log=values.log)
+    low = values.low / ZERO_STRETCH if _includes_zero(values) else values.low
+    return FloatDistribution(low, values.high, log=isinstance(values, LogUniform))
 
 
-def _nearest(value: float, values: Range) -> float:
+def _includes_zero(values: Choice | Uniform) -> bool:
+    return isinstance(values, LogUniform) and values.or_zero
+
+
+def _is_known(value: Any, values: Choice | Uniform) -> bool:
+    return value in values if isinstance(values, Choice) else isinstance(value, int | float)
+
+
+def _to_optuna(value: Any, values: Choice | Uniform) -> Any:
     """A default may lie outside its range, as a weight decay of 0 does."""
-    return value if isinstance(values, Choice) else min(max(value, values.low), values.high)
+    if isinstance(values, Choice):
+        return value
+    if value == 0 and _includes_zero(values):
+        return values.low / ZERO_STRETCH**0.5
+    return min(max(value, values.low), values.high)
+
+
+def _from_optuna(value: Any, values: Choice | Uniform) -> Any:
+    return (
+        0.0 if isinstance(values, LogUniform) and values.or_zero and value < values.low else value
+    )

@@ -116,7 +116,7 @@ class Tracker:
         self.client.set_tag(parent, "content", content)  # last, as the mark of a whole entry
 
     def _log_children(self, result: CellResult, tags: dict[str, str]) -> None:
-        fits = {fit.split: fit for fit in result.fits}
+        fits = {(fit.repeat, fit.split): fit for fit in result.fits}
         for search in result.searches:
             suffix = "" if len(result.searches) == 1 else f", split {search.splits[0]}"
             for number, trial in enumerate(search.trials):
@@ -126,7 +126,7 @@ class Tracker:
                 own = tags | {"kind": "trial", "state": trial.state}
                 run = self._start(f"trial {number}{suffix}", own, trial.settings, metrics)
                 self.client.set_terminated(run, "FAILED" if trial.state == "failed" else "FINISHED")
-            for fit in (fits[split] for split in search.splits if split in fits):
+            for fit in filter(None, (fits.get((search.repeat, split)) for split in search.splits)):
                 parameters = search.settings | {"split": fit.split, "seed": fit.seed}
                 metrics = {"val": fit.val, "test": fit.test or 0.0, "seconds": fit.seconds}
                 own = tags | {"kind": "final"}

@@ -34,6 +34,11 @@ class MPformerModel(Model):
         "start": Choice("random", "identity"),
         "readout": Choice("own", "mean", "concat"),
     }
+    full_space = {
+        "width": Choice(16, 32, 64, 128, 256),
+        "depth": Choice(1, 2),
+        "heads": Choice(1, 2, 4),
+    }
 
     def __init__(
         self,

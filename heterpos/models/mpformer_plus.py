@@ -35,6 +35,7 @@ class MPformerPlus(Model):
         "weight_decay": LogUniform(2e-4, 1e-2),
         "edges": Choice("outgoing", "undirected"),  # `reverse` gives the incoming edges
     }
+    full_space = {"width": Choice(32, 64, 128, 256)}
     defaults = {"edges": "outgoing", "features": "row"}
     gates: Tensor
 

@@ -2,17 +2,19 @@
 
 from statistics import fmean
 
-from harness.reports.frames import comparable_means
-from harness.reports.statistics import friedman, tied_with_best
+from harness.reports.frames import column_contenders, comparable_means
+from harness.reports.statistics import Contenders, friedman
 from harness.reports.table import Entry, Line, Table, mean_and_std
 from harness.reports.tables import labels
 from harness.results.read import Results
 
-FAMILIES = ["Classic", "Other GNNs", "Graph transformers", "MPformer"]
+FAMILIES = ["Simple methods", "Classic", "Other GNNs", "Graph transformers", "MPformer"]
 TIE = (
-    "Cannot be told apart from the best in its column, by a paired t-test at 5% corrected for "
-    "overlapping splits (Nadeau and Bengio 2003), with Holm's adjustment over all pairs."
+    "Could be the best in its column, by multiple comparisons with the best at 5% (Hsu 1984), "
+    "corrected for overlapping splits (Nadeau and Bengio 2003)."
 )
+DETECTABLE = "The smallest gap to the best, in points, that could have ruled a model out."
+NO_VERDICT = "No verdict: that takes two models, two splits and scores that vary."
 
 
 def accuracy_table(results: Results) -> Table:
@@ -29,26 +31,41 @@ def accuracy_table(results: Results) -> Table:
         row: labels.origin(table, *(results.cells[row, name] for name in manifest.datasets))
         for row in manifest.rows
     }
-    columns = [_column(table, results, name, row_marks) for name in manifest.datasets]
+    verdicts = {name: column_contenders(results, name) for name in manifest.datasets}
+    columns = [_column(table, results, name, row_marks, verdicts[name]) for name in verdicts]
     if ranks := _ranks(table, results):
         columns.append(ranks)
     groups: dict[str, list[Line]] = {family: [] for family in FAMILIES}
     for (row, info), *line in zip(manifest.rows.items(), *columns, strict=True):
-        groups.setdefault(info.family, []).append([Entry(row, marks=row_marks[row]), *line])
+        marks = row_marks[row] + labels.row_notes(table, manifest, row)
+        groups.setdefault(info.family, []).append([Entry(row, marks=marks), *line])
     table.groups = [group for group in groups.values() if group]
+    if len(manifest.rows) > 1:
+        gaps = [_detectable(table, verdict) for verdict in verdicts.values()]
+        heading = Entry("Detectable", marks=table.mark(DETECTABLE))
+        table.groups.append([[heading, *gaps, *[Entry("")] * bool(ranks)]])
     table.align = "l" + "r" * len(columns)
     return table
 
 
+def _detectable(table: Table, verdict: Contenders | None) -> Entry:
+    if verdict is None:
+        return Entry("none", marks=table.mark(NO_VERDICT))
+    return Entry(f"{verdict.detectable:.1f}")
+
+
 def _column(
-    table: Table, results: Results, dataset: str, row_marks: dict[str, tuple[str, ...]]
+    table: Table,
+    results: Results,
+    dataset: str,
+    row_marks: dict[str, tuple[str, ...]],
+    verdict: Contenders | None,
 ) -> list[Entry]:
     scores = {cell.row: cell.scores for cell in results.column(dataset) if cell.complete}
     # Compared as printed, so that two equal numbers are never told apart by a hidden digit.
     shown = {row: round(fmean(values), 2) for row, values in scores.items()}
     places = sorted(set(shown.values()), reverse=True)
-    ratio = results.manifest.datasets[dataset].test_to_train
-    ties = tied_with_best(scores, ratio) if scores else set()
+    ties = verdict.models if verdict else set()
     column = []
     for cell in results.column(dataset):
         if not cell.complete:
@@ -56,7 +73,7 @@ def _column(
             continue
         summary = cell.summary()
         place = places.index(shown[cell.row])
-        marks = labels.approximations(table, cell)
+        marks = labels.approximations(table, cell) + labels.edge_weights(table, cell)
         marks += () if row_marks[cell.row] else labels.origin(table, cell)
         marks += table.mark(TIE) if place and cell.row in ties else ()
         text = mean_and_std(summary["test_mean"], summary.get("test_std"))

@@ -70,7 +70,7 @@ def settings_table(results: Results) -> Table:
 def _chosen(cell: CellResult, name: str) -> str:
     values = [search.settings.get(name) for search in cell.searches]
     if len(set(values)) != 1:
-        return "by split" if values else ""
+        return ("by repeat" if cell.searches[-1].repeat else "by split") if values else ""
     return f"{values[0]:.3g}" if isinstance(values[0], float) else str(values[0])
 
 

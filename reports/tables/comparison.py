@@ -1,6 +1,6 @@
 """Two models, dataset by dataset, with a verdict in words."""
 
-from harness.reports.statistics import paired_difference
+from harness.reports.frames import cell_difference
 from harness.reports.table import Entry, Line, Table, entries
 from harness.reports.tables import labels
 from harness.results.read import Results
@@ -29,10 +29,12 @@ def _verdict(results: Results, first: str, second: str, dataset: str) -> Line:
     for cell in cells:
         if not cell.complete:
             return entries("", "", "", f"no verdict: {cell.row} is {cell.state}")
-    ratio = results.manifest.datasets[dataset].test_to_train
-    found = paired_difference(cells[0].scores, cells[1].scores, ratio)
-    if len(cells[0].scores) < 2:
-        return entries(f"{found.mean:+z.2f}", "", "", "no verdict from one split")
+    found = cell_difference(results, *cells)
+    if not found.has_verdict:
+        cause = (
+            "one split" if cells[0].replicates.shape[1] < 2 else "a difference that never varies"
+        )
+        return entries(f"{found.mean:+z.2f}", "", "", f"no verdict from {cause}")
     better = f"{first if found.mean > 0 else second} is better"
     return [
         *entries(f"{found.mean:+z.2f}", f"[{found.low:+z.2f}, {found.high:+z.2f}]"),

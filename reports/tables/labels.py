@@ -1,16 +1,31 @@
 """The captions, headings and footnotes that the tables share."""
 
+from collections import defaultdict
 from collections.abc import Callable
 
+from harness.protocol import PER_CLASS, Protocol
 from harness.reports.table import Entry, Table, counted
 from harness.results.read import CellResult
 from harness.results.records import DatasetInfo, Manifest
 
-METRICS = {"accuracy": "accuracy", "roc_auc": "ROC AUC"}
+METRICS = {
+    "accuracy": "accuracy",
+    "balanced_accuracy": "balanced accuracy",
+    "macro_f1": "macro F1",
+    "roc_auc": "ROC AUC",
+    "average_precision": "average precision",
+}
+SEARCHES = {"race": "TPE with early dropping"}
+SPACES = {
+    "laptop": "laptop-sized spaces",
+    "full": "the full spaces",
+    "first": "the first release's spaces",
+}
 SELECTION = {
     "shared": "shared selection (one setting for all splits, by mean validation score)",
     "per-split": "per-split selection (each split tuned on its own validation nodes)",
 }
+USED_WEIGHTS = "Used the edges' weights."
 ORIGINS = {
     "copied": "Copied from an earlier run under this protocol, and not run here.",
     "repeated": "Run here with the settings that an earlier run chose, and not tuned again.",
@@ -21,13 +36,51 @@ def protocol(manifest: Manifest) -> str:
     rule = manifest.protocol
     trials = _by_dataset(manifest, lambda data: counted(data.trials, "trial"))
     untuned = all(data.trials == 1 for data in manifest.datasets.values())
+    search = f", by {SEARCHES[rule.search]} over {SPACES[rule.spaces]}"
+    own_rules = any(row.stopping for row in manifest.rows.values())
+    parts = [
+        _by_dataset(manifest, _splits),
+        f"{trials} for each model{', so no tuning' if untuned else search}",
+        SELECTION[rule.selection],
+        f"{'unless a note says otherwise, ' * own_rules}{stopping(rule)}",
+        f"seed {rule.seed}",
+    ]
+    if rule.repeats > 1:
+        parts.append(f"{rule.repeats} independent repeats of the search and the final fits")
+    elif not untuned:
+        parts.append("one repeat, so the search's luck is not counted")
+    return "; ".join(parts) + "."
+
+
+def stopping(rule: Protocol) -> str:
     kept = "best validation score" if rule.keep == "metric" else "lowest validation loss"
-    return (
-        f"{_by_dataset(manifest, lambda data: counted(data.splits, 'split'))}; "
-        f"{trials} for each model{', so no tuning' if untuned else ''}; "
-        f"{SELECTION[rule.selection]}; at most {rule.max_epochs} epochs with patience "
-        f"{rule.patience}, keeping the {kept}; seed {rule.seed}."
-    )
+    return f"at most {rule.max_epochs} epochs with patience {rule.patience}, keeping the {kept}"
+
+
+def _splits(data: DatasetInfo) -> str:
+    splits = counted(data.splits, "split")
+    if not data.split_scheme:
+        return splits
+    if per_class := PER_CLASS.fullmatch(data.split_scheme):
+        return f"{splits}, generated with {per_class[1]} training nodes of each class"
+    return f"{splits}, generated as {data.split_scheme} of each class"
+
+
+def row_notes(table: Table, manifest: Manifest, row: str) -> tuple[str, ...]:
+    info, where = manifest.rows[row], defaultdict(list)
+    for dataset, rule in info.stopping.items():
+        if dataset in manifest.datasets:
+            where[stopping(rule)].append(dataset)
+    usual, *others = sorted(where, key=lambda text: -len(where[text])) or [""]
+    rules = [usual, *(f"on {', '.join(where[text])}, {text}" for text in others)]
+    notes = [f"Settings from {info.settings_from}."] * bool(info.settings_from)
+    notes += [f"Trained for {'; '.join(rules)}."] * bool(usual)
+    return table.mark(" ".join(notes)) if notes else ()
+
+
+def edge_weights(table: Table, cell: CellResult) -> tuple[str, ...]:
+    used = any(fit.used_edge_weights for fit in cell.fits)
+    return table.mark(USED_WEIGHTS) if used else ()
 
 
 def metric(manifest: Manifest) -> str:
@@ -38,6 +91,9 @@ def dataset_heading(table: Table, manifest: Manifest, name: str) -> Entry:
     data = manifest.datasets[name]
     notes = ["Synthetic: a generated graph, not real data."] if data.synthetic else []
     notes += [f"{name}: {finding}." for finding in data.findings]
+    notes += [
+        f"{name} has edge weights, which only the marked models used."
+    ] * data.has_edge_weights
     twins = [
         other for other, each in manifest.datasets.items() if each.feature_hash == data.feature_hash
     ]
@@ -56,7 +112,7 @@ def approximations(table: Table, cell: CellResult) -> tuple[str, ...]:
 
 
 def origin(table: Table, *cells: CellResult) -> tuple[str, ...]:
-    """A mark for cells that all came from a reference in the same way."""
+    """A mark for cells that all came from a snapshot in the same way."""
     origins = {cell.origin for cell in cells}
     return table.mark(ORIGINS[cells[0].origin]) if len(origins) == 1 and cells[0].origin else ()
 

@@ -1,8 +1,6 @@
 """Each row's paired difference from the suite's reference row."""
 
-import math
-
-from harness.reports.statistics import paired_difference
+from harness.reports.frames import cell_difference
 from harness.reports.table import Entry, Table
 from harness.reports.tables import labels
 from harness.results.read import Results
@@ -37,8 +35,7 @@ def _difference(table: Table, results: Results, row: str, against: str, dataset:
         return labels.missing(table, cell)
     if not reference.complete:
         return Entry("no reference")
-    ratio = results.manifest.datasets[dataset].test_to_train
-    found = paired_difference(cell.scores, reference.scores, ratio)
-    interval = f" [{found.low:+z.1f}, {found.high:+z.1f}]" if math.isfinite(found.low) else ""
+    found = cell_difference(results, cell, reference)
+    interval = f" [{found.low:+z.1f}, {found.high:+z.1f}]" if found.has_verdict else ""
     marks = labels.approximations(table, cell)
     return Entry(f"{found.mean:+z.1f}{interval}", found.excludes_zero, marks)

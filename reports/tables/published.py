@@ -3,14 +3,26 @@
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from harness.reports.table import Entry, Line, Table, entries, mean_and_std
 from harness.reports.tables import labels
 from harness.results.read import CellResult, Results
+from harness.results.records import Manifest
 
 # A gap counts if it is larger than this many points and than the published std.
 TOLERANCE = 2.5
+USUAL_RULE = (
+    f"Their budgets and protocols differ from ours. Gaps more than {TOLERANCE} points and one "
+    "published standard deviation below are in bold."
+)
+# With the authors' own settings less is allowed, and in either direction.
+AUTHORS_TOLERANCE = 1.5
+AUTHORS_RULE = (
+    f"Gaps of more than {AUTHORS_TOLERANCE} points and one published standard deviation, either "
+    "way, are in bold."
+)
 READ_FROM = {
     "original": "read in the original",
     "reprint": "read in another paper's reprint",
@@ -20,16 +32,17 @@ READ_FROM = {
 
 def published_figures() -> pd.DataFrame:
     """`model` is empty for a dataset's best known figure, if we do not implement that model."""
-    return pd.read_csv(Path(__file__).with_name("published.csv"), keep_default_na=False)
+    return pd.read_csv(
+        Path(__file__).with_name("published.csv"), keep_default_na=False, na_values={"std": ""}
+    )
 
 
 def published_table(results: Results) -> Table:
     manifest, figures = results.manifest, published_figures()
     table = Table("published", align="llrlrrl")
     table.caption = (
-        "Measured here, beside figures that others published and we did not measure. Their budgets "
-        f"and protocols differ from ours. Gaps more than {TOLERANCE} points and one published "
-        f"standard deviation below are in bold. Ours: {labels.protocol(manifest)}"
+        "Measured here, beside figures that others published and we did not measure. "
+        f"{AUTHORS_RULE if manifest.published else USUAL_RULE} Ours: {labels.protocol(manifest)}"
     )
     table.header = entries(
         "Model", "Dataset", "Measured here", "Published as", "Published", "Gap", "Source"
@@ -38,9 +51,12 @@ def published_table(results: Results) -> Table:
     datasets = [name for name, data in manifest.datasets.items() if data.citation]
     for row, info in manifest.rows.items():
         own = figures[figures.model == (info.model if info.built_in else None)]
+        if info.published_as or info.settings_from:
+            own = own[own.published_as == info.published_as]
         lines = [
-            _line(table, results.cells[row, dataset], figure)
+            _line(table, manifest, results.cells[row, dataset], figure)
             for dataset in datasets
+            if results.cells[row, dataset].state != "not run"
             for figure in own[own.dataset == dataset].itertuples()
         ]
         table.groups += [lines] if lines else []
@@ -49,24 +65,29 @@ def published_table(results: Results) -> Table:
         [*entries("best known", figure.dataset, ""), *_cited(table, figure, Entry(""))]
         for figure in best.sort_values("dataset").itertuples()
     ]
-    table.groups += [lines] if lines else []
+    table.groups += [lines] if lines and not manifest.published else []
     if not table.groups:
         table.caption = "No published figure is known for these datasets."
     return table
 
 
-def _line(table: Table, cell: CellResult, figure: Any) -> Line:
+def _line(table: Table, manifest: Manifest, cell: CellResult, figure: Any) -> Line:
     if cell.complete:
         summary = cell.summary()
         text = mean_and_std(summary["test_mean"], summary.get("test_std"))
         measured = Entry(text, marks=labels.approximations(table, cell))
         points = summary["test_mean"] - figure.mean
-        gap = Entry(f"{points:+.2f}", bold=points < -max(TOLERANCE, figure.std))
+        miss, allowed = (
+            (abs(points), AUTHORS_TOLERANCE) if manifest.published else (-points, TOLERANCE)
+        )
+        gap = Entry(f"{points:+.2f}", bold=miss > np.fmax(allowed, figure.std))
     else:
         measured, gap = labels.missing(table, cell), Entry("")
-    return [*entries(cell.row, cell.dataset), measured, *_cited(table, figure, gap)]
+    name = Entry(cell.row, marks=labels.row_notes(table, manifest, cell.row))
+    return [name, Entry(cell.dataset), measured, *_cited(table, figure, gap)]
 
 
 def _cited(table: Table, figure: Any, gap: Entry) -> Line:
+    std = None if np.isnan(figure.std) else figure.std
     source = Entry(figure.source, marks=table.mark(f"Figure {READ_FROM[figure.read_from]}."))
-    return [*entries(figure.published_as, mean_and_std(figure.mean, figure.std)), gap, source]
+    return [*entries(figure.published_as, mean_and_std(figure.mean, std)), gap, source]

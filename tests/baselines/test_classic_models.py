@@ -4,7 +4,7 @@ from torch.func import functional_call
 from torch.nn import functional as F
 from torch_geometric.nn import GATConv, GCNConv, SAGEConv
 
-from tests.helpers import NODES, assert_same_function, make
+from tests.helpers import NODES, affine, assert_same_function, dense_links, make, normalised
 
 
 def test_mlp_ignores_the_graph(graph):
@@ -59,3 +59,12 @@ def test_sage_equals_pygs_layers(graph, edges):
         h = functional_call(SAGEConv(*layer.own.weight.shape), weights, (h, model.graph.edge_index))
         h = h.relu() if layer is model.layers[0] else h
     assert_same_function(model(NODES), h[NODES], model.parameters())
+
+
+def test_a_projection_and_a_classifier_surround_the_layers(graph):
+    model = make("gcn", graph, features="raw", projection=True, classifier=True)
+    h = affine(model.project, graph.dense_x)
+    for layer in model.layers:
+        h = (normalised(dense_links(graph)) @ h @ layer.weight + layer.bias).relu()
+    assert len(model.layers) == 2
+    assert_same_function(model(NODES), affine(model.classify, h)[NODES], model.parameters())

@@ -1,5 +1,6 @@
 """Each model against PyG's layer, or against its paper's formula on dense matrices."""
 
+import copy
 import math
 
 import pytest
@@ -8,6 +9,7 @@ from torch.func import functional_call
 from torch.nn import functional as F
 from torch_geometric.nn import APPNP, GCN2Conv, MixHopConv
 
+from harness.fit.adam import adam
 from harness.plugins.find import find_model
 from harness.plugins.settings import build, pin
 from tests.helpers import (
@@ -145,3 +147,61 @@ def test_mpformer_plus_gates_unit_tokens_with_a_map_for_each_hop(graph, gate, le
     encoded = model.position.encode(tokens)
     h = torch.cat([model.layer(encoded)[0], *encoded[1:]], dim=1)
     assert_equals(model, model.classify(h.relu()))
+
+
+def test_dir_sage_adds_the_node_itself_to_the_means_of_both_directions(graph):
+    model = make("dir-gnn", graph, layer="sage", depth=1, alpha=0.25, features="raw")
+    (layer,), links, x = model.layers, dense_links(model.graph), graph.dense_x
+    heard = [
+        affine(m, F.normalize(a, p=1) @ x)
+        for m, a in zip(layer.maps, (links, links.T), strict=True)
+    ]
+    h = F.normalize((affine(layer.own, x) + 0.25 * heard[0] + 0.75 * heard[1]).relu())
+    assert_same_function(model(NODES), model.classify(h)[NODES], model.parameters())
+
+
+def test_glognn_equals_its_coefficient_matrix(graph):
+    model = make("glognn", graph, features="raw", alpha=2.0, beta=3.0, gamma=0.4, delta=0.7)
+    walk, x = F.normalize(dense_links(graph) + torch.eye(40), p=1), graph.dense_x
+    h = 0.7 * affine(model.from_features, x) + 0.3 * affine(model.from_links, walk)
+    h = first = model.classify(h.relu())
+    near = model.hop_weights[0] * walk + model.hop_weights[1] * walk @ walk
+    for _ in range(2):
+        z = (0.6 * (h - 0.4 * first) @ h.T + 3 * near) @ (
+            0.36 * h @ h.T + 5 * torch.eye(40)
+        ).inverse()
+        h = 0.6 * z @ h + 0.4 * first
+    assert_same_function(model(NODES), h[NODES], model.parameters())
+
+
+@pytest.mark.parametrize("name", ["gat-sep", "gt-sep"])
+def test_the_sep_models_set_a_node_beside_its_attended_neighbours(graph, name):
+    model, links = make(name, graph, depth=1, features="raw"), dense_links(graph)
+    h = F.gelu(affine(model.project, graph.dense_x))
+    norm, block = model.layers[0]
+    if name == "gat-sep":
+        own = values = block[0].project(norm(h))
+        scores = block[0].receiver(own).T[:, :, None] + block[0].sender(own).T[:, None]
+        scores, finish = F.leaky_relu(scores, 0.2), block[1]
+    else:
+        query, key, values = block.project(own := norm(h)).chunk(3, dim=1)
+        scores = torch.einsum("ihd,jhd->hij", query.view(40, 2, 32), key.view(40, 2, 32)) / 32**0.5
+        finish = block.mix
+    weights = F.normalize(scores.exp() * links, p=1, dim=2)
+    heard = torch.einsum("hij,jhd->ihd", weights, values.view(40, 2, 32)).flatten(1)
+    h = h + finish(torch.cat([own, heard], dim=1))
+    h = h + model.layers[1](h) if name == "gt-sep" else h
+    assert_same_function(model(NODES), model.classify(h)[NODES], model.parameters())
+
+
+def test_linkx_can_decay_as_adamw_does(graph):
+    model = make("linkx", graph, decoupled_decay=True)
+    twin = copy.deepcopy(model)
+    optimisers = (
+        adam(model.parameter_groups(), 0.01, 0.5),
+        torch.optim.AdamW(twin.parameters(), 0.01, weight_decay=0.5),
+    )
+    for network, optimiser in zip((model, twin), optimisers, strict=True):
+        network(NODES).square().sum().backward()
+        optimiser.step()
+    torch.testing.assert_close(model.classify.weight, twin.classify.weight)

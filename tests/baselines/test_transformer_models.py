@@ -209,7 +209,7 @@ def test_polynormer_gates_local_attention_then_adds_global_attention(graph, epoc
         gat, beta = layer.attention, layer.beta.sigmoid()
         weights = {"att_src": gat.sender.T[None], "att_dst": gat.receiver.T[None], "bias": gat.bias}
         weights["lin.weight"] = gat.weight.T
-        theirs = GATConv(32, 32, add_self_loops=False)
+        theirs = GATConv(32, 32)
         value = (functional_call(theirs, weights, (h, graph.edge_index)) + layer.own(h)).relu()
         h = (1 - beta) * layer.norm(layer.gate(h).relu() * value) + beta * value
         total = total + h
@@ -219,3 +219,25 @@ def test_polynormer_gates_local_attention_then_adds_global_attention(graph, epoc
     h = model.mix(layer.norm(attended) * (gate + layer.beta.sigmoid())).relu()
     logits = model.classify_local(total) if epoch < 100 else model.classify_global(h)
     assert_same_function(model(NODES), logits[NODES], model.parameters())
+
+
+@pytest.mark.parametrize("value_map", [False, True])
+def test_difformer_equals_its_dense_diffusion(graph, value_map):
+    model = make("difformer", graph, depth=1, graph_weight=0.8, value_map=value_map)
+    h = model.first_norm(affine(model.project, graph.dense_x)).relu()
+    query, key, *mapped = model.maps[0](h).split(64, dim=1)
+    weights = F.normalize(1 + (query / query.norm()) @ (key / key.norm()).T, p=1)
+    update = (0.2 * weights + 0.8 * normalised(dense_links(graph))) @ (
+        mapped[0] if value_map else h
+    )
+    plain = model.classify(model.norms[0]((h + update) / 2))
+    assert_same_function(model(NODES), plain[NODES], model.parameters())
+
+
+def test_sgformer_without_a_value_map_equals_one_whose_map_is_the_identity(graph):
+    without, with_map = (make("sgformer", graph, value_map=option) for option in (False, True))
+    state = without.state_dict()
+    state["project.weight"] = torch.cat([state["project.weight"], torch.eye(64)])
+    state["project.bias"] = F.pad(state["project.bias"], (0, 64))
+    with_map.load_state_dict(state)
+    torch.testing.assert_close(without(NODES), with_map(NODES))

@@ -44,3 +44,14 @@ def test_the_transpose_follows_learned_values(graph):
     for _ in range(2):
         assert torch.equal(matrix.T.to_dense(), matrix.to_dense().T)
         matrix.values.data += torch.rand(graph.num_edges)
+
+
+def test_it_is_called_and_reset_as_pygs_models_are(data):
+    model = MPformer(30, 3, 8, start="identity").eval()
+    assert torch.equal(model(data.x, data.edge_index), model(data))
+    assert torch.equal(model(x=data.x, edge_index=data.edge_index), model(data=data))
+    for parameter in model.parameters():
+        parameter.data.fill_(7)
+    model.reset_parameters()
+    assert all(parameter.abs().max() < 1.1 for parameter in model.parameters())
+    assert model.position.weight[0].diagonal().min() > 0.9

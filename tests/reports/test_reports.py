@@ -148,7 +148,7 @@ def test_compare_gives_a_verdict_for_each_dataset(run, cli):
     lines = cli("compare", "out", "mlp", "gcn").out.splitlines()
     (line,) = [line for line in lines if line.startswith("synthetic-homophilous")]
     assert f"{means.mlp - means.gcn:+.2f}" in line and line.endswith("gcn is better")
-    assert cli("compare", "out", "gcn", "gcn").out.count("cannot be told apart") == 2
+    assert cli("compare", "out", "gcn", "gcn").out.count("no verdict") == 2
 
 
 def test_the_cost_table_counts_every_trial(run):

@@ -3,7 +3,7 @@ import pytest
 from scipy import stats
 
 from harness.reports.figures.ranks import cliques
-from harness.reports.statistics import friedman, holm, paired_difference, tied_with_best
+from harness.reports.statistics import contenders, dunnett, friedman, luck, paired_difference
 
 
 def test_the_interval_against_values_worked_by_hand():
@@ -30,19 +30,68 @@ def test_equal_models_on_overlapping_splits_are_rarely_called_different():
     assert alarms[20 / 48] <= 50 and alarms[0] > 150
 
 
-def test_holm_against_values_worked_by_hand():
-    assert holm([0.04, 0.01, 0.03, 0.6]) == pytest.approx([0.09, 0.04, 0.09, 0.6])
+def simulated(random, means, repeats=1, search=0.0, spreads=1.0):
+    """Each model is right on its own nodes of a graph, with a search's luck and a fit's noise."""
+    tests = [random.permutation(500)[:100] for _ in range(10)]
+    correct = random.random((len(means), 500)) < np.array(means)[:, None] / 100
+    by_split = 100 * correct[:, tests].mean(axis=2)[:, None]
+    of_search = search * random.normal(size=(len(means), repeats, 1))
+    noise = np.reshape(spreads, (-1, 1, 1)) * random.normal(size=(len(means), repeats, 10))
+    return by_split + of_search + noise
 
 
-def test_a_clearly_worse_model_is_not_tied_and_equal_ones_rarely_fall_out():
+@pytest.mark.parametrize(
+    ("models", "options"),
+    [
+        (2, {}),
+        (8, {}),
+        (8, {"spreads": [15] + [1] * 7}),
+        (5, {"repeats": 3, "search": 4.0}),
+    ],
+)
+def test_the_true_best_is_kept_at_least_95_times_in_100(models, options):
+    """At its hardest, when the best leads by next to nothing."""
+    random, kept = np.random.default_rng(0), 0
+    for _ in range(400):
+        scores = simulated(random, [80.01] + [80] * (models - 1), **options)
+        kept += 0 in contenders(dict(enumerate(scores)), 20 / 48).models
+    assert kept >= 380
+
+
+def test_a_gap_well_past_the_detectable_one_rules_a_model_out():
+    scores = simulated(np.random.default_rng(0), [80, 79, 78, 55])
+    found = contenders(dict(enumerate(scores)), 20 / 48)
+    assert found.models == {0, 1, 2} and 4 < found.detectable < 12
+
+
+def test_dunnetts_critical_values_equal_the_printed_ones():
+    assert dunnett(1, 9) == pytest.approx(stats.t.isf(0.05, 9), abs=1e-3)
+    assert [dunnett(3, 10), dunnett(9, 60)] == pytest.approx([2.34, 2.48], abs=0.006)
+
+
+@pytest.mark.parametrize("scores", [([50], [100]), ([50, 50, 50], [100, 100, 100])])
+def test_one_split_or_no_variance_gives_no_verdict(scores):
+    found = paired_difference(*scores, 0.4)
+    assert not found.has_verdict and not found.excludes_zero and found.p == 1
+    assert contenders(dict(enumerate(scores)), 0.4) is None
+
+
+@pytest.mark.parametrize(
+    ("repeats", "rates"), [(1, (0.4, 1)), (3, (0.02, 0.08)), (5, (0.03, 0.07))]
+)
+def test_repeats_keep_a_model_from_beating_itself(repeats, rates):
+    """The splits are the same for both, and only the searches' luck and the fits' differ."""
     random, alarms = np.random.default_rng(0), 0
-    for _ in range(200):
-        correct = random.random((5, 200)) < np.array([0.8, 0.8, 0.8, 0.8, 0.2])[:, None]
-        tests = [random.permutation(200)[:40] for _ in range(10)]
-        ties = tied_with_best(dict(zip("abcdz", correct[:, tests].mean(2), strict=True)), 20 / 48)
-        assert "z" not in ties
-        alarms += len(ties) < 3
-    assert alarms <= 10
+    for _ in range(1000):
+        both = 2 * random.normal(size=(2, repeats, 1)) + random.normal(size=(2, repeats, 10))
+        alarms += paired_difference(*both, 20 / 48).excludes_zero
+    assert rates[0] < alarms / 1000 < rates[1]
+
+
+def test_the_causes_of_variance_are_told_apart():
+    normal = np.random.default_rng(0).normal
+    scores = normal(0, 3, (1, 400)) + normal(0, 2, (400, 1)) + normal(0, 1, (400, 400))
+    assert np.sqrt(luck(scores)) == pytest.approx([3, 2, 1], rel=0.1)
 
 
 def test_friedman_equals_scipys_with_ties():

@@ -5,8 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from harness.data.dataset import UNLABELLED, Dataset, Split, stratified_splits
+from harness.data.dataset import UNLABELLED, Dataset, Split
 from harness.data.own.limits import require_within
+from harness.data.schemes import USUAL_SCHEME, generate_splits
 from harness.errors import InputError
 
 
@@ -35,13 +36,13 @@ def with_splits(dataset: Dataset, where: str) -> Dataset:
     """Generate splits for a dataset that has none."""
     if dataset.splits:
         return dataset
-    splits = stratified_splits(dataset.labels)
+    splits = generate_splits(dataset.labels)
     if not all(map(len, splits[0])):
         raise InputError(
             f"{where} has too few labelled nodes in each class to split 48/32/20; "
             "label at least 5 nodes of some class, or give your own splits"
         )
-    return replace(dataset, splits=splits, generated_splits=True)
+    return replace(dataset, splits=splits, split_scheme=USUAL_SCHEME)
 
 
 def check_split(split: Split, labels: np.ndarray, ids: Sequence[object], where: str) -> None:

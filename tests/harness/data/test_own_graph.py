@@ -212,7 +212,7 @@ def test_generated_splits_are_stratified_saved_and_read_back_the_same(run, tmp_p
         ]
     run("--datasets", folder, "--trials", 1)
     shutil.copy("out/splits/pets.csv", f"{folder}/splits.csv")
-    assert not load_dataset(folder).generated_splits
+    assert not load_dataset(folder).split_scheme
     assert load_dataset(folder).hash == generated.hash
 
 

@@ -7,7 +7,6 @@ import pandas as pd
 import pytest
 
 from harness.data.load import load_dataset
-from harness.fit.metrics import score
 from harness.model import Choice, Linear, Model
 from harness.results.read import load_results
 from harness.runner.driver import run_request
@@ -136,12 +135,3 @@ def test_cells_of_another_budget_are_not_shown_beside_the_new_ones(run):
     run("--trials", 1)
     assert "other budget" in run("--models", "gcn", "--trials", 2).out
     assert [cell.row for cell in load_results(Path("out")).complete()] == ["gcn"]
-
-
-def test_roc_auc_equals_scikit_learns_with_ties():
-    from sklearn.metrics import roc_auc_score
-
-    random = np.random.default_rng(0)
-    logits, labels = random.integers(0, 4, (200, 2)).astype(float), random.integers(0, 2, 200)
-    expected = 100 * roc_auc_score(labels, logits[:, 1] - logits[:, 0])
-    assert score("roc_auc", logits, labels) == pytest.approx(expected)

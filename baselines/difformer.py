@@ -1,0 +1,65 @@
+"""DIFFormer: diffusion among all nodes by linear attention, beside a GCN (Wu et al. 2023)."""
+
+import torch
+from torch import Tensor, nn
+
+from harness.model import Choice, Graph, Integer, Linear, Model, Uniform, dropout, take_rows
+
+
+class DIFFormer(Model):
+    """DIFFormer-s with one head: weights ∝ 1 + q_i · k_j, with Q and K of unit Frobenius norm.
+
+    A layer is LN((1 - alpha) H + alpha (attention + Â) V). With a `graph_weight` the two are mixed
+    by it, and at 0 the edges go unused.
+    """
+
+    revision = 1
+    family = "Graph transformers"
+    citation = "Wu et al. 2023. DIFFormer: scalable (graph) transformers induced by energy constrained diffusion. arXiv:2301.09474"  # noqa: E501
+    space = {
+        "width": Choice(32, 64),
+        "depth": Choice(2, 4, 8),
+        "graph_weight": Choice(None, 0.0, 0.8),
+        "norm": Choice(True, False),
+        "value_map": Choice(False, True),
+        "dropout": Uniform(0.0, 0.7),
+    }
+    full_space = {
+        "width": Choice(32, 64, 128, 256),
+        "depth": Integer(1, 8),
+        "alpha": Choice(0.5, 1.0),
+    }
+    defaults = {"lr": 0.005, "weight_decay": 1e-3}
+
+    def __init__(
+        self,
+        graph: Graph,
+        width: int = 64,
+        depth: int = 2,
+        alpha: float = 0.5,
+        graph_weight: float | None = None,
+        norm: bool = True,
+        value_map: bool = False,
+        dropout: float = 0.2,
+    ) -> None:
+        super().__init__(graph)
+        self.alpha, self.rate = alpha, dropout
+        self.shares = (1.0, 1.0) if graph_weight is None else (1 - graph_weight, graph_weight)
+        self.adjacency = graph.adjacency("gcn", self_loops=True, edge_weights=True)
+        self.project = Linear(graph.num_features, width)
+        self.maps = nn.ModuleList(nn.Linear(width, (2 + value_map) * width) for _ in range(depth))
+        norm_type = nn.LayerNorm if norm else nn.Identity
+        self.first_norm = norm_type(width)
+        self.norms = nn.ModuleList(norm_type(width) for _ in range(depth))
+        self.classify = nn.Linear(width, graph.num_classes)
+
+    def forward(self, nodes: Tensor) -> Tensor:
+        h = dropout(self.first_norm(self.project(self.graph.x)).relu(), self.rate, self.training)
+        for maps, norm in zip(self.maps, self.norms, strict=True):
+            query, key, value = (*maps(h).split(h.shape[1], dim=1), h)[:3]
+            query = query / (query.norm() * key.norm())
+            totals = len(h) + query @ key.sum(0)
+            attended = torch.addmm(value.sum(0), query, key.T @ value) / totals[:, None]
+            update = self.shares[0] * attended + self.shares[1] * (self.adjacency @ value)
+            h = dropout(norm(torch.lerp(h, update, self.alpha)), self.rate, self.training)
+        return self.classify(take_rows(h, nodes))

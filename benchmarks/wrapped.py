@@ -1,0 +1,124 @@
+"""Times an epoch of an unchanged PyG module: wrapped in a PyGModel, and in a plain script."""
+
+import argparse
+from collections.abc import Callable
+from statistics import median
+
+import numpy as np
+import pandas as pd
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+from torch_geometric.nn import APPNP, FAConv, GATConv, GCNConv
+
+from benchmarks.epochs import ROUNDS, seconds_each
+from harness.data.dataset import Dataset
+from harness.data.load import load_dataset
+from harness.fit.process import prepare_torch
+from harness.fit.task import Supervision
+from harness.fit.training import Trainer
+from harness.model import Graph, PyGModel
+
+RATES = {"lr": 0.01, "weight_decay": 5e-4}
+
+
+class GCN(nn.Module):
+    def __init__(self, features: int, classes: int) -> None:
+        super().__init__()
+        self.first, self.second = GCNConv(features, 64), GCNConv(64, classes)
+
+    def forward(self, x: Tensor, edge_index: Tensor) -> Tensor:
+        h = self.first(F.dropout(x, 0.5, self.training), edge_index).relu()
+        return self.second(F.dropout(h, 0.5, self.training), edge_index)
+
+
+class GAT(nn.Module):
+    def __init__(self, features: int, classes: int) -> None:
+        super().__init__()
+        self.first = GATConv(features, 8, heads=8, dropout=0.6)
+        self.second = GATConv(64, classes, dropout=0.6)
+
+    def forward(self, x: Tensor, edge_index: Tensor) -> Tensor:
+        h = F.elu(self.first(F.dropout(x, 0.6, self.training), edge_index))
+        return self.second(F.dropout(h, 0.6, self.training), edge_index)
+
+
+class PageRankNet(nn.Module):
+    def __init__(self, features: int, classes: int) -> None:
+        super().__init__()
+        self.first, self.second = nn.Linear(features, 64), nn.Linear(64, classes)
+        self.propagate = APPNP(10, 0.1)
+
+    def forward(self, x: Tensor, edge_index: Tensor) -> Tensor:
+        h = self.first(F.dropout(x, 0.5, self.training)).relu()
+        return self.propagate(self.second(F.dropout(h, 0.5, self.training)), edge_index)
+
+
+class FAGCN(nn.Module):
+    def __init__(self, features: int, classes: int) -> None:
+        super().__init__()
+        self.first, self.last = nn.Linear(features, 32), nn.Linear(32, classes)
+        self.layers = nn.ModuleList(FAConv(32, eps=0.3, dropout=0.5) for _ in range(2))
+
+    def forward(self, x: Tensor, edge_index: Tensor) -> Tensor:
+        h = self.first(F.dropout(x, 0.5, self.training)).relu()
+        h = first = F.dropout(h, 0.5, self.training)
+        for layer in self.layers:
+            h = layer(h, first, edge_index)
+        return self.last(h)
+
+
+MODULES = {"GCN": GCN, "GAT": GAT, "APPNP": PageRankNet, "FAGCN": FAGCN}
+
+
+def wrapped_epoch(module: nn.Module, graph: Graph, dataset: Dataset) -> Callable[[], object]:
+    class Wrapped(PyGModel):
+        def build(self, *_: object, **__: object) -> nn.Module:
+            return module
+
+    (train, val, _), labels = dataset.splits[0], dataset.labels
+    split = Supervision(train, labels[train], val, labels[val], dataset.metric)
+    trainer = Trainer(Wrapped(graph), split, RATES)
+    return lambda: (trainer.step(), trainer.validate())
+
+
+def plain_epoch(module: nn.Module, graph: Graph, dataset: Dataset) -> Callable[[], object]:
+    train, val, labels = (torch.tensor(x).long() for x in (*dataset.splits[0][:2], dataset.labels))
+    x, edge_index = graph.dense_x, graph.edge_index
+    optimiser = torch.optim.Adam(
+        module.parameters(), RATES["lr"], weight_decay=RATES["weight_decay"]
+    )
+
+    def epoch() -> object:
+        optimiser.zero_grad()
+        F.cross_entropy(module.train()(x, edge_index)[train], labels[train]).backward()
+        optimiser.step()
+        with torch.no_grad():
+            return F.cross_entropy(module.eval()(x, edge_index)[val], labels[val]).item()
+
+    return epoch
+
+
+def times_faster(name: str, dataset: Dataset) -> float:
+    """The two take turns, so that a busy moment of the machine slows them alike."""
+    graph = Graph(dataset.features, dataset.links, dataset.num_classes)
+    sizes = graph.num_features, graph.num_classes
+    plain, wrapped = (
+        make(MODULES[name](*sizes), graph, dataset) for make in (plain_epoch, wrapped_epoch)
+    )
+    plain(), wrapped()
+    return median(seconds_each(plain) / seconds_each(wrapped) for _ in range(ROUNDS))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.wrapped", description=__doc__)
+    parser.add_argument("--datasets", nargs="+", default=["cora", "citeseer", "actor", "chameleon"])
+    prepare_torch()
+    datasets = map(load_dataset, parser.parse_args().datasets)
+    ratios = pd.DataFrame({d.name: {m: times_faster(m, d) for m in MODULES} for d in datasets})
+    print(ratios.round(1))
+    print(f"Times faster, in the geometric mean: {np.exp(np.log(ratios.to_numpy()).mean()):.2f}")
+
+
+if __name__ == "__main__":
+    main()

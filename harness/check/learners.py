@@ -1,0 +1,45 @@
+"""Drives either kind of method for the checks: a little training, and then its logits."""
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from harness.check.bench import NODES, SPLIT, awkward_graph
+from harness.fit.methods import fit_method
+from harness.fit.training import Trainer
+from harness.model import Graph, Model
+from harness.model.base import BaseMethod
+from harness.model.randomness import seed_everything
+from harness.model.space import Settings
+from harness.plugins.settings import build
+from harness.protocol import Protocol
+
+
+class Learner:
+    """A `Model` goes on from its last epoch. A `Method` is fitted anew."""
+
+    def __init__(
+        self, model: type[BaseMethod], settings: Settings, graph: Graph | None = None
+    ) -> None:
+        seed_everything(0)
+        self.method, self._settings = build(model, graph or awkward_graph(), settings), settings
+        if isinstance(self.method, Model):
+            self._trainer = Trainer(self.method, SPLIT, settings)
+        self.losses_were_finite = True
+
+    def train(self, epochs: int = 2) -> "Learner":
+        if not isinstance(self.method, Model):
+            rule = Protocol(max_epochs=epochs, keep="loss")
+            self._fitted = fit_method(self.method, SPLIT, self._settings, rule, final=True)
+            return self
+        for epoch in range(epochs):  # in both phases, if there is a warm-up
+            self.method.start_epoch(epoch and self.method.warmup_epochs + epoch)
+            self.losses_were_finite &= bool(np.isfinite(self._trainer.step()))
+        return self
+
+    @torch.no_grad()
+    def logits(self, nodes: Tensor | None = None) -> Tensor:
+        nodes = torch.arange(NODES) if nodes is None else nodes
+        if isinstance(self.method, Model):
+            return self.method.eval()(nodes)
+        return self._fitted.logits(nodes)

@@ -1,0 +1,110 @@
+"""Fits either kind of method on one split, behind one pair of calls."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+from torch.nn.parameter import is_lazy
+
+from harness.errors import InterfaceError
+from harness.fit.metrics import score
+from harness.fit.stopping import Diverged, History
+from harness.fit.task import Supervision
+from harness.fit.training import Trainer
+from harness.model import Graph, Method, Model
+from harness.model.base import BaseMethod
+from harness.model.space import Settings
+from harness.protocol import Protocol
+
+# So that a probability of 0 gives a large loss, and not an infinite one.
+SMALLEST_PROBABILITY = 1e-30
+
+
+@dataclass(frozen=True)
+class Fitted:
+    """`logits(nodes)` are those of the kept epoch only if the fit was final."""
+
+    logits: Callable[[Tensor], Tensor]
+    val: float
+    history: History
+    parameters: int
+
+
+def fit_method(
+    method: BaseMethod, split: Supervision, settings: Settings, protocol: Protocol, final: bool
+) -> Fitted:
+    if isinstance(method, Model):
+        trainer = Trainer(method, split, settings)
+        history = trainer.train(protocol, restore_best=final)
+        return Fitted(trainer.predict, history.val[history.best_epoch], history, _size(method))
+    assert isinstance(method, Method)
+    method.graph.inputs.private = True
+    training = _Training(method.graph, split, protocol)
+    val_nodes = training.val_nodes.clone()
+    method.fit(training)
+
+    @torch.no_grad()
+    def logits(nodes: Tensor) -> Tensor:
+        return _as_logits(method.predict(nodes), len(nodes), method.graph, "predict returned")
+
+    val = score(split.metric, logits(val_nodes).cpu().numpy(), split.val_labels)
+    return Fitted(logits, val, training.history, training.parameters)
+
+
+class _Training:
+    """`harness.model.Training`. It scores validation nodes, and hands out none of their labels."""
+
+    def __init__(self, graph: Graph, split: Supervision, protocol: Protocol) -> None:
+        self._graph, self._split = graph, split
+        self.nodes, self.labels, self.val_nodes = (
+            torch.tensor(values, dtype=torch.long, device=graph.device)
+            for values in (split.train_nodes, split.train_labels, split.val_nodes)
+        )
+        self.max_epochs, self.patience = protocol.max_epochs, protocol.patience
+        self.history, self.parameters = History(protocol), 0
+
+    def train(self, model: Model, lr: float = 0.01, weight_decay: float = 5e-4) -> Tensor:
+        if not isinstance(model, Model):
+            raise InterfaceError("training.train takes a Model; wrap a plain module in a PyGModel")
+        rates = {"lr": lr, "weight_decay": weight_decay}
+        trainer = Trainer(model.to(self._graph.device), self._split, rates)
+        self.history = trainer.train(self.history.protocol, restore_best=True)
+        self.parameters += _size(model)
+        everything = torch.arange(self._graph.num_nodes, device=self._graph.device)
+        return trainer.predict(everything).softmax(dim=1)
+
+    def should_stop(self, probabilities: Any) -> bool:
+        if self.history.train_loss:  # the rounds are a new stage, after a network
+            self.history = History(self.history.protocol)
+        labels = self._split.val_labels
+        logits = _as_logits(probabilities, len(labels), self._graph, "should_stop was given").cpu()
+        loss = F.cross_entropy(logits, torch.tensor(labels).long()).item()
+        self.history.add(loss, score(self._split.metric, logits.numpy(), labels))
+        return self.history.ended
+
+    @property
+    def best_round(self) -> int:
+        return self.history.best_epoch + 1
+
+
+def _as_logits(given: Any, nodes: int, graph: Graph, source: str) -> Tensor:
+    """Rows need not sum to 1, and a row of zeros stands for no opinion."""
+    expected = (nodes, graph.num_classes)
+    if (shape := tuple(getattr(given, "shape", ()))) != expected:
+        raise InterfaceError(
+            f"{source} the shape {shape}, not {expected}; give a tensor or array with one row for "
+            "each node and one probability for each class"
+        )
+    probabilities = torch.as_tensor(given, dtype=torch.float64).detach()
+    if not probabilities.isfinite().all():
+        raise Diverged("some probabilities were not finite")
+    if (probabilities < 0).any():
+        raise InterfaceError(f"{source} negative numbers; give probabilities, as softmax does")
+    return probabilities.clamp(min=SMALLEST_PROBABILITY).log().log_softmax(dim=1).float()
+
+
+def _size(model: nn.Module) -> int:
+    return sum(p.numel() for p in model.parameters() if p.requires_grad and not is_lazy(p))

@@ -1,0 +1,48 @@
+"""The stopping rule, and the record of a fit's epochs that it goes by."""
+
+import math
+from dataclasses import dataclass, field
+
+from harness.protocol import Protocol
+
+
+class Diverged(Exception):
+    pass
+
+
+@dataclass
+class History:
+    """Stop once `patience` epochs bring neither a better kept epoch nor a lower loss.
+
+    Watching the loss too carries a model across the flat start, where the score of a small
+    validation set stands still while the model is learning.
+    """
+
+    protocol: Protocol
+    warmup_epochs: int = 0
+    train_loss: list[float] = field(default_factory=list)
+    val_loss: list[float] = field(default_factory=list)
+    val: list[float] = field(default_factory=list)
+    best_epoch: int = 0
+    first_epoch_seconds: float = 0.0
+    _best: tuple[float, float] = (-math.inf, -math.inf)
+    _lowest_loss: float = math.inf
+    _last_gain: int = 0
+
+    def add(self, val_loss: float, score: float) -> bool:
+        """Record an epoch, and say whether it is the one to keep so far."""
+        epoch = len(self.val)
+        self.val_loss.append(val_loss)
+        self.val.append(score)
+        merit = (score if self.protocol.keep == "metric" else 0.0, -val_loss)
+        if is_best := merit > self._best:
+            self._best, self.best_epoch, self._last_gain = merit, epoch, epoch
+        if val_loss < self._lowest_loss:
+            self._lowest_loss, self._last_gain = val_loss, epoch
+        return is_best
+
+    @property
+    def ended(self) -> bool:
+        idle = len(self.val) - 1 - max(self._last_gain, self.warmup_epochs)
+        used_up = len(self.val) >= self.warmup_epochs + self.protocol.max_epochs
+        return used_up or idle >= self.protocol.patience

@@ -1,0 +1,76 @@
+"""What a search may try for a model."""
+
+from collections.abc import Mapping
+from graphlib import CycleError, TopologicalSorter
+from typing import Any, get_args
+
+from harness.errors import InputError, InterfaceError, unknown
+from harness.model import Choice, LogUniform, When
+from harness.model.base import BaseMethod
+from harness.model.graph import Edges, Features
+from harness.model.space import Range, Settings, Space
+from harness.plugins.identity import later_settings
+from harness.plugins.settings import default_settings, pin
+from harness.protocol import Spaces
+
+COMMON_SPACE: Space = {
+    "lr": LogUniform(2e-3, 5e-2),
+    "weight_decay": LogUniform(1e-6, 1e-2),
+    "edges": Choice(*get_args(Edges)),
+    "features": Choice(*get_args(Features)),
+}
+FULL_COMMON_SPACE: Space = {
+    "lr": LogUniform(3e-5, 0.1),
+    "weight_decay": LogUniform(1e-7, 0.1, or_zero=True),
+}
+
+
+def search_space(
+    model: type[BaseMethod], pinned: Mapping[str, Any], directed: bool, spaces: Spaces = "laptop"
+) -> Space:
+    """What is left to tune. On an undirected graph, direction would only waste trials."""
+    defaults, full = default_settings(model), spaces == "full"
+    common = COMMON_SPACE | (FULL_COMMON_SPACE if full else {})
+    space = {name: values for name, values in common.items() if name in defaults}
+    space |= dict(model.space) | (dict(model.full_space) if full else {})
+    _check_ranges(model.__name__, space, defaults)
+    fixed = {*pinned, *([] if directed else ["edges"])}
+    fixed |= later_settings(model) if spaces == "first" else set()
+    return {name: values for name, values in space.items() if name not in fixed}
+
+
+def first_trials(model: type[BaseMethod], pinned: Mapping[str, Any]) -> list[Settings]:
+    """The model's `try_first`, as whole settings. What a suite pins stays pinned."""
+    where, changes = f"try_first of {model.__name__}", model.try_first
+    if not isinstance(changes, list | tuple) or not all(isinstance(c, dict) for c in changes):
+        raise InterfaceError(f'{where} must be a list of dicts, as in [{{"lr": 0.001}}]')
+    try:
+        return [pin(model, {**change, **pinned}, where) for change in changes]
+    except InputError as error:
+        raise InterfaceError(error) from None
+
+
+def check_declarations(model: type[BaseMethod]) -> None:
+    """Raises InterfaceError for a fault in the settings, spaces or first trials."""
+    for spaces in get_args(Spaces):
+        search_space(model, {}, True, spaces)
+    first_trials(model, {})
+
+
+def _check_ranges(model: str, space: Space, defaults: Settings) -> None:
+    for name, values in space.items():
+        if not isinstance(values, Range):
+            raise InterfaceError(
+                f"the space of {model} gives {values!r} for {name!r}; "
+                "use Choice, Integer, Uniform, LogUniform or When from harness.model"
+            )
+        if isinstance(values, When) and values.setting not in defaults:
+            raise InterfaceError(
+                unknown("setting", values.setting, defaults, f" in When of {model}")
+            )
+    conditions = {name: [each.setting] for name, each in space.items() if isinstance(each, When)}
+    try:
+        TopologicalSorter(conditions).prepare()
+    except CycleError as error:
+        circle = ", ".join(dict.fromkeys(error.args[1]))
+        raise InterfaceError(f"in the space of {model}, {circle} depends on itself") from None
