@@ -6,10 +6,14 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, Literal
 
+import numpy as np
 import pandas as pd
+import torch
 
 from harness.data.dataset import Dataset
-from harness.data.own.arrays import from_pyg
+from harness.data.load import load_dataset
+from harness.data.own.columns import columns_of
+from harness.data.own.pyg import from_pyg
 from harness.plugins.find import ModelSpec, model_name
 from harness.reports.frames import fits_frame
 from harness.runner.driver import run_request
@@ -39,6 +43,7 @@ def run(
     spaces: Literal["laptop", "full"] | None = None,
     metric: str | None = None,
     split_scheme: str | None = None,
+    columns: Mapping[str, Any] | None = None,
 ) -> pd.DataFrame:
     """Tune and evaluate models, and return the rows of results.csv that were asked for.
 
@@ -65,6 +70,7 @@ def run(
             },
             machine=Machine(jobs, device, scheduler, max_fit_time),
             rerun=[each if isinstance(each, str) else model_name(each) for each in _listed(rerun)],
+            columns=columns_of(columns),
             out=out or scratch,
             track=track and out is not None,
             quiet=quiet,
@@ -81,6 +87,32 @@ def run(
             row = {"model": cell.row, "dataset": cell.dataset, "state": cell.state}
             parts.append(pd.DataFrame([row]))
     return pd.concat(parts, ignore_index=True).reindex(columns=fits.columns)
+
+
+def load(
+    name: str | Path, *, columns: Mapping[str, Any] | None = None, sparse: bool = False
+) -> Any:
+    """A dataset as a PyG `Data`, with masks of the shape [nodes, splits].
+
+    An unlabelled node has -1 in `y`. With `sparse`, `x` is a sparse tensor.
+    """
+    from torch_geometric.data import Data
+    from torch_geometric.utils import index_to_mask
+
+    dataset = load_dataset(str(name), columns_of(columns))
+    features, links = dataset.features.tocoo(), dataset.links.tocoo()
+    entries = torch.tensor(np.stack(features.coords)), torch.tensor(features.data)
+    x = torch.sparse_coo_tensor(*entries, features.shape, check_invariants=False).coalesce()
+    data = Data(x if sparse else x.to_dense(), torch.tensor(np.stack(links.coords)).long())
+    data.y = torch.tensor(dataset.labels)
+    if dataset.weights is not None:
+        data.edge_weight = torch.tensor(dataset.weights[links.coords])
+    for part, nodes in zip(
+        ("train", "val", "test"), zip(*dataset.splits, strict=True), strict=True
+    ):
+        masks = [index_to_mask(torch.tensor(each), dataset.num_nodes) for each in nodes]
+        data[f"{part}_mask"] = torch.stack(masks, dim=1)
+    return data
 
 
 def _listed(given: Any) -> list[Any]:

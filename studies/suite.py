@@ -41,6 +41,7 @@ class Suite(_Strict):
     trials: PositiveInt = 12
     trials_on: dict[str, PositiveInt] = {}
     metric_on: dict[str, AnyMetric] = {}
+    columns: dict[str, dict[str, Any]] = {}
     splits: PositiveInt | None = None
     protocol: Protocol = Protocol()
     model: dict[str, Row] = {}

@@ -40,11 +40,18 @@ def build_parser() -> Parser:
             subparser.add_argument("folder", type=Path, metavar="DIR", help="a results folder")
         return subparser
 
-    add = command("run", commands.run).add_argument
+    def reading_graphs(subparser: Parser) -> Parser:
+        add = subparser.add_argument_group("the columns of your own graph").add_argument
+        add("--id-column", metavar="C", help="default: id")
+        add("--label-column", metavar="C", help="default: label or class")
+        add("--ignore-columns", type=_names, metavar="a,b", help="those that are no features")
+        return subparser
+
+    add = reading_graphs(command("run", commands.run)).add_argument
     add("--suite", metavar="NAME|FILE.toml", help="default: demo")
     add("--from", dest="from_results", type=Path, metavar="DIR", help="repeat or join its results")
     add("--models", type=_names, metavar="a,b", help="names, all, FILE.py:Class or module:Class")
-    add("--datasets", type=_names, metavar="a,b", help="names, .npz files or folders of CSV files")
+    add("--datasets", type=_names, metavar="a,b", help="names, graph files or folders of tables")
     add("--trials", type=int, metavar="N", help="trials for each model; 1 runs its defaults only")
     add("--splits", type=int, metavar="N", help="use the first N splits")
     add("--selection", choices=["shared", "per-split"], help="tune over all splits, or each alone")
@@ -96,6 +103,6 @@ def build_parser() -> Parser:
     add("--split", type=int, metavar="K", help="use this split's model; default: average them all")
     add("--out", type=Path, metavar="FILE", help="default: DIR/predictions/M-D.csv")
 
-    add = command("audit", commands.audit).add_argument
-    add("datasets", nargs="+", metavar="DATASET", help="names, .npz files or folders of CSV files")
+    add = reading_graphs(command("audit", commands.audit)).add_argument
+    add("datasets", nargs="+", metavar="DATASET", help="names, graph files or folders of tables")
     return parser

@@ -6,6 +6,10 @@ import sys
 import time
 from argparse import Namespace
 from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from harness.data.own.columns import Columns
 
 Command = Callable[[Namespace], int]
 FAILED = 1
@@ -30,6 +34,7 @@ def run(options: Namespace) -> int:
         overrides={name: getattr(options, name) for name in OVERRIDES},
         from_results=options.from_results,
         machine=Machine(options.jobs, options.device, options.scheduler, options.max_fit_time),
+        columns=_columns(options),
         rerun=options.rerun,
         out=options.out,
         track=not options.no_tracking,
@@ -97,7 +102,10 @@ def list_names(options: Namespace) -> int:
     from harness.plugins.builtin import builtin_descriptions
     from harness.studies import suite_descriptions
 
-    datasets = {name: f"{entry.nodes} nodes; {entry.credit}" for name, entry in CATALOG.items()}
+    datasets = {
+        name: "; ".join(filter(None, [f"{entry.nodes} nodes", entry.credit, entry.caveat]))
+        for name, entry in CATALOG.items()
+    }
     sections = {
         "Suites": suite_descriptions(),
         "Models": builtin_descriptions(),
@@ -141,8 +149,15 @@ def audit(options: Namespace) -> int:
     specs = list(dict.fromkeys(options.datasets))
     for spec in specs:
         dataset_name(spec)
-    print(audit_report([load_dataset(spec) for spec in specs]))
+    print(audit_report([load_dataset(spec, _columns(options)) for spec in specs]))
     return 0
+
+
+def _columns(options: Namespace) -> "Columns | None":
+    from harness.data.own.columns import columns_of
+
+    roles = options.id_column, options.label_column, options.ignore_columns
+    return columns_of(dict(zip(("id", "label", "ignore"), roles, strict=True)))
 
 
 def _warn(message: str) -> None:

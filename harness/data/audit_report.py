@@ -1,4 +1,4 @@
-"""The text that `audit` prints."""
+"""The text that `audit` prints, and the summary of what was read that a run begins with."""
 
 from collections.abc import Iterable
 
@@ -6,6 +6,7 @@ import numpy as np
 
 from harness.data import audit
 from harness.data.dataset import UNLABELLED, Dataset, Split
+from harness.data.own.checks import named
 from harness.escape import one_line
 
 CLASSES_SHOWN = 20
@@ -22,10 +23,28 @@ def audit_report(datasets: list[Dataset]) -> str:
             if not dataset.synthetic
         ]
         lines = [f"  {name:<24}{value}" for name, value in _measures(dataset).items()]
+        notes = [f"  Note: {note}" for note in (*dataset.reading_notes, dataset.caveat) if note]
         verdict = [f"  SERIOUS: {finding}" for finding in findings] or ["  No serious finding."]
         title = dataset.name + (" (synthetic)" if dataset.synthetic else "")
-        sections.append("\n".join(map(one_line, [title, *lines, *verdict])))
+        sections.append("\n".join(map(one_line, [title, *lines, *notes, *verdict])))
     return "\n\n".join(sections)
+
+
+def reading_summary(dataset: Dataset) -> str:
+    unlabelled = int((dataset.labels == UNLABELLED).sum())
+    kind = ("directed" if dataset.directed else "undirected") + (
+        ", weighted" * (dataset.weights is not None)
+    )
+    origin = f"generated as {dataset.split_scheme}" if dataset.split_scheme else "as given"
+    parts = [
+        f"{dataset.num_nodes} nodes ({unlabelled} unlabelled)",
+        f"{dataset.num_edges} edges ({kind})",
+        f"features: {dataset.features.shape[1]}",
+        *named(f"{dataset.num_classes} classes", dataset.classes),
+        f"splits: {len(dataset.splits)}, {origin}",
+        *dataset.reading_notes,
+    ]
+    return one_line(f"Read {dataset.name}: {'; '.join(parts)}.")
 
 
 def _measures(dataset: Dataset) -> dict[str, str]:

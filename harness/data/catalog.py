@@ -6,6 +6,14 @@ from typing import Literal
 GEOM_GCN = "graphdml-uiuc-jlu/geom-gcn/f1fc0d14b3b019c562737240d06ec83b07d16a8f"
 GEOM_GCN_FIXED = "graphdml-uiuc-jlu/geom-gcn/1124af17444d7fd09686504ec46caa3f39f4f632"
 PLATONOV = "yandex-research/heterophilous-graphs/a431395582e929d88271309716bea4fe24ce6318"
+LIM = "CUAI/Non-Homophily-Benchmarks/af14a88470d30b1dadd3803d911dfc1064bcf172"
+MUSAE = "benedekrozemberczki/MUSAE/5f901232957b6c9985d750aac48cda39a4b24285"
+# We have no SHA-256 of these files, so their git blob ids pin them.
+BLOB_IDS = {
+    f"{PLATONOV}/data/roman_empire.npz": "1f9bae5e95b28e529015269e98acb237b65d8d3b",
+    f"{PLATONOV}/data/amazon_ratings.npz": "29647a8b0ff0ef856d73d683a8c3595bd5efbd38",
+    f"{PLATONOV}/data/questions.npz": "4c7cb65057dbc9771af00fdfdee64a41b3875079",
+}
 
 CITATIONS = "Sen et al. 2008; Yang et al. 2016; splits by Pei et al. 2020"
 WEBKB = "CMU WebKB project; prepared by Pei et al. 2020"
@@ -13,12 +21,16 @@ ACTOR = "Tang et al. 2009; prepared by Pei et al. 2020"
 WIKIPEDIA = "Rozemberczki et al. 2021; prepared by Pei et al. 2020"
 FILTERED = "Rozemberczki et al. 2021; filtered by Platonov et al. 2023"
 CRITICAL_LOOK = "Platonov et al. 2023"
+FACEBOOK100 = "Traud et al. 2012; prepared by Lim et al. 2021"
+TWITCH = "Rozemberczki et al. 2021; prepared by Lim et al. 2021"
+PEOPLE = "de-identified records of people, whose recorded gender the task infers"
+COPIED = "its upstream file holds the features and labels of Texas"
 SYNTHETIC = "synthetic: a contextual block model"
 
 
 @dataclass(frozen=True)
 class Entry:
-    format: Literal["planetoid", "geom-gcn", "npz", "synthetic"]
+    format: Literal["planetoid", "geom-gcn", "npz", "facebook100", "twitch", "pages", "synthetic"]
     stem: str
     nodes: int
     edges: int | None
@@ -27,12 +39,21 @@ class Entry:
     metric: Literal["accuracy", "roc_auc"] = "accuracy"
     stored_once: bool = False
     homophily: float = 0.0
+    caveat: str = ""
 
 
 def _platonov(
     stem: str, nodes: int, edges: int, metric: Literal["accuracy", "roc_auc"] = "accuracy"
 ) -> Entry:
     return Entry("npz", stem, nodes, edges, CRITICAL_LOOK, PLATONOV, metric, stored_once=True)
+
+
+def _facebook100(stem: str, nodes: int, edges: int) -> Entry:
+    return Entry("facebook100", stem, nodes, edges, FACEBOOK100, LIM, caveat=PEOPLE)
+
+
+def _twitch(stem: str, nodes: int, edges: int) -> Entry:
+    return Entry("twitch", stem, nodes, edges, TWITCH, LIM, "roc_auc")
 
 
 def _synthetic(homophily: float) -> Entry:
@@ -42,7 +63,7 @@ def _synthetic(homophily: float) -> Entry:
 CATALOG = {
     "cora": Entry("planetoid", "cora", 2708, 5278, CITATIONS),
     "citeseer": Entry("planetoid", "citeseer", 3327, 4552, CITATIONS),
-    "cornell": Entry("geom-gcn", "cornell", 183, 277, WEBKB),
+    "cornell": Entry("geom-gcn", "cornell", 183, 277, WEBKB, caveat=COPIED),
     "texas": Entry("geom-gcn", "texas", 183, 279, WEBKB),
     "wisconsin": Entry("geom-gcn", "wisconsin", 251, 450, WEBKB),
     "actor": Entry("geom-gcn", "film", 7600, 26659, ACTOR),
@@ -60,6 +81,14 @@ CATALOG = {
     "roman-empire": _platonov("roman_empire", 22662, 32927),
     "amazon-ratings": _platonov("amazon_ratings", 24492, 93050),
     "questions": _platonov("questions", 48921, 153540, "roc_auc"),
+    "amherst41": _facebook100("Amherst41", 2235, 90954),
+    "johnshopkins55": _facebook100("Johns Hopkins55", 5180, 186586),
+    "cornell5": _facebook100("Cornell5", 18660, 790777),
+    "twitch-de": _twitch("DE", 9498, 153138),
+    "twitch-engb": _twitch("ENGB", 7126, 35324),
+    "twitch-es": _twitch("ES", 4648, 59382),
+    "twitch-fr": _twitch("FR", 6549, 112666),
+    "facebook-pages": Entry("pages", "facebook", 22470, 170823, "Rozemberczki et al. 2021", MUSAE),
     "synthetic-heterophilous": _synthetic(0.05),
     "synthetic-mixed": _synthetic(0.4),
     "synthetic-homophilous": _synthetic(0.85),

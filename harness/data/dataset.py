@@ -1,6 +1,7 @@
 """A labelled graph with its splits."""
 
 import hashlib
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -36,6 +37,8 @@ class Dataset:
     node_ids: list[str] | None = None
     class_names: list[str] | None = None
     weights: sparse.csr_array | None = None  # laid out as `links`
+    caveat: str = ""  # what its source says and no measurement can
+    reading_notes: Sequence[str] = ()  # the choices made in reading a user's own graph
 
     @property
     def num_nodes(self) -> int:

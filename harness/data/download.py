@@ -1,11 +1,8 @@
 """Fetches pinned files into the user's cache. Nothing is returned before its checksum matches."""
 
 import hashlib
-import io
 import os
 import time
-import zipfile
-import zlib
 from functools import cache
 from pathlib import Path
 from urllib.parse import urlparse
@@ -14,6 +11,7 @@ from urllib.request import url2pathname
 import platformdirs
 import requests
 
+from harness.data.catalog import BLOB_IDS
 from harness.errors import InputError
 from harness.files import write_atomically
 
@@ -56,17 +54,13 @@ def fetch(path: str) -> bytes:
 @cache
 def _checksums() -> dict[str, str]:
     lines = Path(__file__).with_name("files.sha256").read_text().splitlines()
-    return {path: checksum for checksum, path in map(str.split, lines)}
+    return {path: checksum for checksum, path in (line.split(maxsplit=1) for line in lines)}
 
 
 def _intact(path: str, content: bytes) -> bool:
     if path in _checksums():
         return hashlib.sha256(content).hexdigest() == _checksums()[path]
-    # Three .npz files have no pinned checksum. Their archive's own CRCs stand in for it.
-    try:
-        return path.endswith(".npz") and zipfile.ZipFile(io.BytesIO(content)).testzip() is None
-    except (zipfile.BadZipFile, zlib.error, EOFError):
-        return False
+    return hashlib.sha1(b"blob %d\0" % len(content) + content).hexdigest() == BLOB_IDS.get(path)
 
 
 def _copy(mirror: Path, path: str) -> bytes:

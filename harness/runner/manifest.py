@@ -39,7 +39,7 @@ def _describe(plan: CellPlan) -> DatasetInfo:
         classes=dataset.num_classes,
         homophily=edge_homophily(dataset),
         citation=dataset.citation,
-        findings=serious_findings(dataset),
+        findings=[*filter(None, [dataset.caveat]), *serious_findings(dataset)],
         test_to_train=fmean(len(split.test) / len(split.train) for split in splits),
         trials=plan.trials,
         splits=plan.splits,

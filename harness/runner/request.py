@@ -9,9 +9,11 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from harness.data.audit_report import reading_summary
 from harness.data.catalog import CATALOG
 from harness.data.dataset import Dataset
 from harness.data.load import dataset_name, load_dataset
+from harness.data.own.columns import Columns, columns_of
 from harness.data.schemes import under_protocol
 from harness.errors import InputError, unknown
 from harness.escape import file_stem
@@ -22,6 +24,7 @@ from harness.results.layout import Layout, read_manifest
 from harness.results.snapshot import Snapshot, load_snapshot
 from harness.runner.join import inherit, require_same_data, suite_of
 from harness.runner.plan import CellPlan, plan_cells
+from harness.runner.progress import console
 from harness.runner.reruns import models_to_rerun
 from harness.runner.rows import plan_rows
 from harness.studies.suite import Suite, load_suite
@@ -39,6 +42,7 @@ class Request:
     datasets: Sequence[str | Dataset] | None = None
     overrides: Mapping[str, Any] = field(default_factory=dict)
     from_results: str | Path | None = None
+    columns: Columns | None = None
     rerun: Sequence[str] = ()
     machine: Machine = field(default_factory=Machine)
     out: str | Path | None = None
@@ -86,10 +90,15 @@ def plan_request(request: Request) -> Plan:
     rows = plan_rows(suite, models, list(named))
     rerun = models_to_rerun(request.rerun, rows)
     request.machine.check()
-    datasets = [s if isinstance(s, Dataset) else load_dataset(s) for s in named.values()]
+    datasets = [
+        s if isinstance(s, Dataset) else load_dataset(s, request.columns or _columns(suite, name))
+        for name, s in named.items()
+    ]
     datasets = [
         under_protocol(each, suite.protocol, suite.metric_on.get(each.name)) for each in datasets
     ]
+    for dataset in (each for each in datasets if not each.citation):
+        console(request.quiet).print(reading_summary(dataset))
     cells = plan_cells(suite, rows, datasets, request.machine.device)
     if not cells:
         raise InputError("the suite's `only` keeps every model off these datasets; name others")
@@ -136,6 +145,10 @@ def _with_overrides(suite: Suite, given: dict[str, Any]) -> Suite:
         raise invalid(error) from None
 
 
+def _columns(suite: Suite, dataset: str) -> Columns | None:
+    return columns_of(suite.columns.get(dataset), f"in the suite, columns.{dataset}.")
+
+
 def _by_name(specs: Sequence[str | Dataset]) -> dict[str, str | Dataset]:
     named: dict[str, str | Dataset] = {}
     for spec in specs:
@@ -154,7 +167,7 @@ def _check_suite_names(suite: Suite, datasets: Mapping[str, object]) -> None:
         for row in suite.model.values()
         for name in [*row.on, *row.training_on, *(row.only or ())]
     )
-    for name in [*suite.trials_on, *suite.metric_on, *of_rows]:
+    for name in [*suite.trials_on, *suite.metric_on, *suite.columns, *of_rows]:
         if name not in known:
             raise unknown("dataset", name, known, " in the suite")
     for name, row in suite.model.items():

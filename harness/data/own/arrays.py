@@ -1,58 +1,82 @@
-"""Builds a dataset from arrays: those of an .npz file, or of a PyG `Data`."""
+"""Builds a dataset from named arrays: those of an .npz file, or of a PyG `Data`."""
 
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 
-from harness.data.dataset import Dataset, Split
-from harness.data.own.checks import check_split, number_classes, with_splits
+from harness.data.dataset import Dataset
+from harness.data.own.array_splits import array_splits
+from harness.data.own.checks import check_split, with_splits
+from harness.data.own.edges import links_and_weights
+from harness.data.own.features import LARGEST, no_features, with_gaps_filled
+from harness.data.own.labels import number_classes
 from harness.data.own.limits import require_within
 from harness.errors import InputError
-from harness.ops.links import binary_links
 
-REQUIRED = ("node_features", "node_labels", "edges")
-MASKS = tuple(f"{part}_masks" for part in Split._fields)
-PYG_NAMES = dict(zip(REQUIRED, ("x", "y", "edge_index"), strict=True))
+# The names that each array may have, ours first.
+NAMES = {
+    "features": ("node_features", "x", "features", "attr", "attr_matrix"),
+    "labels": ("node_labels", "y", "labels"),
+    "edges": ("edges", "edge_index", "adj"),
+    "weights": ("edge_weights", "edge_weight"),
+}
 
 
-def from_arrays(
-    name: str, where: str, arrays: Mapping[str, np.ndarray], names: Mapping[str, str] | None = None
-) -> Dataset:
-    """`names` gives the arrays the names that the user knows them by, for messages."""
-    at = {key: f"{where}: {(names or {}).get(key, key)}" for key in REQUIRED}
-    features = _features(arrays["node_features"], at["node_features"])
+def from_arrays(name: str, where: str, arrays: Mapping[str, Any], unread: list[str]) -> Dataset:
+    """An array may be a SciPy matrix. `unread` notes what the source holds beyond them."""
+    given = {role: next((n for n in names if n in arrays), "") for role, names in NAMES.items()}
+    at, notes = {role: f"{where}: {key}" for role, key in given.items()}, unread.copy()
+    for role in ("labels", "edges"):
+        if not given[role]:
+            usual = " or ".join(map(repr, NAMES[role][:2]))
+            raise InputError(
+                f"{where} has no array {usual}; add it, as docs/own-graph.md describes"
+            )
+    if given["features"]:
+        features = _features(arrays[given["features"]], at["features"], notes)
+    else:
+        require_within(where, "nodes", arrays[given["labels"]].size)
+        features = no_features(arrays[given["labels"]].size, notes)
     nodes = features.shape[0]
-    texts = _labels(arrays["node_labels"], nodes, at["node_labels"])
-    labels, classes = number_classes(texts, at["node_labels"])
-    edges = _edges(arrays["edges"], nodes, at["edges"])
-    splits = _splits(arrays, nodes, where)
+    texts = _label_texts(arrays[given["labels"]], nodes, at["labels"])
+    labels, classes = number_classes(
+        texts, at["labels"], lambda row: f"{at['labels']}, row {row}", notes
+    )
+    pairs, weights = arrays[given["edges"]], arrays.get(given["weights"])
+    if sparse.issparse(pairs):
+        entries = pairs.tocoo()
+        entries.eliminate_zeros()
+        pairs, weights = np.stack(entries.coords, axis=1), entries.data
+    pairs = _edges(pairs, nodes, at["edges"])
+    if weights is not None:
+        if weights.size != len(pairs) or weights.dtype.kind not in "biuf":
+            raise InputError(
+                f"{at['weights']} must hold {len(pairs)} numbers; give one for each edge"
+            )
+        weights = weights.ravel().astype(float)
+    links, weighted = links_and_weights(pairs, weights, nodes, notes)
+    splits = array_splits(arrays, nodes, where, notes)
     for number, split in enumerate(splits):
         check_split(split, labels, range(nodes), f"{where}: split {number}")
-    links = binary_links(edges[:, 0], edges[:, 1], nodes)
-    return with_splits(Dataset(name, features, links, labels, splits, class_names=classes), where)
+    dataset = Dataset(
+        name,
+        features,
+        links,
+        labels,
+        splits,
+        class_names=classes,
+        weights=weighted,
+        reading_notes=notes,
+    )
+    return with_splits(dataset, where)
 
 
-def from_pyg(name: str, data: Any) -> Dataset:
-    attributes = PYG_NAMES | {key: key.removesuffix("s") for key in MASKS}
-    arrays = {}
-    for key, attribute in attributes.items():
-        if (value := getattr(data, attribute, None)) is not None:
-            value = value.detach().cpu().to_dense().numpy() if hasattr(value, "detach") else value
-            # PyG keeps edges and splits in columns.
-            arrays[key] = np.asarray(value).T if key in ("edges", *MASKS) else np.asarray(value)
-        elif key in REQUIRED:
-            raise InputError(
-                f"the dataset {name!r} has no {attribute}; "
-                "give a PyG Data with x, y and edge_index, a name or a path"
-            )
-    return from_arrays(name, f"the dataset {name!r}", arrays, PYG_NAMES)
-
-
-def _features(values: np.ndarray, where: str) -> sparse.csr_array:
+def _features(values: Any, where: str, notes: list[str]) -> sparse.csr_array:
     values = values[:, None] if values.ndim == 1 else values
-    if values.ndim != 2 or values.dtype.kind not in "biuf" or not values.size:
+    if values.ndim != 2 or values.dtype.kind not in "biuf" or 0 in values.shape:
         raise InputError(
             f"{where} is {values.dtype} of the shape {values.shape}; "
             "give numbers of the shape [nodes, features]"
@@ -61,16 +85,22 @@ def _features(values: np.ndarray, where: str) -> sparse.csr_array:
     require_within(where, "features", values.shape[1])
     with np.errstate(over="ignore"):
         single = values.astype(np.float32, copy=False)
-    if not (finite := np.isfinite(single)).all():
-        row, column = np.unravel_index(finite.argmin(), finite.shape)
+    if sparse.issparse(single):
+        matrix = sparse.csr_array(single, copy=True)
+        matrix.sum_duplicates()
+        matrix.eliminate_zeros()
+    else:
+        matrix = with_gaps_filled(single, [f"column {k}" for k in range(values.shape[1])], notes)
+    if not (finite := np.abs(matrix.data) <= LARGEST).all():
+        row = np.searchsorted(matrix.indptr, finite.argmin(), side="right") - 1
         raise InputError(
-            f"{where}, row {row}, column {column} is {values[row, column]}; "
-            "replace it with a finite number below 3e38"
+            f"{where}, row {row}, column {matrix.indices[finite.argmin()]} is not a finite number "
+            "below 3e38; replace it with one"
         )
-    return sparse.csr_array(single)
+    return matrix
 
 
-def _labels(values: np.ndarray, nodes: int, where: str) -> list[str | None]:
+def _label_texts(values: np.ndarray, nodes: int, where: str) -> pd.Series:
     if values.shape not in ((nodes,), (nodes, 1)) or values.dtype.kind not in "biufUS":
         raise InputError(
             f"{where} is {values.dtype} of the shape {values.shape}; "
@@ -79,14 +109,14 @@ def _labels(values: np.ndarray, nodes: int, where: str) -> list[str | None]:
     values = values.ravel()
     if values.dtype.kind in "US":
         texts = (v.decode(errors="replace") if isinstance(v, bytes) else v for v in values.tolist())
-        return [text.strip() or None for text in texts]
-    known = values >= 0  # neither negative nor NaN
-    if (broken := known & ~_whole(values)).any():
+        return pd.Series([text.strip() for text in texts], dtype=object)
+    if (broken := (values >= 0) & ~_whole(values)).any():
         raise InputError(
             f"{where}, row {broken.argmax()} is {values[broken.argmax()]}; "
             "give whole class numbers, with -1 for an unlabelled node"
         )
-    return [str(int(value)) if value >= 0 else None for value in values.tolist()]
+    known = _whole(values)
+    return pd.Series(np.where(known, np.where(known, values, 0).astype(np.int64).astype(str), ""))
 
 
 def _edges(values: np.ndarray, nodes: int, where: str) -> np.ndarray:
@@ -104,33 +134,6 @@ def _edges(values: np.ndarray, nodes: int, where: str) -> np.ndarray:
             f"endpoint; number the nodes from 0 to {nodes - 1}"
         )
     return values.astype(np.int64)
-
-
-def _splits(arrays: Mapping[str, np.ndarray], nodes: int, where: str) -> list[Split]:
-    absent = [key for key in MASKS if key not in arrays]
-    if len(absent) == len(MASKS):
-        return []
-    if absent:
-        raise InputError(f"{where} lacks {absent[0]}; give all three masks, or none")
-    masks = []
-    for key in MASKS:
-        mask = np.atleast_2d(arrays[key])
-        mask = mask if mask.shape[-1] == nodes else mask.T
-        numeric = mask.dtype.kind in "biuf" and mask.size
-        if mask.shape[1:] != (nodes,) or not numeric or not np.isin(mask, (0, 1)).all():
-            raise InputError(
-                f"{where}: {key} is {mask.dtype} of the shape {arrays[key].shape}; "
-                f"give true and false, or 1 and 0, of the shape [splits, {nodes}]"
-            )
-        masks.append(mask)
-    splits = max(map(len, masks))
-    require_within(where, "splits", splits)
-    # PyG's WikiCS has one test mask for all its splits.
-    if any(len(mask) not in (1, splits) for mask in masks):
-        counts = ", ".join(str(len(mask)) for mask in masks)
-        raise InputError(f"{where}: the masks hold {counts} splits; give each the same number")
-    whole = (np.broadcast_to(mask, (splits, nodes)) for mask in masks)
-    return [Split(*map(np.flatnonzero, parts)) for parts in zip(*whole, strict=True)]
 
 
 def _whole(values: np.ndarray) -> np.ndarray:

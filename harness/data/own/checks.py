@@ -1,4 +1,4 @@
-"""The checks on labels and splits that hold whatever form a graph came in."""
+"""The checks and notes that hold whatever form a graph came in."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -6,20 +6,29 @@ from dataclasses import replace
 import numpy as np
 
 from harness.data.dataset import UNLABELLED, Dataset, Split
-from harness.data.own.limits import require_within
 from harness.data.schemes import USUAL_SCHEME, generate_splits
 from harness.errors import InputError
 
+MISSING_WORDS = (
+    "na",
+    "n/a",
+    "#n/a",
+    "nan",
+    "null",
+    "none",
+    "?",
+    "-",
+    "unknown",
+    "unlabeled",
+    "unlabelled",
+)
+NAMES_SHOWN = 5
 
-def number_classes(labels: Sequence[str | None], where: str) -> tuple[np.ndarray, list[str]]:
-    """Each node's class number, and the classes' names in order."""
-    classes = sorted({label for label in labels if label is not None}, key=natural_order)
-    if len(classes) < 2:
-        found = f"only the class {classes[0]!r}" if classes else "no labels"
-        raise InputError(f"{where} has {found}; label nodes of at least two classes")
-    require_within(where, "classes", len(classes))
-    numbers = {None: UNLABELLED} | {label: number for number, label in enumerate(classes)}
-    return np.array([numbers[label] for label in labels], np.int64), classes
+
+def named(what: str, names: Sequence[str]) -> list[str]:
+    """A note for the summary of what was read, if there are any names."""
+    more = f" and {len(names) - NAMES_SHOWN} more" if len(names) > NAMES_SHOWN else ""
+    return [f"{what}: {', '.join(names[:NAMES_SHOWN])}{more}"] if names else []
 
 
 def natural_order(text: str) -> tuple[bool, int, str]:

@@ -3,51 +3,57 @@
 import math
 import zipfile
 from pathlib import Path
+from typing import Any
 
 from numpy.lib import format as npy
+from scipy import sparse
 
 from harness.data.dataset import Dataset
-from harness.data.own.arrays import MASKS, REQUIRED, from_arrays
+from harness.data.own.array_splits import looks_like_split
+from harness.data.own.arrays import NAMES, from_arrays
+from harness.data.own.checks import named
 from harness.data.own.limits import require_within
 from harness.errors import InputError
 
 # All-zero data deflates about 1000 times, and real sparse features up to about 500.
 LARGEST_INFLATION = 900
 INFLATION_MATTERS_FROM = 500_000_000
+# A sparse matrix is stored as adj_data, adj_indices and so on, as in Shchur et al.'s files.
+SPARSE_PARTS = ("data", "indices", "indptr", "shape")
+KNOWN = {name for names in NAMES.values() for name in names}
+KNOWN |= {f"{name}_{part}" for name in KNOWN for part in SPARSE_PARTS}
 
 
 def read_npz(name: str, path: Path) -> Dataset:
     try:
         with zipfile.ZipFile(path) as archive:
-            members = _members(archive, path)
+            present = {
+                Path(each.filename).stem.strip().lower(): each for each in archive.infolist()
+            }
+            members = {k: each for k, each in present.items() if k in KNOWN or looks_like_split(k)}
             _check_sizes(archive, members, path)
             arrays = {
                 key: npy.read_array(archive.open(member), allow_pickle=False)
                 for key, member in members.items()
             }
+        arrays |= _sparse_matrices(arrays, path)
     except (InputError, PermissionError, MemoryError):
         raise
     except Exception as error:  # damage surfaces as anything from zlib.error to SyntaxError
         raise InputError(
             f"{path} is not a whole .npz file ({error}); save it again with numpy.savez"
         ) from None
-    return from_arrays(name, str(path), arrays)
+    return from_arrays(name, str(path), arrays, named("not read", sorted(present.keys() - members)))
 
 
-def _members(archive: zipfile.ZipFile, path: Path) -> dict[str, zipfile.ZipInfo]:
-    present = {Path(member.filename).stem.strip().lower(): member for member in archive.infolist()}
-    # Ignoring PyG's `train_mask` would silently replace the user's splits with generated ones.
-    present = {f"{key}s" if f"{key}s" in MASKS else key: item for key, item in present.items()}
-    for key in REQUIRED:
-        if key not in present:
-            raise InputError(
-                f"{path} has no array {key!r}, only {', '.join(present) or 'nothing'}; "
-                f"save it with the names {', '.join(REQUIRED)}"
-            )
-    strays = [key for key in present if "mask" in key and key not in MASKS]
-    if strays and not all(key in present for key in MASKS):
-        raise InputError(f"{path} has {strays[0]!r}; name the masks {', '.join(MASKS)}")
-    return {key: present[key] for key in (*REQUIRED, *MASKS) if key in present}
+def _sparse_matrices(arrays: dict[str, Any], path: Path) -> dict[str, sparse.csr_array]:
+    matrices = {}
+    for name in (key.removesuffix("_indptr") for key in arrays if key.endswith("_indptr")):
+        *layout, shape = (arrays[f"{name}_{part}"] for part in SPARSE_PARTS)
+        require_within(f"{path}: {name}", "nodes", max(shape))
+        matrices[name] = sparse.csr_array(tuple(layout), shape=tuple(shape))
+        matrices[name].check_format(full_check=True)
+    return matrices
 
 
 def _check_sizes(archive: zipfile.ZipFile, members: dict[str, zipfile.ZipInfo], path: Path) -> None:
@@ -72,5 +78,7 @@ def _check_sizes(archive: zipfile.ZipFile, members: dict[str, zipfile.ZipInfo], 
                 f"bytes, over the limit of {LARGEST_INFLATION} times; check the array, and if it "
                 "is right, save it with numpy.savez, uncompressed"
             )
-        if key != "edges" and shape:
+        if key in (*NAMES["features"], *NAMES["labels"]) and shape:
             require_within(f"{path}: {key}", "nodes", max(shape))
+        elif key in NAMES["edges"] and shape:
+            require_within(f"{path}: {key}", "edges", max(shape))

@@ -1,64 +1,51 @@
-"""Reads feature values, with a decimal point or a decimal comma, and never guesses which."""
+"""Turns a sheet's columns into numbers, with a decimal point or comma, and never guesses which."""
 
-import math
-import re
+import pandas as pd
 
 from harness.data.own.sheet import Sheet
 from harness.errors import InputError
 
-LARGEST = 3.4e38  # in float32
-WORDS = {"true": 1.0, "false": 0.0}
-MARKS = {".": "point", ",": "comma"}
+WORDS = {"true": "1", "false": "0"}
+# A mark that is followed by the other mark, or by itself, can only separate thousands.
+GROUPING = r"(?<=\d)(['\u2019\s](?=\d{3})|[.,](?=\d{3}[.,]))"
+POINT, COMMA = (rf"[+-]?\d*[{mark}]\d+(?:e[+-]?\d+)?" for mark in ".,")
 # 1,234 and 1.234 are each a thousand in one country and about one in another.
-MAYBE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
-GROUPED = {
-    ".": re.compile(r"[+-]?[1-9]\d{0,2}([,'’\s]\d{3})+(\.\d*)?"),  # noqa: RUF001
-    ",": re.compile(r"[+-]?[1-9]\d{0,2}([.'’\s]\d{3})+(,\d*)?"),  # noqa: RUF001
-}
+MAYBE_THOUSANDS = r"[+-]?[1-9]\d{0,2}[.,]\d{3}"
 
 
-def decimal_mark(sheet: Sheet, columns: list[int]) -> str:
-    """The one mark that the file's unambiguous numbers use."""
-    proofs: dict[str, str] = {}
-    doubts: dict[str, str] = {}
-    seen: set[str] = set()
-    for line, cells in sheet.rows():
-        for text in [cells[k] for k in columns if cells[k] not in seen]:
-            if len(seen) < 10_000:  # one-hot files repeat a few values millions of times
-                seen.add(text)
-            for mark in MARKS:
-                if mark in text and (kind := _evidence(text, mark)):
-                    (proofs if kind == "proof" else doubts).setdefault(
-                        mark, f"{text!r} (row {line})"
-                    )
-    if len(proofs) > 1:
+def as_numbers(sheet: Sheet, columns: list[int]) -> dict[int, pd.Series]:
+    """NaN wherever a cell is empty or no number."""
+    found = {k: sheet.frame[k] for k in columns if sheet.frame[k].dtype.kind in "biuf"}
+    texts = {k: _ungrouped(sheet.text(k)) for k in columns if k not in found}
+    if texts:
+        cells = pd.concat(texts.values()).drop_duplicates()
+        fractions = (column[column % 1 > 0].head(1).astype(str) for column in found.values())
+        points = pd.concat([cells[cells.str.fullmatch(POINT)], *fractions])
+        _require_one_clear_mark(sheet, points, cells[cells.str.fullmatch(COMMA)])
+    for position, text in texts.items():
+        found[position] = pd.to_numeric(text.str.replace(",", "."), errors="coerce")
+    return {position: found[position].astype(float) for position in columns}
+
+
+def _ungrouped(text: pd.Series) -> pd.Series:
+    text = text.str.lower().str.replace("\N{MINUS SIGN}", "-").replace(WORDS)
+    whole_thousands = text.str.fullmatch(r"[+-]?\d{1,3}(?:(?:,\d{3}){2,}|(?:\.\d{3}){2,})")
+    text = text.mask(whole_thousands, text.str.replace("[.,]", "", regex=True))
+    return text.str.replace(GROUPING, "", regex=True)
+
+
+def _require_one_clear_mark(sheet: Sheet, points: pd.Series, commas: pd.Series) -> None:
+    def first(cells: pd.Series) -> str:
+        return f"{cells.iloc[0]!r} (row {cells.index[0]})"
+
+    if len(points) and len(commas):
         raise InputError(
-            f"{sheet.path} mixes decimal marks, in {' and '.join(proofs.values())}; use one kind"
+            f"{sheet.path} mixes decimal marks, in {first(points)} and {first(commas)}; use one "
+            "kind, and no thousands separators"
         )
-    if proofs:
-        return next(iter(proofs))
-    if "," in doubts or (doubts and sheet.delimiter == ";"):
+    marked = commas if len(commas) or not sheet.expects_decimal_commas else points
+    if len(marked) and marked.str.fullmatch(MAYBE_THOUSANDS).all():
         raise InputError(
-            f"{sheet.path}: {next(iter(doubts.values()))} is ambiguous, as the mark may be a "
-            "decimal one or separate thousands; drop thousands separators, or write four decimals"
+            f"{sheet.path}: {first(marked)} is ambiguous, as the mark may be a decimal one or "
+            "separate thousands; drop thousands separators, or write four decimals"
         )
-    return "."
-
-
-def parse(text: str, mark: str) -> float | None:
-    """None for anything but a finite number."""
-    plain = text.replace("\N{MINUS SIGN}", "-")
-    if GROUPED[mark].fullmatch(plain):
-        plain = re.sub(rf"[^\d{mark}+-]", "", plain)
-    try:
-        value = math.nan if "_" in plain else float(plain.replace(mark, "."))
-    except ValueError:
-        return WORDS.get(text.lower())
-    return value if abs(value) <= LARGEST else None
-
-
-def _evidence(text: str, mark: str) -> str | None:
-    if MAYBE_THOUSANDS.fullmatch(text.replace("\N{MINUS SIGN}", "-")):
-        return "doubt"
-    is_last = text.rfind(mark) == max(map(text.rfind, MARKS)) and text.count(mark) == 1
-    return "proof" if is_last and parse(text, mark) is not None else None

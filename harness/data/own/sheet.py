@@ -1,121 +1,70 @@
-"""Reads a delimited text file the way people and spreadsheets really save one."""
+"""A table from a user's file, whose index is the row number that a spreadsheet shows."""
 
-import csv
-import io
 import re
-import unicodedata
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import islice
+from functools import cached_property
 from pathlib import Path
 
-from harness.data.own.limits import require_within
+import numpy as np
+import pandas as pd
+
+from harness.data.own.columns import key
 from harness.errors import InputError
 
-DELIMITERS = ",;\t|"
-HEADER_WITHIN = 50
-BYTE_ORDER_MARKS = {b"\xff\xfe": "utf-16", b"\xfe\xff": "utf-16"}
-# Each column that a file needs, with the other headings that it may go by.
-Headings = Mapping[str, Sequence[str]]
 
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Sheet:
-    """`column` holds the position of each required column."""
+    """The frame's columns are positions in `header`."""
 
     path: Path
-    text: str
-    delimiter: str
-    header_line: int
     header: list[str]
-    column: dict[str, int]
+    frame: pd.DataFrame
+    expects_decimal_commas: bool = False
 
-    def at(self, line: int) -> str:
-        return f"{self.path}, row {line}"
+    @classmethod
+    def of(cls, path: Path, frame: pd.DataFrame) -> "Sheet":
+        numbered = frame.set_axis(range(frame.shape[1]), axis=1).set_axis(range(1, len(frame) + 1))
+        return cls(path, list(map(str, frame.columns)), numbered)
 
-    def rows(self) -> Iterator[tuple[int, list[str]]]:
-        """Each row below the header that is not blank, with its line in the file."""
-        width = len(self.header)
-        for line, cells in _records(self.path, self.text, self.delimiter):
-            if line <= self.header_line or cells[:width] == self.header:
-                continue
-            if any(cells[width:]):
+    @cached_property
+    def keys(self) -> list[str]:
+        return list(map(key, self.header))
+
+    def at(self, row: int) -> str:
+        return f"{self.path}, row {row}"
+
+    def find(self, headings: Sequence[str]) -> int | None:
+        for heading in headings:
+            if self.keys.count(heading) > 1:
+                raise InputError(f"{self.path} has two columns named {heading!r}; rename one")
+            if heading in self.keys:
+                return self.keys.index(heading)
+        return None
+
+    def require(self, headings: Sequence[str], fix: str) -> int:
+        if (position := self.find(headings)) is None:
+            found = ", ".join(self.header[:12])
+            raise InputError(f"{self.path} has no column {headings[0]!r}, only {found}; {fix}")
+        return position
+
+    def text(self, position: int) -> pd.Series:
+        """Without stray spaces, and empty where a cell is."""
+        column = self.frame[position]
+        if column.dtype.kind == "f" and np.all(column.dropna() % 1 == 0):
+            column = column.astype("Int64")  # a gap turned its whole numbers into floats
+        return column.astype("str").fillna("").str.strip()
+
+    def other_columns(self, used: Sequence[int]) -> list[int]:
+        """Less unnamed ones that are empty or a row count."""
+        others = []
+        for position in sorted(set(range(len(self.header))) - set(used)):
+            if not re.fullmatch(r"(Unnamed: \d+)?", self.header[position]):
+                others.append(position)
+            elif (values := self.text(position)).any() and not (
+                position == 0 and values.is_unique and values.str.isdigit().all()
+            ):
                 raise InputError(
-                    f"{self.at(line)} has {len(cells)} cells under {width} headings; put quotes "
-                    f"around any text or number that contains {self.delimiter!r}"
+                    f"{self.path}: column {position + 1} has values but no heading; name it"
                 )
-            yield line, cells[:width] + [""] * (width - len(cells))
-
-    def other_columns(self) -> list[int]:
-        """The columns that are not required, less unnamed ones that are empty or a row count."""
-        others = [k for k in range(len(self.header)) if k not in self.column.values()]
-        for position in [k for k in others if re.fullmatch(r"(Unnamed: \d+)?", self.header[k])]:
-            values = [cells[position] for _, cells in self.rows()]
-            is_index = position == 0 and len(set(values)) == len(values)
-            if any(values) and not (is_index and all(map(str.isdigit, values))):
-                raise InputError(
-                    f"{self.at(self.header_line)}: column {position + 1} has values but no "
-                    "heading; name it, or delete it"
-                )
-            others.remove(position)
         return others
-
-
-def read_sheet(path: Path, headings: Headings) -> Sheet:
-    """The header is the first row that names the required columns, under any delimiter."""
-    text = _decode(path)
-    for delimiter in DELIMITERS:
-        try:
-            top = list(islice(_records(path, text, delimiter), HEADER_WITHIN))
-        except InputError:  # quotes may only make sense under another delimiter
-            continue
-        for line, cells in top:
-            if column := _find_columns(cells, headings, f"{path}, row {line}"):
-                return Sheet(path, text, delimiter, line, cells, column)
-    raise InputError(
-        f"{path} has no header with the columns {' and '.join(headings)}; add one as the first "
-        "row, with commas, semicolons or tabs between the columns"
-    )
-
-
-def _find_columns(cells: list[str], headings: Headings, where: str) -> dict[str, int]:
-    keys = [re.sub(r"[\W_]+", "", cell.casefold()) for cell in cells]
-    found = {}
-    for name, others in headings.items():
-        key = next((key for key in (name, *others) if key in keys), None)
-        if key is None:
-            return {}
-        found[name] = keys.index(key)
-    for name, position in found.items():
-        if keys.count(keys[position]) > 1:
-            raise InputError(f"{where} has two columns named {name!r}; rename or delete one")
-    return found
-
-
-def _decode(path: Path) -> str:
-    require_within(path, "bytes", path.stat().st_size)
-    content = path.read_bytes()
-    if content.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"\x1f\x8b")):
-        raise InputError(f"{path} is a workbook or an archive, not text; save it as CSV UTF-8")
-    # Windows-1252 is what Excel's plain "CSV" means in western Europe and the Americas.
-    for encoding in (BYTE_ORDER_MARKS.get(content[:2], "utf-8-sig"), "cp1252"):
-        try:
-            text = content.decode(encoding)
-        except UnicodeError:
-            continue
-        if "\0" not in text:
-            return unicodedata.normalize("NFC", text.rstrip("\x1a").replace("\ufeff", ""))
-    raise InputError(f"{path} is in an unknown text encoding; save it as CSV UTF-8")
-
-
-def _records(path: Path, text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
-    reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
-    line = 1
-    try:
-        for record in reader:
-            cells = [cell.strip() for cell in record]
-            if any(cells):
-                yield line, cells
-            line = reader.line_num + 1
-    except csv.Error as error:
-        raise InputError(f"{path}, row {line}: {error}; close any open quote there") from None

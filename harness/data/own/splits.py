@@ -1,55 +1,118 @@
-"""Reads and writes splits.csv: a row for each node, and a column for each split."""
+"""Splits in tables: those of splits.csv, and those that stand among the nodes' columns."""
 
 import csv
 import io
-from pathlib import Path
+import re
+from collections import defaultdict
 
 import numpy as np
+import pandas as pd
 
 from harness.data.dataset import Dataset, Split
-from harness.data.own.checks import check_split, natural_order
+from harness.data.own.checks import natural_order
+from harness.data.own.columns import HOW_TO_IGNORE, ID, Columns
+from harness.data.own.edges import node_numbers
 from harness.data.own.limits import require_within
-from harness.data.own.sheet import Sheet, read_sheet
+from harness.data.own.sheet import Sheet
 from harness.errors import InputError
 from harness.escape import spreadsheet
 
-ID_HEADINGS = {"id": ("nodeid", "node")}
 PARTS = {
-    **dict.fromkeys(("train", "training"), 0),
-    **dict.fromkeys(("val", "valid", "validation", "dev"), 1),
-    **dict.fromkeys(("test", "testing"), 2),
+    **dict.fromkeys(("training", "train"), 0),
+    **dict.fromkeys(("validation", "valid", "val", "dev"), 1),
+    **dict.fromkeys(("testing", "test"), 2),
+}
+# Such as train_mask, is_val, test_mask_3 or idx_train, once punctuation is gone.
+KINDS = "masks?|idx|index|indices|ids|nodes|set"
+PART_NAME = re.compile(rf"(?:is|in|{KINDS})?({'|'.join(PARTS)})(?:{KINDS})?(\d*)")
+SPLIT_NAME = re.compile(r"(splits?|folds?|masks?|partition)\d*")
+MASK_VALUES = {
+    "true": True,
+    "1": True,
+    "yes": True,
+    "false": False,
+    "0": False,
+    "no": False,
+    "": False,
 }
 
 
-def read_splits(path: Path, numbers: dict[str, int], labels: np.ndarray) -> list[Split]:
-    sheet = read_sheet(path, ID_HEADINGS)
-    columns = sheet.other_columns()
-    # The long layout, as in `id,split,part`, names the split in a column instead.
-    named = [k for k in columns if sheet.header[k].lower() in ("split", "fold")]
-    naming = named[0] if named and len(columns) == 2 else None
-    parts: dict[str, dict[int, int]] = {f"{k}": {} for k in columns} if naming is None else {}
-    for line, cells in sheet.rows():
-        node = node_number(cells[sheet.column["id"]], numbers, sheet, line)
-        for column in columns:
-            if cells[column] and column != naming:
-                split = f"{column}" if naming is None else cells[naming]
-                part = _part(cells[column], sheet, line)
-                if parts.setdefault(split, {}).setdefault(node, part) != part:
-                    raise InputError(
-                        f"{sheet.at(line)} puts node {cells[sheet.column['id']]!r} in a second "
-                        "part of the same split; keep each node in one part only"
-                    )
-                require_within(path, "splits", len(parts))
-    if not parts:
-        raise InputError(f"{path} has no split; add a column of train, val and test for each")
-    splits = []
-    for key in sorted(parts, key=natural_order):
-        members = sorted(parts[key].items())
-        split_nodes = (np.array([n for n, p in members if p == k], np.int64) for k in range(3))
-        splits.append(Split(*split_nodes))
-        title = sheet.header[int(key)] if naming is None else key
-        check_split(splits[-1], labels, list(numbers), f"{path}: the split {title!r}")
+def read_splits(sheet: Sheet, ids: pd.Index, columns: Columns) -> dict[str, Split]:
+    """By title. The sheet has a column for each split, or a row for each node and split."""
+    position = sheet.require((*columns.id_headings, *ID), "add one with the nodes' ids")
+    nodes, others = node_numbers(sheet, position, ids), sheet.other_columns([position])
+    naming = sheet.find(["split", "fold"])
+    if len(others) == 2 and naming in others:
+        parts = _parts(sheet, sum(others) - naming)
+        titles = sorted((names := sheet.text(naming)).unique(), key=natural_order)
+        require_within(sheet.path, "splits", len(titles))
+        return {title: _split(sheet, nodes, parts.where(names == title), ids) for title in titles}
+    splits, used = splits_among(sheet, others, nodes, ids)
+    for stray in set(others) - set(used):
+        _parts(sheet, stray)
+    if not splits:
+        raise InputError(f"{sheet.path} has no split; add a column of train, val and test for each")
     return splits
+
+
+def splits_among(
+    sheet: Sheet, columns: list[int], nodes: np.ndarray, ids: pd.Index
+) -> tuple[dict[str, Split], list[int]]:
+    """The splits that any of `columns` hold, by title, and the columns that hold them."""
+    splits, used = {}, []
+    masks: dict[str, dict[int, np.ndarray]] = defaultdict(dict)
+    for position in columns:
+        part_name = PART_NAME.fullmatch(sheet.keys[position])
+        if not part_name and sheet.frame[position].dtype.kind in "biuf":
+            continue
+        text = sheet.text(position).str.lower()
+        if part_name and text.isin(MASK_VALUES).all():
+            chosen = nodes[text.map(MASK_VALUES).to_numpy(bool)]
+            masks[part_name[2]][PARTS[part_name[1]]] = np.unique(chosen)
+        elif text.isin(PARTS).sum() > (text != "").sum() / 2:
+            splits[f"{sheet.header[position]}"] = _split(sheet, nodes, _parts(sheet, position), ids)
+        else:
+            continue
+        used.append(position)
+    for number in sorted(masks, key=natural_order):
+        if absent := [part for k, part in enumerate(Split._fields) if k not in masks[number]]:
+            raise InputError(
+                f"{sheet.path} has mask columns, but none for {absent[0]}; add it, or "
+                f"{HOW_TO_IGNORE} to have splits generated"
+            )
+        splits[f"masks {number}".strip()] = Split(*(masks[number][k] for k in range(3)))
+    require_within(sheet.path, "splits", len(splits))
+    return splits, used
+
+
+def refuse_doubtful_splits(sheet: Sheet, features: list[int]) -> None:
+    for position in features:
+        if SPLIT_NAME.fullmatch(sheet.keys[position]):
+            raise InputError(
+                f"{sheet.path}: the column {sheet.header[position]!r} looks like a split; fill it "
+                f"with train, val and test, or {HOW_TO_IGNORE}"
+            )
+
+
+def _parts(sheet: Sheet, position: int) -> pd.Series:
+    text = sheet.text(position)
+    parts = text.str.lower().map(PARTS)
+    if (unknown := parts.isna() & (text != "")).any():
+        raise InputError(
+            f"{sheet.at(unknown.idxmax())} has {text[unknown.idxmax()][:40]!r}; write train, val "
+            "or test, in one column for each split, and leave the cell empty for a node in none"
+        )
+    return parts
+
+
+def _split(sheet: Sheet, nodes: np.ndarray, parts: pd.Series, ids: pd.Index) -> Split:
+    placed = pd.DataFrame({"node": nodes, "part": parts}).dropna().drop_duplicates()
+    if (again := placed.node.duplicated()).any():
+        raise InputError(
+            f"{sheet.at(again.idxmax())} puts node {ids[placed.node[again.idxmax()]]!r} in a "
+            "second part of the same split; keep each node in one part only"
+        )
+    return Split(*(np.sort(placed.node[placed.part == k].to_numpy(np.int64)) for k in range(3)))
 
 
 def splits_csv(dataset: Dataset) -> str:
@@ -64,29 +127,3 @@ def splits_csv(dataset: Dataset) -> str:
         [spreadsheet(node), *row] for node, row in zip(dataset.ids, parts, strict=True)
     )
     return text.getvalue()
-
-
-def node_number(node: str, numbers: dict[str, int], sheet: Sheet, line: int) -> int:
-    if node in numbers:
-        return numbers[node]
-    if node[1:] in numbers and spreadsheet(node[1:]) == node:  # as `splits_csv` wrote it
-        return numbers[node[1:]]
-    if not node:
-        raise InputError(f"{sheet.at(line)} lacks a node id; fill it in, or delete the row")
-    alike = next((known for known in numbers if _loosely(known) == _loosely(node)), None)
-    fix = f"if it is {alike!r}, spell it alike in both" if alike else "add it, or delete this row"
-    raise InputError(f"{sheet.at(line)}: the node {node[:60]!r} is not in nodes.csv; {fix}")
-
-
-def _loosely(node: str) -> str:
-    """An id after what a spreadsheet may have done to it."""
-    return node.casefold().removesuffix(".0").lstrip("0")
-
-
-def _part(text: str, sheet: Sheet, line: int) -> int:
-    if text.lower() not in PARTS:
-        raise InputError(
-            f"{sheet.at(line)} has {text[:40]!r}; write train, val or test, in one column for "
-            "each split, and leave the cell empty for a node in none"
-        )
-    return PARTS[text.lower()]

@@ -7,6 +7,7 @@ from scipy import sparse
 from harness.data import audit
 from harness.data.audit_report import audit_report
 from harness.data.dataset import Dataset
+from harness.data.load import load_dataset
 from harness.ops.links import binary_links
 from tests.helpers import ROOT
 
@@ -52,3 +53,26 @@ def test_serious_findings_become_footnotes(real, run):
 def test_an_own_graph_can_be_audited(cli):
     output = cli("audit", ROOT / "examples" / "graph").out
     assert "45 (3 unlabelled)" in output and "bakery: 14, café: 14, shop: 14" in output
+
+
+def test_cornell_alone_is_footnoted(real, run):
+    output = run("--datasets", real("cornell").name, "--models", "sgc", "--trials", 1).out
+    assert "cornell: its upstream file holds the features and labels of Texas" in output
+
+
+@pytest.mark.parametrize(
+    "reveal", [lambda y: 7 - y, lambda y: y == 1, lambda y: y + np.linspace(0, 0.5, 300)]
+)
+def test_a_feature_that_gives_the_label_away_is_flagged(reveal):
+    data = load_dataset("synthetic-mixed")
+    assert audit.serious_findings(data) == []
+    features = data.features.toarray()
+    features[:, 9] = reveal(data.labels)
+    (finding,) = audit.serious_findings(replace(data, features=sparse.csr_array(features)))
+    assert finding.startswith("feature 9 ")
+
+
+def test_a_large_majority_is_noted_unless_the_metric_allows_for_it():
+    data = replace(load_dataset("synthetic-mixed"), labels=(np.arange(300) < 10).astype(int))
+    assert "alone would score 96.67" in audit.serious_findings(data)[0]
+    assert audit.serious_findings(replace(data, metric="macro_f1")) == []

@@ -1,6 +1,8 @@
 import hashlib
 import socket
+import subprocess
 import threading
+from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import numpy as np
@@ -8,7 +10,7 @@ import pytest
 
 from harness import InputError
 from harness.data import audit, download
-from harness.data.catalog import PLATONOV
+from harness.data.catalog import BLOB_IDS, CATALOG, PLATONOV
 from harness.data.load import load_dataset
 
 # Nodes, features, edges, edge homophily, and the sizes of the first split.
@@ -26,7 +28,16 @@ FIGURES = {
     "squirrel-filtered": (2223, 2089, 46998, 0.207, None),
     "minesweeper": (10000, 7, 39402, 0.683, (5000, 2500, 2500)),
     "tolokers": (11758, 10, 519000, 0.595, (5879, 2939, 2940)),
+    "amherst41": (2235, 1193, 90954, 0.531, None),
+    "johnshopkins55": (5180, 2406, 186586, 0.549, None),
+    "cornell5": (18660, 4735, 790777, 0.546, None),
+    "twitch-de": (9498, 2514, 153138, 0.632, (4749, 2374, 2375)),
+    "twitch-engb": (7126, 2545, 35324, 0.556, None),
+    "twitch-es": (4648, 2148, 59382, 0.580, None),
+    "twitch-fr": (6549, 2275, 112666, 0.559, None),
+    "facebook-pages": (22470, 4714, 170823, 0.885, None),
 }
+UNLABELLED = {"citeseer": 15, "amherst41": 203, "johnshopkins55": 418, "cornell5": 1838}
 PATH, CONTENT = "owner/repo/commit/file.txt", b"0123456789" * 100
 
 
@@ -34,15 +45,17 @@ PATH, CONTENT = "owner/repo/commit/file.txt", b"0123456789" * 100
 def test_each_real_dataset_loads_with_its_known_figures(real, name):
     data = real(name)
     nodes, features, edges, homophily, sizes = FIGURES[name]
-    assert (*data.features.shape, data.num_edges, len(data.splits)) == (nodes, features, edges, 10)
-    # The known figure counts Citeseer's 15 unlabelled nodes as class 0.
-    first, second = (data.labels.clip(0)[ends] for ends in data.undirected.nonzero())
-    assert (first == second).mean() == pytest.approx(homophily, abs=5e-4)
+    assert (*data.features.shape, data.num_edges) == (nodes, features, edges)
+    assert len(data.splits) == (5 if name == "twitch-de" else 10)
+    assert (data.labels < 0).sum() == UNLABELLED.get(name, 0)
+    # The known figure counts Citeseer's unlabelled nodes as class 0.
+    labelled = replace(data, labels=data.labels.clip(0)) if name == "citeseer" else data
+    assert audit.edge_homophily(labelled) == pytest.approx(homophily, abs=5e-4)
     assert sizes in (None, tuple(map(len, data.splits[0])))
     for split in data.splits:
         members = np.concatenate(split)
         assert len(set(members)) == len(members) and (data.labels[members] >= 0).all()
-    assert (data.metric == "roc_auc") == (name in ("minesweeper", "tolokers"))
+    assert (data.metric == "roc_auc") == name.startswith(("minesweeper", "tolokers", "twitch"))
 
 
 def test_the_synthetic_graphs_run_from_heterophilous_to_homophilous():
@@ -109,11 +122,17 @@ def test_without_a_network_both_ways_out_are_named(cache, monkeypatch):
             download.fetch(PATH)
 
 
-def test_a_graph_without_a_checksum_is_checked_by_its_counts(cache, monkeypatch, tmp_path):
-    path = tmp_path / "mirror" / PLATONOV / "data" / "roman_empire.npz"
-    path.parent.mkdir(parents=True)
+def test_a_graph_pinned_by_its_blob_id_loads_from_a_stand_in(cache, monkeypatch, tmp_path):
+    file = f"{PLATONOV}/data/roman_empire.npz"
+    (path := tmp_path / "mirror" / file).parent.mkdir(parents=True)
     masks = {f"{part}_masks": np.ones((1, 2), bool) for part in ("train", "val", "test")}
     np.savez(path, node_features=np.eye(2), node_labels=[0, 1], edges=[[0, 1]], **masks)
     monkeypatch.setenv("HARNESS_MIRROR", str(tmp_path / "mirror"))
+    with pytest.raises(InputError, match="fails its checksum"):
+        load_dataset("roman-empire")
+    blob_id = subprocess.check_output(["git", "hash-object", path], text=True).strip()
+    monkeypatch.setitem(BLOB_IDS, file, blob_id)
     with pytest.raises(InputError, match="2 nodes and 1 edges, not 22662 and 32927"):
         load_dataset("roman-empire")
+    monkeypatch.setitem(CATALOG, "roman-empire", replace(CATALOG["roman-empire"], nodes=2, edges=1))
+    assert not load_dataset("roman-empire").directed

@@ -1,0 +1,128 @@
+"""Reads a CSV file as people and spreadsheets save one: the table starts at a graph's headings."""
+
+import csv
+import gzip
+import io
+import math
+import re
+import unicodedata
+import warnings
+import zlib
+from collections.abc import Sequence
+from contextlib import suppress
+from itertools import islice, product
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from charset_normalizer import from_bytes
+
+from harness.data.own.columns import key
+from harness.data.own.limits import require_within
+from harness.data.own.sheet import Sheet
+from harness.errors import InputError
+
+DELIMITERS = ",;\t|"
+HEADER_WITHIN = 50
+# Windows-1252 is what Excel's plain "CSV" means in western Europe and the Americas.
+ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+# For each column that a file needs, the headings that it may go by.
+Needed = Sequence[Sequence[str]]
+
+
+def read_delimited(path: Path, needed: Needed, rows_are: str, fix: str) -> Sheet:
+    """The needed columns are read as text. `rows_are` names the limit on the rows."""
+    content = _as_utf8(path, rows_are)
+    above, delimiter, header = _find_header(path, content, needed, fix)
+    require_within(path, "features", len(header) - len(needed))
+    wanted = [k for k, cell in enumerate(header) if any(key(cell) in names for names in needed)]
+    with_commas = delimiter == ";"  # there 1.234 may be a thousand, which only its text can show
+    try:
+        with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
+            frame = pd.read_csv(
+                io.BytesIO(b"\n" * above + content.split(b"\n", above)[-1]),
+                sep=delimiter,
+                names=range(len(header) + 1),  # one more, for a stray delimiter
+                dtype=str if with_commas else dict.fromkeys(wanted, str),
+                keep_default_na=False,
+                na_values=[""],
+                skipinitialspace=True,
+                skip_blank_lines=False,
+            )
+    except ValueError as error:
+        raise _explain(path, str(error), len(header), delimiter) from None
+    sheet = Sheet(path, header, frame.set_axis(range(1, len(frame) + 1)), with_commas)
+    _refuse_split_and_swallowed_rows(sheet, delimiter, quoted=b'"' in content)
+    return Sheet(path, header, sheet.frame.drop(_idle_rows(sheet, wanted[0])), with_commas)
+
+
+def _as_utf8(path: Path, rows_are: str) -> bytes:
+    opener = gzip.open if path.suffix.lower() == ".gz" else open
+    try:
+        size = feeds = returns = 0
+        with opener(path, "rb") as file:  # measured in pieces, before any of it is kept
+            while piece := file.read(2**24):
+                size += len(piece)
+                feeds, returns = feeds + piece.count(b"\n"), returns + piece.count(b"\r")
+                require_within(path, "bytes", size)
+                require_within(path, rows_are, max(feeds, returns) - HEADER_WITHIN)
+            file.seek(0)
+            readings = from_bytes(file.read(), cp_isolation=ENCODINGS, threshold=math.inf)
+    except (gzip.BadGzipFile, EOFError, zlib.error):
+        raise InputError(f"{path} is not a whole gzip file; compress it again") from None
+    # By our order, since the library's own would take UTF-8 with few letters for Windows-1252.
+    decoded = min(readings, key=lambda each: ENCODINGS.index(each.encoding), default=None)
+    if decoded is None or "\0" in (text := str(decoded)):
+        raise InputError(f"{path} is not text in a known encoding; save it as CSV UTF-8")
+    text = unicodedata.normalize("NFC", text.rstrip("\x1a").replace("\ufeff", ""))
+    return (re.sub("\r\n?", "\n", text) if returns else text).encode()
+
+
+def _find_header(
+    path: Path, content: bytes, needed: Needed, fix: str
+) -> tuple[int, str, list[str]]:
+    lines = enumerate(islice(io.BytesIO(content), HEADER_WITHIN), start=1)
+    for (number, line), delimiter in product(lines, DELIMITERS):
+        with suppress(csv.Error):
+            (cells,) = csv.reader([line.decode()], delimiter=delimiter, skipinitialspace=True)
+            keys = set(map(key, cells))
+            if all(keys.intersection(names) for names in needed):
+                return number, delimiter, [cell.strip() for cell in cells]
+    columns = " and ".join(names[0] for names in needed)
+    raise InputError(f"{path} has no header with the columns {columns}; {fix}")
+
+
+def _idle_rows(sheet: Sheet, needed: int) -> list[int]:
+    """Blank ones, and the header again, as when two files were joined."""
+    doubtful = sheet.frame[sheet.text(needed).isin(["", sheet.header[needed]])]
+    cells = np.char.strip(doubtful.to_numpy(object, na_value="")[:, :-1].astype(str))
+    return list(doubtful.index[(cells == "").all(axis=1) | (cells == sheet.header).all(axis=1)])
+
+
+def _refuse_split_and_swallowed_rows(sheet: Sheet, delimiter: str, quoted: bool) -> None:
+    width = len(sheet.header)
+    if sheet.frame[width].notna().any() and (extra := sheet.text(width) != "").any():
+        raise _too_many_cells(sheet.at(extra.idxmax()), width + 1, width, delimiter)
+    whole_row = rf"\n(?:[^\n]*?{re.escape(delimiter)}){{{max(width - 1, 1)}}}"
+    for position in sheet.frame.select_dtypes(exclude="number") if quoted else ():
+        if (swallowed := sheet.text(position).str.contains(whole_row)).any():
+            raise _open_quote(sheet.at(swallowed.idxmax()))
+
+
+def _explain(path: Path, message: str, width: int, delimiter: str) -> InputError:
+    if found := re.search(r"in line (\d+), saw (\d+)", message):
+        return _too_many_cells(f"{path}, row {found[1]}", int(found[2]), width, delimiter)
+    if found := re.search(r"inside string starting at row (\d+)", message):
+        return _open_quote(f"{path}, row {int(found[1]) + 1}")
+    return InputError(f"{path} cannot be read as a table ({message}); save it as CSV UTF-8")
+
+
+def _too_many_cells(where: str, cells: int, width: int, delimiter: str) -> InputError:
+    return InputError(
+        f"{where} has {cells} cells under {width} headings; put quotes around any text or number "
+        f"that contains {delimiter!r}"
+    )
+
+
+def _open_quote(where: str) -> InputError:
+    return InputError(f"{where} opens a quote that swallows the rows below; close or delete it")

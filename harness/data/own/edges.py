@@ -1,0 +1,77 @@
+"""Turns a user's edges into links and, where they can be used, weights."""
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from harness.data.own.columns import SOURCE, TARGET, WEIGHT, Columns, key
+from harness.data.own.numbers import as_numbers
+from harness.data.own.sheet import Sheet
+from harness.errors import InputError
+from harness.escape import spreadsheet
+from harness.ops.links import binary_links
+
+# The links, and their weights if they have any.
+Edges = tuple[sparse.csr_array, sparse.csr_array | None]
+NAME_THE_ENDS = "add them as the first row, with commas, semicolons or tabs between the columns"
+
+
+def read_edges(sheet: Sheet, ids: pd.Index, columns: Columns, notes: list[str]) -> Edges:
+    ends = [sheet.require(names, NAME_THE_ENDS) for names in (SOURCE, TARGET)]
+    pairs = np.stack([node_numbers(sheet, position, ids) for position in ends], axis=1)
+    ignored, weights = set(map(key, columns.ignore)), None
+    if (position := sheet.find([name for name in WEIGHT if name not in ignored])) is not None:
+        weights = as_numbers(sheet, [position])[position].to_numpy()
+    both_ways = np.zeros(len(pairs), bool)
+    if (position := sheet.find(["type"])) is not None:  # as Gephi writes it
+        both_ways = (sheet.text(position).str.lower() == "undirected").to_numpy()
+        notes += [f"{both_ways.sum()} edges are marked as undirected"] * bool(both_ways.any())
+    return links_and_weights(pairs, weights, len(ids), notes, both_ways)
+
+
+def links_and_weights(
+    pairs: np.ndarray,
+    weights: np.ndarray | None,
+    nodes: int,
+    notes: list[str],
+    both_ways: np.ndarray | None = None,
+) -> Edges:
+    """The weights of a repeated edge add up."""
+    both_ways = np.zeros(len(pairs), bool) if both_ways is None else both_ways
+    sources, targets = np.vstack([pairs, pairs[both_ways, ::-1]]).T
+    links = binary_links(sources, targets, nodes)
+    if weights is None or np.all(weights == weights[:1]):
+        return links, None
+    if not np.all((weights > 1e-30) & (weights < 1e30)):
+        notes.append("edge weights are not used, as some are missing or not positive numbers")
+        return links, None
+
+    def summed(kept: np.ndarray) -> sparse.csr_array:
+        kept = kept & (pairs[:, 0] != pairs[:, 1])
+        return sparse.csr_array((weights[kept], tuple(pairs[kept].T)), (nodes, nodes), np.float32)
+
+    return links, summed(np.ones_like(both_ways)).maximum(summed(both_ways).T).tocsr()
+
+
+def node_numbers(sheet: Sheet, position: int, ids: pd.Index) -> np.ndarray:
+    codes, names = pd.factorize(sheet.text(position))
+    numbers = ids.get_indexer(names)
+    for code in np.flatnonzero(numbers < 0):
+        name = names[code]
+        if spreadsheet(name[1:]) != name or name[1:] not in ids:  # as `splits_csv` writes one
+            raise _unknown_node(name, ids, sheet.at(sheet.frame.index[(codes == code).argmax()]))
+        numbers[code] = ids.get_loc(name[1:])
+    return numbers[codes]
+
+
+def _unknown_node(name: str, ids: pd.Index, where: str) -> InputError:
+    if not name:
+        return InputError(f"{where} lacks a node id; fill it in, or delete the row")
+    alike = next((known for known in ids if _loosely(known) == _loosely(name)), None)
+    fix = f"if it is {alike!r}, spell it alike in both" if alike else "add it, or delete this row"
+    return InputError(f"{where}: the node {name[:60]!r} is not in nodes.csv; {fix}")
+
+
+def _loosely(node: str) -> str:
+    """An id after what a spreadsheet may have done to it."""
+    return node.casefold().removesuffix(".0").lstrip("0")

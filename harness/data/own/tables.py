@@ -1,0 +1,131 @@
+"""Builds a dataset from sheets of nodes, edges and splits, whatever files they came from."""
+
+import numpy as np
+import pandas as pd
+
+from harness.data.dataset import UNLABELLED, Dataset
+from harness.data.own.checks import check_split, named, natural_order, with_splits
+from harness.data.own.columns import HOW_TO_IGNORE, LABEL, Columns, key
+from harness.data.own.edges import read_edges
+from harness.data.own.features import FEW_CATEGORIES, read_features
+from harness.data.own.labels import number_classes
+from harness.data.own.limits import require_within
+from harness.data.own.sheet import Sheet
+from harness.data.own.splits import read_splits, refuse_doubtful_splits, splits_among
+from harness.errors import InputError, unknown
+
+TOTAL_WORDS = ("total", "totals", "grand total", "sum", "mean", "average")
+NAME_THE_ID = "name the column of ids with --id-column"
+NAME_THE_LABEL = "name the column of classes with --label-column"
+
+
+def from_sheets(
+    name: str, nodes: Sheet, edges: Sheet, splits_sheet: Sheet | None, columns: Columns
+) -> Dataset:
+    """Nodes are sorted by id, so that their order in the file changes no result."""
+    require_within(nodes.path, "nodes", len(nodes.frame))
+    require_within(edges.path, "edges", len(edges.frame))
+    id_at = nodes.require(columns.id_headings, NAME_THE_ID)
+    label_at = nodes.require(columns.label_headings, NAME_THE_LABEL)
+    notes = [f"classes from the column {nodes.header[label_at]}"]
+    others = nodes.other_columns([id_at, label_at, *_ignored(nodes, edges, columns, notes)])
+    names, texts = _ids(nodes, id_at, label_at).tolist(), _label_texts(nodes, label_at, others)
+    order = np.array(sorted(range(len(names)), key=lambda row: natural_order(names[row])))
+    ids = pd.Index(names, dtype=object)[order]
+    labels, classes = number_classes(texts, str(nodes.path), nodes.at, notes)
+    splits, split_columns = splits_among(nodes, others, order.argsort(), ids)
+    if splits and splits_sheet:
+        raise InputError(
+            f"{nodes.path} holds a split, and so does {splits_sheet.path.name}; delete that file, "
+            f"or {HOW_TO_IGNORE}"
+        )
+    splits = read_splits(splits_sheet, ids, columns) if splits_sheet else splits
+    for title, split in splits.items():
+        check_split(
+            split, labels[order], ids, f"{(splits_sheet or nodes).path}: the split {title!r}"
+        )
+    others = [position for position in others if position not in split_columns]
+    others = _without_other_labels(nodes, others, label_at, labels, columns, notes)
+    refuse_doubtful_splits(nodes, others)
+    features = read_features(nodes, others, order, notes)
+    links, weights = read_edges(edges, ids, columns, notes)
+    dataset = Dataset(
+        name,
+        features,
+        links,
+        labels[order],
+        list(splits.values()),
+        node_ids=ids.tolist(),
+        class_names=classes,
+        weights=weights,
+        reading_notes=notes,
+    )
+    return with_splits(dataset, str(nodes.path))
+
+
+def _ignored(nodes: Sheet, edges: Sheet, columns: Columns, notes: list[str]) -> list[int]:
+    for name in columns.ignore:
+        if key(name) not in (*nodes.keys, *edges.keys):
+            raise unknown("column", name, {*nodes.header, *edges.header}, f" beside {nodes.path}")
+    notes += named("left out as asked", columns.ignore)
+    ignored = set(map(key, columns.ignore))
+    return [position for position, heading in enumerate(nodes.keys) if heading in ignored]
+
+
+def _ids(sheet: Sheet, position: int, label_at: int) -> pd.Series:
+    ids = sheet.text(position)
+    if ids.empty:
+        raise InputError(f"{sheet.path} has a header but no nodes; add a row for each node")
+    if (missing := ids == "").any():
+        raise InputError(f"{sheet.at(missing.idxmax())} has no id; give it one, or delete the row")
+    if (again := ids.duplicated()).any():
+        node = ids[again.idxmax()]
+        raise InputError(
+            f"{sheet.at(again.idxmax())} repeats the id {node!r} of row {(ids == node).idxmax()}; "
+            "delete one of them, or give each node its own id"
+        )
+    if ids.iloc[-1].casefold().rstrip(":") in TOTAL_WORDS and not sheet.text(label_at).iloc[-1]:
+        raise InputError(
+            f"{sheet.at(ids.index[-1])}: {ids.iloc[-1]!r} is ambiguous, as it looks like a row of "
+            "totals; delete it, or move it up if it is a node"
+        )
+    return ids
+
+
+def _label_texts(sheet: Sheet, position: int, others: list[int]) -> pd.Series:
+    texts = sheet.text(position)
+    if texts.nunique() > max(FEW_CATEGORIES, 0.9 * len(texts)):
+        raise InputError(
+            f"{sheet.path}: the column {sheet.header[position]!r} gives nearly every node its own "
+            f"label, such as {texts.iloc[0][:40]!r}; {NAME_THE_LABEL}, from "
+            f"{', '.join(sheet.header[k] for k in others[:12])}"
+        )
+    return texts
+
+
+def _without_other_labels(
+    sheet: Sheet,
+    others: list[int],
+    label_at: int,
+    labels: np.ndarray,
+    columns: Columns,
+    notes: list[str],
+) -> list[int]:
+    """A column that is headed as a label, or that recodes the label, is never a feature."""
+    spare = [k for k in others if sheet.keys[k] in LABEL or _recodes(sheet.frame[k], labels)]
+    if spare and not columns.label:
+        raise InputError(
+            f"{sheet.path}: both {sheet.header[label_at]!r} and {sheet.header[spare[0]]!r} look "
+            f"like the label; {NAME_THE_LABEL}, and the other is left out"
+        )
+    notes += named("left out as another label", [sheet.header[position] for position in spare])
+    return [position for position in others if position not in spare]
+
+
+def _recodes(column: pd.Series, labels: np.ndarray) -> bool:
+    classes = labels.max() + 1
+    if column.head(4 * classes)[labels[: 4 * classes] != UNLABELLED].nunique() > classes:
+        return False  # as most columns show at once
+    known = np.flatnonzero(labels != UNLABELLED)
+    pairs = pd.DataFrame({"value": column.iloc[known], "label": labels[known]}).drop_duplicates()
+    return len(pairs) == pairs.value.nunique() == classes
