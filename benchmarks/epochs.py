@@ -1,10 +1,8 @@
 """Measures an epoch, a training step and a validation pass, of each version of a model."""
 
-import ctypes
 import gc
 import time
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass
 from statistics import median
 from typing import cast
@@ -18,7 +16,7 @@ from benchmarks.careful import CarefulGAT, CarefulGCN
 from benchmarks.plain import PlainGAT, PlainGCN, PlainGraphormer, PlainMPformer
 from harness.data.dataset import Dataset
 from harness.data.load import load_dataset
-from harness.fit.memory import forget_peak, peak_bytes
+from harness.fit.memory import peak_bytes, settled_bytes
 from harness.fit.process import prepare_torch
 from harness.fit.task import Supervision
 from harness.fit.training import Trainer
@@ -55,7 +53,8 @@ def measure(name: str, source: str) -> Measurement:
     epochs, memory = {}, {}
     for version in ("fast", *RIVALS[name]):
         make_epoch(name, version, load_dataset("synthetic-mixed"), settings)()  # loads its code
-        before = _settled_bytes()
+        gc.collect()
+        before = settled_bytes()
         epochs[version] = make_epoch(name, version, dataset, settings)
         epochs[version]()
         memory[version] = peak_bytes() - before
@@ -127,12 +126,3 @@ def seconds_each(epoch: Epoch) -> float:
         epoch()
         count += 1
     return elapsed / count
-
-
-def _settled_bytes() -> int:
-    """Give free memory back first, so that no version is hidden by an earlier one's leavings."""
-    gc.collect()
-    with suppress(OSError, AttributeError, TypeError):
-        ctypes.CDLL(None).malloc_trim(0)
-    forget_peak()
-    return peak_bytes()

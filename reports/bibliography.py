@@ -1,17 +1,20 @@
 """references.bib: the sources of the models and datasets that a table uses."""
 
 import re
+import textwrap
 import unicodedata
 from functools import cache
+from itertools import accumulate
 from pathlib import Path
 
 from harness import escape
 from harness.results.read import Results
-from harness.results.records import digest
+from harness.results.records import RowInfo, digest
 
 TIE_TESTS = ("hsu1984", "nadeau2003")
 # "Kipf and Welling 2017" and "prepared by Pei et al. 2020" give the keys kipf2017 and pei2020.
 AUTHOR_AND_YEAR = re.compile(r"(?:^|; (?:\w+ by )?)([\w-]+)[^;\d]*(\d{4})")
+BIBTEX = re.compile(r"@\w+\s*\{\s*([\w:./+-]+)\s*,(.+)\}", re.DOTALL)
 
 
 def bibliography(results: Results) -> str:
@@ -19,20 +22,34 @@ def bibliography(results: Results) -> str:
     manifest, users = results.manifest, {key: ["the test for ties"] for key in TIE_TESTS}
     entries = dict(known_entries())
     for name, row in manifest.rows.items():
-        keys = citation_keys(row.citation) if row.built_in else []
-        if row.citation and not row.built_in:  # free text, which is not ours to take apart
-            keys = [f"model-{digest(row.citation)[:6]}"]
-            # BibTeX counts escaped braces too, so an odd one would end the entry.
-            note = escape.latex(row.citation.replace("{", "(").replace("}", ")"))
-            entries[keys[0]] = (
-                f"@misc{{{keys[0]},\n  key = {{{keys[0]}}},\n  note = {{{note}}},\n}}"
-            )
-        for key in keys:
+        for key in keys_of(row):
             users.setdefault(key, []).append(name)
+            entries.setdefault(key, _own_entry(key, row.citation))
     for name, data in manifest.datasets.items():
         for key in citation_keys(data.citation):
             users.setdefault(key, []).append(name)
     return "\n".join(f"% {_comment(names)}\n{entries[key]}\n" for key, names in users.items())
+
+
+def keys_of(row: RowInfo) -> list[str]:
+    if row.built_in or not row.citation:
+        return citation_keys(row.citation)
+    return [_bibtex_key(row.citation) or f"model-{digest(row.citation)[:6]}"]
+
+
+def _bibtex_key(citation: str) -> str | None:
+    """None unless it is one whole entry, since a stray brace would swallow those after it."""
+    found = BIBTEX.fullmatch(citation.strip())
+    depths = list(accumulate({"{": 1, "}": -1}.get(c, 0) for c in found[2])) if found else [-1]
+    return found[1] if found and min(depths) >= 0 == depths[-1] else None
+
+
+def _own_entry(key: str, citation: str) -> str:
+    if _bibtex_key(citation):
+        return textwrap.dedent(citation).strip()
+    # BibTeX counts escaped braces too, so an odd one would end the entry.
+    note = escape.latex(citation.replace("{", "(").replace("}", ")"))
+    return f"@misc{{{key},\n  key = {{{key}}},\n  note = {{{note}}},\n}}"
 
 
 def citation_keys(citation: str) -> list[str]:

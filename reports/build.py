@@ -5,24 +5,25 @@ from collections.abc import Iterator
 from harness.reports.bibliography import bibliography
 from harness.reports.frames import results_csv, settings_json
 from harness.reports.latex import to_latex
-from harness.reports.page import html_page
+from harness.reports.names import for_paper
+from harness.reports.page import FIGURES, Picture, html_page
 from harness.reports.render import to_csv, to_markdown, to_text
 from harness.reports.table import Table
 from harness.reports.tables import appendix
 from harness.reports.tables.accuracy import accuracy_table
+from harness.reports.tables.importance import importance_table
 from harness.reports.tables.luck import luck_table
 from harness.reports.tables.paired import paired_table
 from harness.reports.tables.published import published_table
+from harness.reports.tables.standings import standings_table
 from harness.reports.tables.theory import theory_table
 from harness.results.read import Results
 
 Files = Iterator[tuple[str, str | bytes]]
-TABLE_FORMATS = {"tex": to_latex, "md": to_markdown, "csv": to_csv}
-OPTIONAL_TABLES = ("paired", "luck", "settings", "spaces", "theory")
-FIGURES = ("scores", "ranks", "homophily", "cost", "tuning", "learning", "attention", "sensitivity")
+OPTIONAL_TABLES = ("paired", "luck", "standings", "importance", "settings", "spaces", "theory")
 OPTIONAL_FILES = {
     "report.html",
-    *(f"tables/{name}.{suffix}" for name in OPTIONAL_TABLES for suffix in TABLE_FORMATS),
+    *(f"tables/{name}.{suffix}" for name in OPTIONAL_TABLES for suffix in ("tex", "md", "csv")),
     *(f"figures/{name}.{suffix}" for name in FIGURES for suffix in ("png", "pdf")),
 }
 
@@ -33,6 +34,8 @@ def report_files(results: Results, published: bool, with_figures: bool) -> Files
     yield "settings.json", settings_json(results)
     yield "tables/references.bib", bibliography(results)
     further = [
+        standings_table(results),
+        importance_table(results),
         appendix.cost_table(results),
         appendix.settings_table(results),
         appendix.spaces_table(results),
@@ -40,11 +43,13 @@ def report_files(results: Results, published: bool, with_figures: bool) -> Files
         theory_table(results),
     ]
     tables = _main_tables(results, published) + [t for t in further if t and t.groups]
-    for table in tables:
-        for suffix, render in TABLE_FORMATS.items():
-            yield f"tables/{table.name}.{suffix}", render(table)
+    papers = [for_paper(table, results.manifest) for table in tables]
+    for table, paper in zip(tables, papers, strict=True):
+        yield f"tables/{table.name}.tex", to_latex(paper)
+        yield f"tables/{table.name}.md", to_markdown(table)
+        yield f"tables/{table.name}.csv", to_csv(table)
     if with_figures:
-        yield from _figures_and_page(results, tables)
+        yield from _figures_and_page(results, papers)
 
 
 def printed_tables(results: Results, published: bool = False) -> str:
@@ -62,13 +67,15 @@ def _figures_and_page(results: Results, tables: list[Table]) -> Files:
     from harness.reports.figures.attention import attention
     from harness.reports.figures.canvas import draw
     from harness.reports.figures.homophily import homophily
-    from harness.reports.figures.overview import cost, learning, scores, tuning
+    from harness.reports.figures.overview import cost, learning, scores, tuning, tuning_time
     from harness.reports.figures.ranks import ranks
+    from harness.reports.figures.robustness import robustness
     from harness.reports.figures.sensitivity import sensitivity
 
     pictures = []
-    for plot in (scores, ranks, homophily, cost, tuning, learning, attention, sensitivity):
+    usual = (scores, ranks, homophily, cost, tuning, tuning_time, learning)
+    for plot in (*usual, attention, sensitivity, robustness):
         if files := draw(plot, results):
             yield from ((f"figures/{plot.__name__}.{kind}", file) for kind, file in files.items())
-            pictures.append((plot.__name__, plot.__doc__ or "", files["png"]))
-    yield "report.html", html_page(results.manifest.suite, tables, pictures)
+            pictures.append(Picture(plot.__name__, plot.__doc__ or "", files["png"]))
+    yield "report.html", html_page(results, tables, pictures)

@@ -31,7 +31,7 @@ def fits_frame(results: Results) -> pd.DataFrame:
 
 def comparable_means(results: Results) -> pd.DataFrame:
     """Means as printed, [models, datasets], of the models that are complete on every dataset."""
-    datasets = list(results.manifest.datasets)
+    datasets = [name for name, data in results.manifest.datasets.items() if not data.variant]
     means = {
         row: [round(results.cells[row, name].summary()["test_mean"], 2) for name in datasets]
         for row in results.manifest.rows

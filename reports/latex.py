@@ -1,56 +1,75 @@
 """Sets a table in LaTeX, for a conference page."""
 
+from itertools import chain, repeat
+
 from harness import escape
+from harness.reports.page_fit import Layout, lay_out
 from harness.reports.table import Entry, Line, Table
 
 # A float cannot break across pages, so a longer table becomes several.
 LINES_A_PAGE = 36
-# By the fewest columns: the type, the gap in points and the line spacing that fit 5.5 inches.
-DENSITIES = {0: ("small", 4, 1.1), 8: ("scriptsize", 3, 1.3), 10: ("scriptsize", 1.5, 1.3)}
 # A subscript's ± has wide margins, which \! takes back.
 TIGHT_DEVIATIONS = r"\thinmuskip=2mu\scriptspace=0pt"
 PACKAGES = r"% Needs \usepackage{booktabs}. With graphicx, a wide table shrinks to fit the page."
 
 
+# Lines, after their heading if they have one.
+Group = tuple[str, list[Line]]
+
+
 def to_latex(table: Table) -> str:
-    pages = _pages(table.groups)
-    floats = [_float(table, groups, first=groups is pages[0]) for groups in pages]
+    layout = lay_out(table)
+    parts = [(block, page) for block in layout.blocks for page in _pages(table, layout)]
+    floats = [_float(table, layout, *part, first=part is parts[0]) for part in parts]
     return "\n".join([PACKAGES, *floats]) + "\n"
 
 
-def _pages(groups: list[list[Line]]) -> list[list[list[Line]]]:
-    pages: list[list[list[Line]]] = [[]]
-    for group in groups:
-        for start in range(0, len(group), LINES_A_PAGE):
-            part = group[start : start + LINES_A_PAGE]
-            if sum(map(len, pages[-1])) + len(part) > LINES_A_PAGE:
+def _pages(table: Table, layout: Layout) -> list[list[Group]]:
+    lines = LINES_A_PAGE // 2 if layout.wraps else LINES_A_PAGE
+    pages: list[list[Group]] = [[]]
+    for group, heading in zip(table.groups, chain(table.headings, repeat("")), strict=False):
+        for start in range(0, len(group), lines):
+            part = group[start : start + lines]
+            if sum(len(earlier) for _, earlier in pages[-1]) + len(part) > lines:
                 pages.append([])
-            pages[-1].append(part)
+            pages[-1].append((heading, part))
     return pages
 
 
-def _float(table: Table, groups: list[list[Line]], first: bool) -> str:
-    blocks = [
-        "\n".join(" & ".join(map(_entry, line)) + r" \\" for line in group)
-        for group in [[table.header], *groups]
-    ]
-    used = {
-        m for group in [[table.header], *groups] for line in group for e in line for m in e.marks
-    }
+def _float(
+    table: Table, layout: Layout, columns: list[int], groups: list[Group], first: bool
+) -> str:
+    blocks, used = [], set()
+    for heading, lines in [("", [table.header]), *groups]:
+        shown = [[line[k] for k in columns] for line in lines]
+        used |= {mark for line in shown for entry in line for mark in entry.marks}
+        rows = [" & ".join(map(_entry, line)) for line in shown]
+        if heading:
+            rows.insert(
+                0,
+                rf"\multicolumn{{{len(columns)}}}{{@{{}}l}}{{\textit{{{escape.latex(heading)}}}}}",
+            )
+        blocks.append("\n".join(rf"{row} \\" for row in rows))
     notes = [
         rf"\textsuperscript{{{mark}}}{escape.latex(note)}\par"
         for note, mark in table.notes.items()
         if mark in used
     ]
-    size, gap, spacing = DENSITIES[max(least for least in DENSITIES if least <= len(table.align))]
-    caption = rf"\caption{{{escape.latex(table.caption)}}}\label{{tab:{table.name}}}"
-    lines = [
+    align = "".join(
+        f"p{{{layout.wraps[k]:.0f}pt}}" if k in layout.wraps else table.align[k] for k in columns
+    )
+    label = table.options.label if table.name == "accuracy" else f"tab:{table.name}"
+    caption = table.options.caption_latex or escape.latex(table.caption)
+    density = layout.density
+    text = [
         r"\begin{table*}[tp]",
         r"\centering",
-        caption if first else rf"Table~\ref{{tab:{table.name}}}, continued.\par",
-        rf"\smallskip\{size}\setlength{{\tabcolsep}}{{{gap}pt}}",
-        rf"\renewcommand{{\arraystretch}}{{{spacing}}}",
-        rf"\sbox0{{{TIGHT_DEVIATIONS}\begin{{tabular}}{{@{{}}{table.align}@{{}}}}",
+        rf"\caption{{{caption}}}\label{{{label}}}"
+        if first
+        else rf"Table~\ref{{{label}}}, continued.\par",
+        rf"\smallskip\{density.size}\setlength{{\tabcolsep}}{{{density.gap}pt}}",
+        rf"\renewcommand{{\arraystretch}}{{{density.spacing}}}",
+        rf"\sbox0{{{TIGHT_DEVIATIONS}\begin{{tabular}}{{@{{}}{align}@{{}}}}",
         r"\toprule",
         "\n\\midrule\n".join(blocks),
         r"\bottomrule",
@@ -60,14 +79,15 @@ def _float(table: Table, groups: list[list[Line]], first: bool) -> str:
         *([r"\smallskip\scriptsize\raggedright", *notes] if notes else []),
         r"\end{table*}",
     ]
-    return "\n".join(lines)
+    return "\n".join(text)
 
 
 def _entry(item: Entry) -> str:
     text, spread = item.text, ""
     if (parts := text.partition(" ± "))[1] and escape.NUMBER.fullmatch(parts[2]):
         text, spread = parts[0], parts[2]
-    text = escape.latex(text)
+    text = item.latex or escape.latex(text)
+    text += rf"~\cite{{{','.join(item.cites)}}}" if item.cites else ""
     text = rf"\textbf{{{text}}}" if item.bold else text
     text = rf"\underline{{{text}}}" if item.underlined else text
     if not spread:

@@ -1,51 +1,69 @@
-"""report.html: every table and figure on one page that needs no other file."""
+"""report.html: the verdict, and then every table and figure, on a page that shows by itself."""
 
 from base64 import b64encode
-from html import escape
+from dataclasses import dataclass
+from pathlib import Path
 
-from harness.reports.table import Entry, Table
+from jinja2 import Environment, StrictUndefined
 
-STYLE = """
-body { font: 15px/1.45 system-ui, sans-serif; margin: 2em auto; max-width: 80em; padding: 0 1em }
-div { overflow-x: auto }
-table { border-collapse: collapse; font-variant-numeric: tabular-nums; white-space: nowrap }
-thead, tbody { border-block: 1px solid #888 }
-td, th { font-size: 90%; padding: .15em .5em }
-.l { text-align: left } .r { text-align: right }
-img { max-width: 100% }
-"""
+from harness.reports.table import Table
+from harness.reports.verdict import verdicts
+from harness.results.read import Results
+
+TABLES = {
+    "accuracy": "Scores",
+    "paired": "Paired differences",
+    "luck": "The luck of splits and searches",
+    "published": "Beside published figures",
+    "standings": "Across all graphs",
+    "importance": "Which settings mattered",
+    "cost": "Cost",
+    "settings": "Chosen settings",
+    "spaces": "Search spaces",
+    "datasets": "Datasets",
+    "theory": "MPformer's bounds",
+}
+FIGURES = {
+    "scores": "Every split",
+    "ranks": "Mean ranks",
+    "homophily": "What the graph adds",
+    "cost": "Score against training time",
+    "tuning": "Score against trials",
+    "tuning_time": "Score against tuning time",
+    "learning": "Learning curves",
+    "attention": "MPformer's attention",
+    "sensitivity": "Sensitivity to settings",
+    "robustness": "Fewer labels and noisy edges",
+}
+# The share of its pixels at which a figure's text is as large as small print.
+SCALE = 0.8
 
 
-def html_page(title: str, tables: list[Table], figures: list[tuple[str, str, bytes]]) -> str:
-    """`figures` holds each one's name, caption and PNG. They follow the first table."""
-    pictures = [
-        f"<h2>{name.capitalize()}</h2><p>{escape(caption)}</p><img alt='{escape(caption)}' "
-        f"src='data:image/png;base64,{b64encode(png).decode()}'>"
-        for name, caption, png in figures
-    ]
-    first, *others = map(_table, tables)
-    head = f"<meta charset='utf-8'><title>{escape(title)}</title><style>{STYLE}</style>"
-    parts = ["<!doctype html><html lang='en'>", head, f"<h1>{escape(title)}</h1>"]
-    return "\n".join([*parts, first, *pictures, *others, "</html>\n"])
+@dataclass(frozen=True)
+class Picture:
+    name: str
+    caption: str
+    png: bytes
+
+    @property
+    def encoded(self) -> str:
+        return b64encode(self.png).decode()
+
+    @property
+    def width(self) -> int:
+        return round(SCALE * int.from_bytes(self.png[16:20]))  # where a PNG's header has it
 
 
-def _table(table: Table) -> str:
-    def row(line: list[Entry], tag: str) -> str:
-        cells = zip(table.align, map(_entry, line), strict=True)
-        return f"<tr>{''.join(f'<{tag} class={side}>{text}</{tag}>' for side, text in cells)}</tr>"
-
-    bodies = [
-        f"<tbody>{''.join(row(line, 'td') for line in group)}</tbody>" for group in table.groups
-    ]
-    notes = [f"<sup>{mark}</sup> {escape(note)}<br>" for note, mark in table.notes.items()]
-    return (
-        f"<h2>{table.name.capitalize()}</h2><p>{escape(table.caption)}</p><div><table>"
-        f"<thead>{row(table.header, 'th')}</thead>{''.join(bodies)}</table></div>"
-        f"<p><small>{''.join(notes)}</small></p>"
+def html_page(results: Results, tables: list[Table], figures: list[Picture]) -> str:
+    manifest = results.manifest
+    environment = Environment(autoescape=True, trim_blocks=True, undefined=StrictUndefined)
+    source = Path(__file__).with_suffix(".html").read_text(encoding="utf-8")
+    tuned = any(data.trials > 1 for data in manifest.datasets.values())
+    return environment.from_string(source).render(
+        title=manifest.suite,
+        titles={"tables": TABLES, "figures": FIGURES},
+        verdicts=verdicts(results),
+        one_search=tuned and manifest.protocol.repeats == 1,
+        tables=tables,
+        figures=figures,
     )
-
-
-def _entry(item: Entry) -> str:
-    text = f"<b>{escape(item.text)}</b>" if item.bold else escape(item.text)
-    text = f"<u>{text}</u>" if item.underlined else text
-    return text + (f"<sup>{','.join(item.marks)}</sup>" if item.marks else "")

@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from string import ascii_lowercase
 
+from harness.table_options import Footnote, TableOptions
+
 
 @dataclass(frozen=True)
 class Entry:
@@ -10,6 +12,8 @@ class Entry:
     bold: bool = False
     marks: tuple[str, ...] = ()
     underlined: bool = False
+    cites: tuple[str, ...] = ()
+    latex: str = ""  # the user's own, in place of the text
 
 
 Line = list[Entry]
@@ -25,9 +29,12 @@ class Table:
     header: Line = field(default_factory=list)
     groups: list[list[Line]] = field(default_factory=list)
     notes: dict[str, str] = field(default_factory=dict)
+    headings: list[str] = field(default_factory=list)  # of the first groups, in LaTeX and HTML
+    options: TableOptions = field(default_factory=TableOptions)
 
-    def mark(self, *notes: str) -> tuple[str, ...]:
+    def mark(self, *notes: str, kind: Footnote = "other") -> tuple[str, ...]:
         """Add footnotes and return their marks. Equal notes share a mark."""
+        notes = notes if kind in self.options.footnotes else ()
         for note in notes:
             round_, letter = divmod(len(self.notes), len(ascii_lowercase))
             self.notes.setdefault(note, ascii_lowercase[letter] * (round_ + 1))
@@ -38,8 +45,8 @@ def entries(*texts: str) -> Line:
     return [Entry(text) for text in texts]
 
 
-def mean_and_std(mean: float, std: float | None) -> str:
-    return f"{mean:.2f}" if std is None else f"{mean:.2f} ± {std:.2f}"
+def mean_and_std(mean: float, std: float | None, decimals: int = 2) -> str:
+    return " ± ".join(f"{value:.{decimals}f}" for value in (mean, std) if value is not None)
 
 
 def counted(number: int, noun: str) -> str:

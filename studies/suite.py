@@ -3,13 +3,14 @@
 import tomllib
 from collections.abc import Collection
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, PositiveInt, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, PositiveInt, ValidationError
 
 from harness.errors import InputError, unknown
 from harness.protocol import STOPPING, AnyMetric, Protocol, invalid
 from harness.studies import FOLDER, suite_descriptions
+from harness.table_options import TableOptions
 
 # The protocol's keys stand at the top of a suite file, except for the stopping rule's.
 PROTOCOL_KEYS = [key for key in Protocol.model_fields if key not in STOPPING]
@@ -48,6 +49,9 @@ class Suite(_Strict):
     reference: str | None = None
     sweeps: list[str] = []
     published: bool = False
+    table: TableOptions = TableOptions()
+    label_shares: list[Annotated[float, Field(gt=0, le=1)]] = []
+    edge_noise: list[Annotated[float, Field(ge=0, le=1)]] = []
 
     def row(self, name: str) -> Row:
         return self.model.get(name, Row())
@@ -85,6 +89,8 @@ def load_suite(name: str | Path) -> Suite:
     rules = {key: entries.pop(key) for key in PROTOCOL_KEYS if key in entries}
     stopping = entries.pop("training", {})
     _require_known(stopping, STOPPING, path)
+    table = entries.pop("table", {})
+    _require_known(table, TableOptions.model_fields, path)
     try:
         suite = Suite.model_validate(entries)
     except ValidationError as error:
@@ -94,6 +100,7 @@ def load_suite(name: str | Path) -> Suite:
     own["model"] = base.model | suite.model
     protocol = base.protocol.updated(rules, f"{path}: ")
     own["protocol"] = protocol.updated(stopping, f"{path}: training.")
+    own["table"] = base.table.updated(table, f"{path}: table.")
     if "trials" in entries:
         own["trials_on"] = suite.trials_on
     return base.model_copy(update=own)

@@ -48,6 +48,7 @@ def test_our_folders_and_a_users_of_the_same_names_both_work(tmp_path, kind):
     for package in PACKAGES:
         skipped = shutil.ignore_patterns("__pycache__", *INSIDE_HARNESS)  # `make lint` links them
         shutil.copytree(ROOT / package, source / package, ignore=skipped)
+    shutil.copytree(ROOT / "docs" / "results", source / "docs" / "results")
     for name in ("pyproject.toml", "README.md", "LICENSE"):
         shutil.copy(ROOT / name, source)
     pip = [sys.executable, "-m", "pip"]
@@ -78,3 +79,5 @@ def test_our_folders_and_a_users_of_the_same_names_both_work(tmp_path, kind):
     options = ["--models", "mpformer,gcn,theirs.py:Theirs", "--jobs", 1, "--no-tracking"]
     output = call(sys.executable, "-m", "harness", "run", "--suite", TINY, *options, **away)
     assert output.count("±") == 4  # the caption and three rows
+    compared = call(sys.executable, "-m", "harness", "compare", "heterophily", "gcn", "mlp", **away)
+    assert "gcn is better" in compared

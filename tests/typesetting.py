@@ -7,9 +7,11 @@ import pytest
 needs_latex = pytest.mark.skipif(not shutil.which("pdflatex"), reason="pdflatex is not installed")
 
 
-def typeset(tables, packages="booktabs,graphicx"):
-    """Compile on a page as narrow as ICLR's, and return the log."""
-    preamble = rf"\documentclass{{article}}\usepackage{{{packages}}}\textwidth=5.5in"
+def typeset(tables, packages="booktabs,graphicx", columns=1):
+    """Compile on a page as narrow as ICLR's, or as ICML's two columns, and return the log."""
+    layout, width = ("onecolumn", 5.5) if columns == 1 else ("twocolumn", 6.75)
+    preamble = rf"\documentclass[{layout}]{{article}}\usepackage{{{packages}}}"
+    preamble += rf"\textwidth={width}in\textheight=9in"
     body = "\\clearpage\n".join(tables)
     Path("paper.tex").write_text(f"{preamble}\\begin{{document}}\n{body}\\end{{document}}")
     command = ["pdflatex", "-halt-on-error", "-interaction=nonstopmode", "paper.tex"]

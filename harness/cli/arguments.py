@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NoReturn
 
 from harness.cli import commands
+from harness.cli.table_flags import add_table_options, comma_list
 
 BAD_INPUT = 2
 
@@ -14,10 +15,6 @@ BAD_INPUT = 2
 class Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         self.exit(BAD_INPUT, f"error: {message}; see `{self.prog} --help`\n")
-
-
-def _names(text: str) -> list[str]:
-    return [name.strip() for name in text.split(",") if name.strip()]
 
 
 def _seconds(text: str) -> float:
@@ -44,14 +41,18 @@ def build_parser() -> Parser:
         add = subparser.add_argument_group("the columns of your own graph").add_argument
         add("--id-column", metavar="C", help="default: id")
         add("--label-column", metavar="C", help="default: label or class")
-        add("--ignore-columns", type=_names, metavar="a,b", help="those that are no features")
+        add("--ignore-columns", type=comma_list, metavar="a,b", help="those that are no features")
         return subparser
 
     add = reading_graphs(command("run", commands.run)).add_argument
     add("--suite", metavar="NAME|FILE.toml", help="default: demo")
     add("--from", dest="from_results", type=Path, metavar="DIR", help="repeat or join its results")
-    add("--models", type=_names, metavar="a,b", help="names, all, FILE.py:Class or module:Class")
-    add("--datasets", type=_names, metavar="a,b", help="names, graph files or folders of tables")
+    add(
+        "--models", type=comma_list, metavar="a,b", help="names, all, FILE.py:Class or module:Class"
+    )
+    add(
+        "--datasets", type=comma_list, metavar="a,b", help="names, graph files or folders of tables"
+    )
     add("--trials", type=int, metavar="N", help="trials for each model; 1 runs its defaults only")
     add("--splits", type=int, metavar="N", help="use the first N splits")
     add("--selection", choices=["shared", "per-split"], help="tune over all splits, or each alone")
@@ -75,19 +76,30 @@ def build_parser() -> Parser:
         metavar="T",
         help="fail the cell of a fit that takes longer",
     )
-    add("--rerun", type=_names, default=[], metavar="a,b", help="make these models' fits again")
+    add("--rerun", type=comma_list, default=[], metavar="a,b", help="make these models' fits again")
     add("--scheduler", metavar="tcp://HOST:PORT", help="run the fits on this Dask cluster")
     add("--no-tracking", action="store_true", help="skip MLflow; `ui` can fill it in later")
 
-    add = command("report", commands.report, folder=True).add_argument
+    report = command("report", commands.report, folder=True)
+    add_table_options(report)
+    add = report.add_argument
     add("--published", action="store_true", help="also set published figures beside ours")
-    add("--models", type=_names, metavar="a,b", help="report these only, in DIR/subset")
-    add("--datasets", type=_names, metavar="a,b", help="report these only, in DIR/subset")
+    add("--models", type=comma_list, metavar="a,b", help="report these only, in DIR/subset")
+    add("--datasets", type=comma_list, metavar="a,b", help="report these only, in DIR/subset")
     add("--share", type=Path, metavar="DEST", help="write what is worth publishing to DEST only")
 
     add = command("compare", commands.compare, folder=True).add_argument
     add("first", metavar="A", help="a model")
     add("second", metavar="B", help="another model")
+
+    add = command("explain", commands.explain, folder=True).add_argument
+    add("first", metavar="A", help="a model")
+    add("second", metavar="B", help="another model")
+    add("--datasets", type=comma_list, metavar="a,b", help="default: all that both have finished")
+
+    add = command("merge", commands.merge).add_argument
+    add("folders", nargs="+", type=Path, metavar="DIR", help="results folders or snapshots")
+    add("--out", type=Path, required=True, metavar="DIR", help="a new folder")
 
     add = command("ui", commands.ui, folder=True).add_argument
     add("--port", type=int, metavar="P", help="default: 5000, or a free one if that is taken")

@@ -8,6 +8,8 @@ from argparse import Namespace
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
+from harness.cli.table_flags import with_table_options
+
 if TYPE_CHECKING:
     from harness.data.own.columns import Columns
 
@@ -62,6 +64,7 @@ def report(options: Namespace) -> int:
     from harness.results.snapshot import open_results
 
     results = open_results(options.folder) if options.share else load_results(options.folder)
+    results = with_table_options(results, options)
     folder = results.layout.folder
     if options.models or options.datasets:
         results, folder = narrowed(results, options.models, options.datasets), folder / "subset"
@@ -86,6 +89,36 @@ def compare(options: Namespace) -> int:
     results = open_results(options.folder)
     rows = (find_row(results, name) for name in (options.first, options.second))
     print(to_text(comparison_table(results, *rows)))
+    return 0
+
+
+def explain(options: Namespace) -> int:
+    """Say where two models differ: by degree, local homophily and class."""
+    from harness.reports.render import to_text
+    from harness.reports.tables.breakdown import breakdown_table
+    from harness.results.lookup import find_column, find_row
+    from harness.results.read import load_results
+
+    results = load_results(options.folder)
+    first, second = (find_row(results, name) for name in (options.first, options.second))
+    names = list(results.manifest.datasets)
+    finished = [n for n in names if all(results.cells[row, n].complete for row in (first, second))]
+    for name in options.datasets or finished or names:
+        print(to_text(breakdown_table(results, first, second, find_column(results, name))))
+    return 0
+
+
+def merge(options: Namespace) -> int:
+    """Join results from several machines or people into a new folder."""
+    from harness.export.merge import merge as merge_folders
+    from harness.export.reports import write_reports
+    from harness.reports.build import printed_tables
+
+    results, twice = merge_folders(options.folders, options.out)
+    write_reports(results)
+    if twice:
+        _warn(f"Found more than once, and taken from the first folder: {', '.join(twice)}")
+    print(printed_tables(results))
     return 0
 
 

@@ -25,6 +25,17 @@ def edge_homophily(dataset: Dataset) -> float | None:
     return None if joint is None else float(joint.trace())
 
 
+def local_homophily(dataset: Dataset) -> np.ndarray:
+    """The share of each node's labelled neighbours that have its label. NaN if it has none."""
+    nodes, neighbours = dataset.undirected.nonzero()
+    own, theirs = dataset.labels[nodes], dataset.labels[neighbours]
+    labelled, alike = (
+        np.bincount(nodes[counted], minlength=dataset.num_nodes)
+        for counted in (theirs != UNLABELLED, (theirs != UNLABELLED) & (own == theirs))
+    )
+    return (alike / np.where(labelled, labelled, np.nan)).astype(np.float32)
+
+
 def adjusted_homophily(dataset: Dataset) -> float | None:
     """Edge homophily corrected for chance (Platonov et al. 2023)."""
     joint = _label_pairs(dataset)

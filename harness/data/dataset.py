@@ -10,6 +10,7 @@ import numpy as np
 from scipy import sparse
 
 from harness.protocol import Metric
+from harness.results.records import Variant
 
 UNLABELLED = -1
 SPLITS = 10
@@ -37,8 +38,13 @@ class Dataset:
     node_ids: list[str] | None = None
     class_names: list[str] | None = None
     weights: sparse.csr_array | None = None  # laid out as `links`
+    variant: Variant | None = None
     caveat: str = ""  # what its source says and no measurement can
     reading_notes: Sequence[str] = ()  # the choices made in reading a user's own graph
+
+    @property
+    def name_in_suite(self) -> str:
+        return self.variant.of if self.variant else self.name
 
     @property
     def num_nodes(self) -> int:

@@ -15,11 +15,12 @@ from harness.studies import suite_descriptions
 from harness.studies.suite import PROTOCOL_KEYS, Suite, load_suite
 
 PROVENANCE = "provenance.md"
-TABLES = ("accuracy", "paired", "luck", "cost", "settings", "spaces", "published")
+TABLES = ("accuracy", "paired", "luck", "standings", "cost", "settings", "spaces", "published")
+FIGURES = ("scores", "ranks", "homophily", "sensitivity", "robustness")
 FILES = (
     *("results.csv", "settings.json", "tables/references.bib", "tables/accuracy.tex"),
     *(f"tables/{name}.md" for name in TABLES),
-    *(f"figures/{name}.png" for name in ("scores", "ranks", "homophily", "sensitivity")),
+    *(f"figures/{name}.{suffix}" for name in FIGURES for suffix in ("png", "pdf")),
 )
 
 
@@ -73,6 +74,8 @@ def _commands(manifest: Manifest) -> list[str]:
     suite = load_suite(manifest.suite) if built_in else Suite()
     groups: dict[tuple[str, ...], list[str]] = {}
     for name, data in manifest.datasets.items():
+        if data.variant:  # the suite makes those
+            continue
         usual = built_in and data.trials == suite.trials_on.get(name, suite.trials)
         budget = [] if usual else ["--trials", str(data.trials)]
         budget += [] if data.splits == (suite.splits or 10) else ["--splits", str(data.splits)]
@@ -80,7 +83,7 @@ def _commands(manifest: Manifest) -> list[str]:
     words = ["python", "-m", "harness", "run", "--suite"]
     words += [manifest.suite if built_in else f"{manifest.suite}.toml"]
     words += [] if list(manifest.rows) == suite.models else ["--models", ",".join(manifest.rows)]
-    for option in PROTOCOL_KEYS:
+    for option in (key for key in PROTOCOL_KEYS if key != "search"):
         value = getattr(manifest.protocol, option)
         words += (
             []

@@ -6,7 +6,7 @@ from functools import lru_cache
 import torch
 
 from harness.fit.environment import environment
-from harness.fit.memory import forget_peak, is_out_of_memory, memory_limit, peak_bytes
+from harness.fit.memory import is_out_of_memory, memory_limit, peak_bytes, settled_bytes
 from harness.fit.methods import fit_method
 from harness.fit.process import prepare_torch
 from harness.fit.stopping import Diverged
@@ -79,7 +79,7 @@ def _fit(task: Task, loaded: Loaded, fit: Fit) -> Outcome:
     graph = common.isolated() if loaded.scope else common
     if reason := refusal(model_class, graph, task.settings):
         return Outcome(fit.model_copy(update={"state": "declined", "reason": reason}))
-    forget_peak()
+    bytes_before = settled_bytes() if task.final else None
     common.inputs.reset_costs()
     started = clock(graph.device)
     seed_everything(task.seed)
@@ -93,6 +93,7 @@ def _fit(task: Task, loaded: Loaded, fit: Fit) -> Outcome:
     history, fit.val, fit.parameters = fitted.history, fitted.val, fitted.parameters
     fit.epochs, fit.best_epoch = len(history.val), history.best_epoch + bool(history.val)
     fit.peak_bytes = peak_bytes()
+    fit.own_bytes = None if bytes_before is None else max(fit.peak_bytes - bytes_before, 0)
     fit.used_edge_weights = any(key.compute is weighted_links for key in common.inputs.costs)
     if not task.final:
         return Outcome(fit, first_epoch_seconds=max(history.first_epoch_seconds - late_inputs, 0))

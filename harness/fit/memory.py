@@ -65,6 +65,14 @@ def memory_limit() -> float:
         raise InputError(f"HARNESS_MEMORY_GB is {text!r}; set it to a number, as in 8") from None
 
 
+def settled_bytes() -> int:
+    """This process's size once free memory is given back, where a later peak would hide in it."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)
+    forget_peak()
+    return peak_bytes()
+
+
 def forget_peak() -> None:
     with suppress(OSError):
         Path("/proc/self/clear_refs").write_text("5")

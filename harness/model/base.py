@@ -31,7 +31,9 @@ class BaseMethod:
     """Changes to the defaults, each of which takes one trial before the search's own."""
 
     family: ClassVar[str] = "Own models"
+    display_name: ClassVar[str] = ""
     citation: ClassVar[str] = ""
+    """A BibTeX entry, or plain text."""
 
     revision: ClassVar[int] = 1
     """A built-in model's identity. Raise it when a change alters what the model computes."""

@@ -35,6 +35,9 @@ class Layout:
     def splits(self, dataset: str) -> Path:
         return self.folder / "splits" / f"{file_stem(dataset)}.csv"
 
+    def nodes(self, data_hash: str) -> Path:
+        return self.records / "nodes" / f"{digest(data_hash)}.npz"
+
     def names(self, dataset: str) -> Path:
         return self.records / "names" / f"{digest(dataset)}.json"
 

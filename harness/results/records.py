@@ -7,6 +7,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from harness.protocol import Protocol
+from harness.table_options import TableOptions
 
 FORMAT = 1
 # A cell with an `origin` carries this one, so that a release that would not mark it refuses it.
@@ -35,9 +36,18 @@ class RowInfo(_Part):
     built_in: bool = False
     family: str = ""
     citation: str = ""
+    display_name: str = ""
     settings_from: str = ""
     published_as: str = ""
     stopping: dict[str, Protocol] = {}  # by dataset, where the row has a rule of its own
+
+
+class Variant(_Part):
+    """A dataset that is `of` another, with a share of its training labels or with noisy edges."""
+
+    of: str
+    kind: Literal["label_share", "edge_noise"]
+    amount: float
 
 
 class DatasetInfo(_Part):
@@ -57,6 +67,7 @@ class DatasetInfo(_Part):
     splits: int
     split_scheme: str = ""  # how the splits were generated, if they were
     has_edge_weights: bool = False
+    variant: Variant | None = None
 
 
 class Manifest(Record):
@@ -68,6 +79,7 @@ class Manifest(Record):
     reference: str | None = None
     sweeps: list[str] = []
     published: bool = False
+    table: TableOptions = TableOptions()
 
     def differences(self, other: "Manifest") -> list[str]:
         """What keeps the cells of the two from standing in one table."""
@@ -108,6 +120,7 @@ class Fit(Record):
     setup_seconds: float = 0.0
     parameters: int = 0
     peak_bytes: int = 0
+    own_bytes: int | None = None
     device: str = "cpu"
     test: float | None = None
     train_loss: float | None = None

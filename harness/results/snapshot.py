@@ -7,6 +7,10 @@ from harness.results.layout import SNAPSHOT_FILE, Layout, read_record
 from harness.results.read import CellResult, Results, load_results
 from harness.results.records import NEWEST_FORMAT, Cell, Fit, Manifest, Record
 
+# The wheel carries our snapshots inside the package. In a checkout they are part of the docs.
+_INSTALLED = Path(__file__).parents[1] / "snapshots"
+OURS = _INSTALLED if _INSTALLED.is_dir() else Path(__file__).parents[2] / "docs" / "results"
+
 
 class SnapshotCell(Record):
     cell: Cell
@@ -42,10 +46,8 @@ def load_snapshot(folder: Path) -> Snapshot:
     """Read a folder that `report --share` wrote, or a whole results folder."""
     folder = _folder_of(folder)
     if not folder.exists():
-        raise ResultsError(
-            f"there is no folder {folder}; check the path. Our own results are not installed with "
-            "the package: they are under docs/results in a clone"
-        )
+        names = ", ".join(sorted(path.parent.name for path in OURS.glob(f"*/{SNAPSHOT_FILE}")))
+        raise ResultsError(f"there is no folder {folder}; check the path, or name ours: {names}")
     if Layout(folder).records.is_dir():
         return snapshot_of(load_results(folder))
     path, damaged = folder / SNAPSHOT_FILE, list[Path]()
@@ -81,9 +83,11 @@ def open_results(folder: Path) -> Results:
 
 
 def _folder_of(path: Path) -> Path:
-    """Users give the file itself as readily as its folder."""
+    """Users give the file itself as readily as its folder, and ours by name or as in a clone."""
     path = path.expanduser()
-    return path.parent if path.name == SNAPSHOT_FILE else path
+    path = path.parent if path.name == SNAPSHOT_FILE else path
+    by_name = path.parent in (Path(), Path("docs", "results")) and not path.exists()
+    return OURS / path.name if by_name and (OURS / path.name).is_dir() else path
 
 
 def _fault(each: SnapshotCell, manifest: Manifest) -> str | None:

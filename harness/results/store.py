@@ -11,7 +11,17 @@ from filelock import FileLock, Timeout
 from harness.errors import ResultsError
 from harness.files import write_atomically
 from harness.results.layout import Layout, read_manifest, read_record
-from harness.results.records import Cell, Fit, Manifest, ModelInputs, Names, Record, RowInfo
+from harness.results.records import (
+    JOINED_FORMAT,
+    Cell,
+    Fit,
+    Manifest,
+    ModelInputs,
+    Names,
+    Record,
+    RowInfo,
+    digest,
+)
 
 OUR_NAMES = ("run.json", "results.csv", "settings.json", "report.html", "tables", "figures")
 
@@ -103,9 +113,19 @@ class Store:
         if fit.state != "declined":  # a larger machine may accept it
             self._write(self.layout.fit(key), fit)
 
-    def save_copied_fit(self, key: str, fit: Fit) -> None:
-        if read_record(Fit, self.layout.fit(key), self.damaged) != fit:
-            self._write(self.layout.fit(key), fit)
+    def save_copied_cell(self, cell: Cell, fits: list[Fit]) -> None:
+        """Its fits get keys of their own, so that a later repeat is not served them."""
+        keys = {}
+        for fit in fits:
+            key = keys[fit.repeat, fit.split] = digest("copied", cell.row, fit.model_dump())
+            if read_record(Fit, self.layout.fit(key), self.damaged) != fit:
+                self._write(self.layout.fit(key), fit)
+        searches = [
+            search.model_copy(update={"finals": [keys[search.repeat, s] for s in search.splits]})
+            for search in cell.searches
+        ]
+        changes = {"searches": searches, "origin": "copied", "format": JOINED_FORMAT}
+        self.save_cell(cell.model_copy(update=changes))
 
     def model_inputs(self, model: str) -> ModelInputs:
         stored = read_record(ModelInputs, self.layout.model_inputs(model), self.damaged)

@@ -10,11 +10,12 @@ from harness.data.own.splits import splits_csv
 from harness.errors import Terminated
 from harness.export.reports import write_reports
 from harness.files import write_atomically
+from harness.results.nodes import save_nodes
 from harness.results.read import CellResult, Results, load_results, read_cell
 from harness.results.records import Cell, Manifest, Names
 from harness.results.store import Store, locked
 from harness.runner.join import copy_cells, with_snapshot_rows
-from harness.runner.manifest import manifest_of
+from harness.runner.manifest import manifest_of, nodes_of
 from harness.runner.progress import Progress, console
 from harness.runner.request import Plan, Request, plan_request
 from harness.runner.reruns import restarts, with_reruns
@@ -68,6 +69,7 @@ def _begin(request: Request, plan: Plan, store: Store) -> Manifest:
         manifest = store.begin(manifest)
     for dataset in plan.datasets:
         store.save_names(dataset.name, Names(nodes=dataset.ids, classes=dataset.classes))
+        save_nodes(store.layout, dataset.hash, nodes_of(dataset))
         if dataset.split_scheme and not dataset.synthetic:
             write_atomically(store.layout.splits(dataset.name), splits_csv(dataset))
     return manifest

@@ -2,49 +2,77 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from statistics import mode
 from typing import cast
 
 from harness.data.dataset import Dataset
 from harness.errors import InputError, unknown
 from harness.plugins.builtin import builtin_modules
 from harness.protocol import Metric
-from harness.results.records import JOINED_FORMAT, Manifest, digest
+from harness.results.records import Manifest
 from harness.results.snapshot import Snapshot
 from harness.results.store import Store
 from harness.runner.plan import CellPlan
-from harness.studies.suite import Row, Suite
+from harness.studies import suite_descriptions
+from harness.studies.suite import Row, Suite, load_suite
 
 FROM_THE_SUITE = ("settings_from", "published_as", "stopping")
 
 
-def suite_of(snapshot: Snapshot) -> Suite:
-    """The snapshot's protocol and budget, under which a new model is tuned."""
+def suite_of(snapshot: Snapshot, own: Suite | None) -> Suite:
+    """The snapshot's protocol and budget, which a new model gets too, and the rest of `own`."""
     manifest = snapshot.manifest
     # A file from elsewhere may name built-in models only: it must never get other code imported.
     rows = {n: row for n, row in manifest.rows.items() if row.model in builtin_modules()}
-    return Suite(
+    datasets = {name: data for name, data in manifest.datasets.items() if not data.variant}
+    variants = [data.variant for data in manifest.datasets.values() if data.variant]
+    # Its pinned settings are not in a snapshot, and a further dataset needs them.
+    pins = load_suite(manifest.suite).model if manifest.suite in suite_descriptions() else {}
+    bases = {name: Row(base=row.model) for name, row in rows.items() if name != row.model}
+    suite = Suite(
         models=[name for name, row in rows.items() if row.built_in],
-        datasets=list(manifest.datasets),
-        trials_on={name: data.trials for name, data in manifest.datasets.items()},
-        metric_on={name: cast(Metric, data.metric) for name, data in manifest.datasets.items()},
+        datasets=list(datasets),
+        trials=mode(sorted(data.trials for data in manifest.datasets.values())),
+        trials_on={name: data.trials for name, data in datasets.items()},
+        metric_on={name: cast(Metric, data.metric) for name, data in datasets.items()},
         protocol=manifest.protocol.updated(manifest.protocol.model_dump()),
-        model={name: Row(base=row.model) for name, row in rows.items() if name != row.model},
+        model=bases | pins,
+        label_shares=[each.amount for each in variants if each.kind == "label_share"],
+        edge_noise=[each.amount for each in variants if each.kind == "edge_noise"],
     )
+    return suite if own is None else _with_own(suite, own)
+
+
+def _with_own(theirs: Suite, own: Suite) -> Suite:
+    asked = theirs.protocol.updated(own.protocol.model_dump(exclude_unset=True))
+    changes = theirs.protocol.differences(asked)
+    changes += [f"repeats {theirs.protocol.repeats}"] * (asked.repeats != theirs.protocol.repeats)
+    if "trials" in own.model_fields_set and own.trials != theirs.trials:
+        changes.append(f"trials {theirs.trials}, not {own.trials}")
+    if changes:
+        raise InputError(
+            f"--from fixes the protocol and the budget ({'; '.join(changes)}); leave that out of "
+            "the suite"
+        )
+    fixed = {"protocol", "trials"}
+    taken = {key: getattr(own, key) for key in own.model_fields_set - fixed}
+    taken["model"] = theirs.model | own.model
+    for key in ("trials_on", "metric_on"):  # they count for further datasets only
+        taken[key] = getattr(own, key) | getattr(theirs, key)
+    return theirs.model_copy(update=taken)
 
 
 def require_same_data(snapshot: Snapshot, datasets: Sequence[Dataset]) -> None:
     known = snapshot.manifest.datasets
     for dataset in datasets:
-        if dataset.name not in known:
-            raise unknown("dataset", dataset.name, known, " in the snapshot")
-        if dataset.hash != known[dataset.name].hash:
+        if dataset.name in known and dataset.hash != known[dataset.name].hash:
             raise InputError(
                 f"{dataset.name} is not the graph that the snapshot used, or has other splits; "
                 "give the same files, or run without --from"
             )
 
 
-def inherit(snapshot: Snapshot, plans: list[CellPlan]) -> list[CellPlan]:
+def inherit(snapshot: Snapshot, suite: Suite, plans: list[CellPlan]) -> list[CellPlan]:
     """Give each plan the snapshot's splits, and its chosen settings if it has that cell."""
     chosen = {(each.cell.row, each.cell.dataset): each.cell.searches for each in snapshot.cells}
     inherited = []
@@ -52,7 +80,13 @@ def inherit(snapshot: Snapshot, plans: list[CellPlan]) -> list[CellPlan]:
         name, theirs = plan.row.name, snapshot.manifest.rows.get(plan.row.name)
         if theirs and theirs.built_in != plan.row.info.built_in:
             raise InputError(f"the snapshot has another model named {name!r}; rename your class")
-        plan = replace(plan, splits=snapshot.manifest.datasets[plan.dataset.name].splits)
+        if data := snapshot.manifest.datasets.get(plan.dataset.name):
+            plan = replace(plan, splits=data.splits)
+        elif theirs and suite.row(name) == Row(base=theirs.model):
+            raise InputError(
+                f"the snapshot does not say what {name} pins, which {plan.dataset.name} needs; "
+                "give its suite file with --suite, or leave it out of --models"
+            )
         if searches := chosen.get((name, plan.dataset.name)):
             for setting in (setting for search in searches for setting in search.settings):
                 if setting not in plan.defaults and not plan.row.error:
@@ -83,13 +117,4 @@ def copy_cells(snapshot: Snapshot, plans: list[CellPlan], store: Store) -> None:
             continue
         if (stored := store.stored_cell(cell.row, cell.dataset)) and stored.origin != "copied":
             continue
-        # Keys of their own, so that a later repeat is computed and not served these fits.
-        keys = {(f.repeat, f.split): digest("copied", cell.row, f.model_dump()) for f in each.fits}
-        for fit in each.fits:
-            store.save_copied_fit(keys[fit.repeat, fit.split], fit)
-        searches = [
-            search.model_copy(update={"finals": [keys[search.repeat, s] for s in search.splits]})
-            for search in cell.searches
-        ]
-        changes = {"searches": searches, "origin": "copied", "format": JOINED_FORMAT}
-        store.save_cell(cell.model_copy(update=changes))
+        store.save_copied_cell(cell, each.fits)

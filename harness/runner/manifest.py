@@ -2,7 +2,11 @@
 
 from statistics import fmean
 
-from harness.data.audit import edge_homophily, serious_findings
+import numpy as np
+
+from harness.data.audit import edge_homophily, local_homophily, serious_findings
+from harness.data.dataset import Dataset
+from harness.results.nodes import PARTS, Nodes
 from harness.results.records import DatasetInfo, Manifest
 from harness.runner.plan import CellPlan
 from harness.runner.request import Plan
@@ -23,6 +27,7 @@ def manifest_of(name: str, plan: Plan) -> Manifest:
         reference=plan.suite.reference,
         sweeps=plan.suite.sweeps,
         published=plan.suite.published,
+        table=plan.suite.table,
     )
 
 
@@ -43,6 +48,16 @@ def _describe(plan: CellPlan) -> DatasetInfo:
         test_to_train=fmean(len(split.test) / len(split.train) for split in splits),
         trials=plan.trials,
         splits=plan.splits,
+        variant=dataset.variant,
         split_scheme=dataset.split_scheme,
         has_edge_weights=dataset.weights is not None,
     )
+
+
+def nodes_of(dataset: Dataset) -> Nodes:
+    parts = np.zeros((len(dataset.splits), dataset.num_nodes), np.int8)
+    for row, split in zip(parts, dataset.splits, strict=True):
+        for part, nodes in split._asdict().items():
+            row[nodes] = PARTS.index(part)
+    degrees = np.diff(dataset.undirected.indptr)
+    return Nodes(dataset.labels, parts, degrees, local_homophily(dataset))

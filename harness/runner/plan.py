@@ -89,13 +89,13 @@ def plan_cells(
             raise InputError(
                 f"{dataset.name} has {available} splits; use --splits {available} or less"
             )
-        trials = suite.trials_on.get(dataset.name, suite.trials)
+        trials = suite.trials_on.get(dataset.name_in_suite, suite.trials)
         for row in rows:
             only = suite.row(row.key_in_suite).only
-            if only is not None and dataset.name not in only:
+            if only is not None and dataset.name_in_suite not in only:
                 continue
-            pinned = {} if row.error else suite.resolve(row.key_in_suite, dataset.name)[1]
-            protocol = suite.protocol_of(row.key_in_suite, dataset.name)
+            pinned = {} if row.error else suite.resolve(row.key_in_suite, dataset.name_in_suite)[1]
+            protocol = suite.protocol_of(row.key_in_suite, dataset.name_in_suite)
             defaults = pin(row.model, pinned, row.name)
             space = search_space(row.model, pinned, dataset.directed, protocol.spaces)
             first = first_trials(row.model, pinned)

@@ -15,6 +15,7 @@ from harness.data.dataset import Dataset
 from harness.data.load import dataset_name, load_dataset
 from harness.data.own.columns import Columns, columns_of
 from harness.data.schemes import under_protocol
+from harness.data.variants import with_variants
 from harness.errors import InputError, unknown
 from harness.escape import file_stem
 from harness.plugins.builtin import builtin_modules
@@ -26,7 +27,7 @@ from harness.runner.join import inherit, require_same_data, suite_of
 from harness.runner.plan import CellPlan, plan_cells
 from harness.runner.progress import console
 from harness.runner.reruns import models_to_rerun
-from harness.runner.rows import plan_rows
+from harness.runner.rows import RowPlan, plan_rows
 from harness.studies.suite import Suite, load_suite
 from harness.workers.machine import Machine
 
@@ -87,6 +88,9 @@ def plan_request(request: Request) -> Plan:
     named = _by_name(specs)
     if not request.snapshot:
         _check_suite_names(suite, named)
+    elif request.suite:
+        known = {**request.snapshot.manifest.datasets, **named}
+        _check_suite_names(load_suite(request.suite), known)
     rows = plan_rows(suite, models, list(named))
     rerun = models_to_rerun(request.rerun, rows)
     request.machine.check()
@@ -99,12 +103,16 @@ def plan_request(request: Request) -> Plan:
     ]
     for dataset in (each for each in datasets if not each.citation):
         console(request.quiet).print(reading_summary(dataset))
+    datasets = [
+        each for d in datasets for each in with_variants(d, suite.label_shares, suite.edge_noise)
+    ]
+    suite.table.require_known(_names(request, suite, rows, datasets))
     cells = plan_cells(suite, rows, datasets, request.machine.device)
     if not cells:
         raise InputError("the suite's `only` keeps every model off these datasets; name others")
     if request.snapshot:
         require_same_data(request.snapshot, datasets)
-        cells = inherit(request.snapshot, cells)
+        cells = inherit(request.snapshot, suite, cells)
     used = {cell.dataset.name for cell in cells}
     return Plan(
         suite,
@@ -119,16 +127,18 @@ def _suite(request: Request) -> Suite:
     given = {key: value for key, value in request.overrides.items() if value is not None}
     if not request.snapshot:
         return _with_overrides(load_suite(request.suite or DEFAULT_SUITE), given)
-    for name in ["suite"] if request.suite else given:
+    for name in given:
         flag = f"--{name.replace('_', '-')}"
         raise InputError(f"--from fixes the protocol and the budget; leave out {flag}")
     read = Path(str(request.from_results)).expanduser().resolve()
     if request.folder.resolve() in (read, read.parent if read.is_file() else read):
         raise InputError("--out is the folder that --from reads; choose another --out")
-    own = [name for name in request.snapshot.manifest.datasets if name not in CATALOG]
-    if own and request.datasets is None:
+    own_suite = load_suite(request.suite) if request.suite else None
+    suite = suite_of(request.snapshot, own_suite)
+    own = [name for name in suite.datasets if name not in CATALOG]
+    if own and request.datasets is None and not (own_suite and own_suite.datasets):
         raise InputError(f"{own[0]} is not a built-in dataset; give its path with --datasets")
-    return suite_of(request.snapshot)
+    return suite
 
 
 def _with_overrides(suite: Suite, given: dict[str, Any]) -> Suite:
@@ -143,6 +153,16 @@ def _with_overrides(suite: Suite, given: dict[str, Any]) -> Suite:
         return Suite.model_validate(dict(suite) | own)
     except ValidationError as error:
         raise invalid(error) from None
+
+
+def _names(
+    request: Request, suite: Suite, rows: list[RowPlan], datasets: list[Dataset]
+) -> set[str]:
+    """What a table option may name, though this run may leave it out."""
+    listed = (name.rpartition(":")[2] for name in (*suite.models, *suite.model))
+    known = {*listed, *builtin_modules(), *CATALOG, *(Path(name).stem for name in suite.datasets)}
+    theirs = request.snapshot.manifest.rows if request.snapshot else ()
+    return {*known, *theirs, *(row.name for row in rows), *(each.name for each in datasets)}
 
 
 def _columns(suite: Suite, dataset: str) -> Columns | None:

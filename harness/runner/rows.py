@@ -91,6 +91,7 @@ def _plan_row(suite: Suite, model: ModelSpec, datasets: list[str]) -> RowPlan:
         built_in=spec in builtin_modules(),
         family=loaded.model.family,
         citation=loaded.model.citation,
+        display_name="" if name != model_name(spec) else vars(loaded.model).get("display_name", ""),
         settings_from=row.settings_from,
         published_as=row.published_as,
         stopping={dataset: suite.protocol_of(key, dataset) for dataset in ruled},

@@ -3,7 +3,7 @@
 import logging
 import os
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
@@ -12,10 +12,12 @@ from harness.results.read import CellResult, Results
 from harness.results.records import Manifest, digest
 from harness.tracking import mlflow_store
 from harness.tracking.mlflow_store import EXPERIMENT
+from harness.tracking.runs import Run, runs_of
 
-# A longer curve is thinned to about this many points. The records keep every epoch.
-CURVE_POINTS = 100
+# Raise it when runs are logged differently, so that existing stores are brought up to date.
+VIEW_REVISION = 2
 NOT_CONTENT = {"versions", "hardware", "later_environments", "origin"}
+TABLES = Run("tables", {"kind": "tables"})
 ENVIRONMENT = {
     "MLFLOW_DISABLE_TELEMETRY": "true",
     "DO_NOT_TRACK": "true",
@@ -87,59 +89,28 @@ class Tracker:
         cell = result.cell
         if cell is None or result.state not in ("complete", "failed", "declined"):
             return
-        content = digest(cell.model_dump(exclude=NOT_CONTENT))
+        content = digest(VIEW_REVISION, cell.model_dump(exclude=NOT_CONTENT))
         tags = {"cell": digest(cell.row, cell.dataset), "model": cell.row, "dataset": cell.dataset}
         if self._is_current(tags["cell"], content):
             return
-        data = manifest.datasets[cell.dataset]
-        parameters = {
-            **(cell.searches[0].settings if len(cell.searches) == 1 else {}),
-            **manifest.protocol.model_dump(),
-            "trials": cell.trials,
-            "splits": cell.splits,
-            "metric": data.metric,
-        }
-        details = {
-            "kind": "result",
-            "state": result.state,
-            "origin": cell.origin or "tuned here",
-            "reason": cell.reason[-4000:],
-            "data_hash": cell.data_hash,
-            "model_source": cell.identity,
-            "synthetic": str(data.synthetic),
-            **{f"version.{library}": version for library, version in cell.versions.items()},
-        }
-        name = f"{cell.row} on {cell.dataset}"
-        parent = self._start(name, tags | details, parameters, result.summary())
-        self._log_children(result, tags | {"mlflow.parentRunId": parent})
-        self.client.set_terminated(parent, "FAILED" if result.state == "failed" else "FINISHED")
+        run, children = runs_of(manifest, result)
+        parent = self._log(run, tags)
+        self._log_dataset(parent, cell.dataset, cell.data_hash)
+        for child in reversed(children):  # MLflow lists the latest first
+            self._log(child, tags | {"mlflow.parentRunId": parent})
         self.client.set_tag(parent, "content", content)  # last, as the mark of a whole entry
 
-    def _log_children(self, result: CellResult, tags: dict[str, str]) -> None:
-        fits = {(fit.repeat, fit.split): fit for fit in result.fits}
-        for search in result.searches:
-            suffix = "" if len(result.searches) == 1 else f", split {search.splits[0]}"
-            for number, trial in enumerate(search.trials):
-                metrics = {"splits_scored": float(len(trial.scores)), "seconds": trial.seconds}
-                if trial.estimate is not None:
-                    metrics["val_estimate"] = trial.estimate
-                own = tags | {"kind": "trial", "state": trial.state}
-                run = self._start(f"trial {number}{suffix}", own, trial.settings, metrics)
-                self.client.set_terminated(run, "FAILED" if trial.state == "failed" else "FINISHED")
-            for fit in filter(None, (fits.get((search.repeat, split)) for split in search.splits)):
-                parameters = search.settings | {"split": fit.split, "seed": fit.seed}
-                metrics = {"val": fit.val, "test": fit.test or 0.0, "seconds": fit.seconds}
-                own = tags | {"kind": "final"}
-                run = self._start(f"final, split {fit.split}", own, parameters, metrics, fit.curves)
-                self.client.set_terminated(run)
+    def _log_dataset(self, run: str, name: str, data_hash: str) -> None:
+        from mlflow.entities import Dataset, DatasetInput
+
+        self.client.log_inputs(run, [DatasetInput(Dataset(name, data_hash, "code", "{}"), [])])
 
     def _log_tables(self) -> None:
         from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
 
         files = ("results.csv", "settings.json", "report.html", "tables", "figures")
         runs = self.client.search_runs([self.experiment], "tags.cell = 'tables'")
-        tags = {"cell": "tables", "kind": "tables"}
-        run = runs[0].info.run_id if runs else self._start("tables", tags, {}, {})
+        run = runs[0].info.run_id if runs else self._log(TABLES, {"cell": "tables"})
         # Not through the client, which remembers where a run's artifacts were before a move.
         artifacts = get_artifact_repository(self.client.get_run(run).info.artifact_uri)
         for path in filter(Path.exists, (self.folder / name for name in files)):
@@ -147,7 +118,6 @@ class Tracker:
                 artifacts.log_artifacts(str(path), path.name)
             else:
                 artifacts.log_artifact(str(path))
-        self.client.set_terminated(run)
 
     def _is_current(self, cell: str, content: str) -> bool:
         """Outdated or half-written runs of the cell go to MLflow's bin."""
@@ -159,21 +129,16 @@ class Tracker:
                 self.client.delete_run(run.info.run_id)
         return False
 
-    def _start(
-        self,
-        name: str,
-        tags: dict[str, str],
-        parameters: Mapping[str, Any],
-        metrics: Mapping[str, float],
-        curves: Mapping[str, list[float]] | None = None,
-    ) -> str:
+    def _log(self, run: Run, tags: dict[str, str]) -> str:
         from mlflow.entities import Metric, Param
 
-        run = self.client.create_run(self.experiment, tags=tags, run_name=name).info.run_id
         now = int(1000 * time.time())
-        points = [Metric(key, value, now, 0) for key, value in metrics.items()]
-        for key, values in (curves or {}).items():
-            epochs = range(len(values), 0, -(1 + len(values) // CURVE_POINTS))
-            points += [Metric(f"curve/{key}", values[epoch - 1], now, epoch) for epoch in epochs]
-        self.client.log_batch(run, points, [Param(key, str(v)) for key, v in parameters.items()])
-        return run
+        created = self.client.create_run(self.experiment, now, tags | run.tags, run.name)
+        points = [Metric(key, value, now, 0) for key, value in run.metrics.items()]
+        for key, curve in run.curves.items():
+            points += [Metric(f"curve/{key}", value, now, epoch) for epoch, value in curve.items()]
+        parameters = [Param(key, str(value)) for key, value in run.parameters.items()]
+        self.client.log_batch(run_id := created.info.run_id, points, parameters)
+        status = "FAILED" if run.failed else "FINISHED"
+        self.client.set_terminated(run_id, status, now + round(1000 * run.seconds))
+        return run_id

@@ -13,8 +13,10 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.rcsetup import cycler
+from matplotlib.ticker import ScalarFormatter
 
 from harness.reports.figures.caveats import add_caveats
+from harness.reports.names import display_names
 from harness.results.read import Results
 
 Plot = Callable[[Results], Figure | None]
@@ -74,9 +76,22 @@ def draw(plot: Plot, results: Results) -> dict[str, bytes]:
     with matplotlib.rc_context(style), warnings.catch_warnings(action="ignore"):
         if figure := plot(results):
             add_caveats(figure, results)
+            _show_names(figure, display_names(results.manifest))
             for suffix, metadata in (("png", None), ("pdf", {"CreationDate": None})):
                 content = io.BytesIO()
                 figure.savefig(content, format=suffix, dpi=130, metadata=metadata)
                 figure.set_layout_engine("none")  # solving the layout is most of the time
                 files[suffix] = content.getvalue()
     return files
+
+
+def _show_names(figure: Figure, names: dict[str, str]) -> None:
+    legends = [*figure.legends, *filter(None, (axis.get_legend() for axis in figure.axes))]
+    texts = [text for legend in legends for text in legend.texts]
+    for axis in figure.axes:
+        texts += [axis.title, *axis.texts]
+        if not isinstance(axis.yaxis.get_major_formatter(), ScalarFormatter):
+            ticks = [tick.get_text() for tick in axis.get_yticklabels()]
+            axis.set_yticks(axis.get_yticks(), [names.get(tick, tick) for tick in ticks])
+    for text in texts:
+        text.set_text(names.get(text.get_text(), text.get_text()))

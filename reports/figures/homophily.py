@@ -18,6 +18,8 @@ def homophily(results: Results) -> Figure | None:
     for cell in results.complete():
         control = results.cells.get(("mlp", cell.dataset))
         share = results.manifest.datasets[cell.dataset].homophily
+        if results.manifest.datasets[cell.dataset].variant:
+            continue
         if cell.row != "mlp" and control and control.complete and share is not None:
             rows.append((cell.row, share, fmean(cell.scores) - fmean(control.scores)))
             shares[cell.dataset] = share

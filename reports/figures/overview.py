@@ -57,6 +57,18 @@ def tuning(results: Results) -> Figure | None:
     return _by_dataset(results, curve, "trials", "best validation score (%)")
 
 
+def tuning_time(results: Results) -> Figure | None:
+    """The best validation score so far, against the time that the first search had taken."""
+
+    def curve(cell: CellResult) -> list[tuple[float, float]]:
+        trials = [] if cell.origin else cell.searches[0].trials
+        bests = accumulate((trial.estimate or 0 for trial in trials), max)
+        steps = zip(accumulate(trial.seconds for trial in trials), bests, strict=True)
+        return [(seconds, best) for seconds, best in steps if best]
+
+    return _by_dataset(results, curve, "seconds of tuning", "best validation score (%)")
+
+
 def learning(results: Results) -> Figure | None:
     """The validation score during the final fit on the first split."""
 

@@ -1,12 +1,14 @@
 """The main table: each model's test score on each dataset."""
 
+from collections.abc import Collection
 from statistics import fmean
 
 from harness.reports.frames import column_contenders, comparable_means
 from harness.reports.statistics import Contenders, friedman
-from harness.reports.table import Entry, Line, Table, mean_and_std
+from harness.reports.table import Entry, Table, mean_and_std
 from harness.reports.tables import labels
 from harness.results.read import Results
+from harness.results.records import Manifest
 
 FAMILIES = ["Simple methods", "Classic", "Other GNNs", "Graph transformers", "MPformer"]
 TIE = (
@@ -18,14 +20,23 @@ NO_VERDICT = "No verdict: that takes two models, two splits and scores that vary
 
 
 def accuracy_table(results: Results) -> Table:
-    manifest = results.manifest
-    unfinished = any(cell.state == "incomplete" for cell in results.cells.values())
-    table = Table("accuracy", header=[Entry("Model")])
-    table.caption = (
-        f"{'Partial results. ' if unfinished else ''}Test {labels.metric(manifest)} in percent: "
-        "mean ± sample standard deviation, best in bold, second underlined. "
-        + labels.protocol(manifest)
+    options = results.manifest.table
+    results = results.only(
+        *(
+            _ordered(names, options.order)
+            for names in (results.manifest.rows, results.manifest.datasets)
+        )
     )
+    manifest = results.manifest
+    table = Table("accuracy", options=options)
+    unfinished = any(cell.state == "incomplete" for cell in results.cells.values())
+    usual = (
+        f"Test {labels.metric(manifest)} in percent: mean ± sample standard deviation, best in "
+        f"bold, second underlined. {labels.protocol(manifest)}"
+    )
+    table.caption = "Partial results. " * unfinished + (options.caption or usual)
+    replaced = options.caption or options.caption_latex
+    table.header = [Entry("Model", marks=table.mark(usual, kind="protocol") if replaced else ())]
     table.header += [labels.dataset_heading(table, manifest, name) for name in manifest.datasets]
     row_marks = {
         row: labels.origin(table, *(results.cells[row, name] for name in manifest.datasets))
@@ -35,22 +46,43 @@ def accuracy_table(results: Results) -> Table:
     columns = [_column(table, results, name, row_marks, verdicts[name]) for name in verdicts]
     if ranks := _ranks(table, results):
         columns.append(ranks)
-    groups: dict[str, list[Line]] = {family: [] for family in FAMILIES}
-    for (row, info), *line in zip(manifest.rows.items(), *columns, strict=True):
-        marks = row_marks[row] + labels.row_notes(table, manifest, row)
-        groups.setdefault(info.family, []).append([Entry(row, marks=marks), *line])
-    table.groups = [group for group in groups.values() if group]
-    if len(manifest.rows) > 1:
+    lines = {
+        row: [Entry(row, marks=row_marks[row] + labels.row_notes(table, manifest, row)), *line]
+        for row, *line in zip(manifest.rows, *columns, strict=True)
+    }
+    groups = _groups(manifest)
+    table.groups = [[lines[row] for row in rows] for rows in groups.values()]
+    table.headings = list(groups) if options.headings or options.groups else []
+    if len(manifest.rows) > 1 and "ties" in options.footnotes:
         gaps = [_detectable(table, verdict) for verdict in verdicts.values()]
-        heading = Entry("Detectable", marks=table.mark(DETECTABLE))
+        heading = Entry("Detectable", marks=table.mark(DETECTABLE, kind="ties"))
         table.groups.append([[heading, *gaps, *[Entry("")] * bool(ranks)]])
     table.align = "l" + "r" * len(columns)
     return table
 
 
+def _ordered(names: Collection[str], first: list[str]) -> list[str]:
+    return list(dict.fromkeys([*(name for name in first if name in names), *names]))
+
+
+def _groups(manifest: Manifest) -> dict[str, list[str]]:
+    """The user's own groups, and then the families. An order of rows holds across families."""
+    options = manifest.table
+    own = {row: heading for heading, rows in options.groups.items() for row in rows}
+    ordered = bool(manifest.rows.keys() & options.order)
+    if ordered and not (options.headings or own):
+        return {"": list(manifest.rows)}
+    groups: dict[str, list[str]] = {
+        name: [] for name in (*options.groups, *FAMILIES * (not ordered))
+    }
+    for row, info in manifest.rows.items():
+        groups.setdefault(own.get(row, info.family), []).append(row)
+    return {heading: rows for heading, rows in groups.items() if rows}
+
+
 def _detectable(table: Table, verdict: Contenders | None) -> Entry:
     if verdict is None:
-        return Entry("none", marks=table.mark(NO_VERDICT))
+        return Entry("none", marks=table.mark(NO_VERDICT, kind="ties"))
     return Entry(f"{verdict.detectable:.1f}")
 
 
@@ -63,7 +95,7 @@ def _column(
 ) -> list[Entry]:
     scores = {cell.row: cell.scores for cell in results.column(dataset) if cell.complete}
     # Compared as printed, so that two equal numbers are never told apart by a hidden digit.
-    shown = {row: round(fmean(values), 2) for row, values in scores.items()}
+    shown = {row: round(fmean(values), table.options.decimals) for row, values in scores.items()}
     places = sorted(set(shown.values()), reverse=True)
     ties = verdict.models if verdict else set()
     column = []
@@ -75,8 +107,8 @@ def _column(
         place = places.index(shown[cell.row])
         marks = labels.approximations(table, cell) + labels.edge_weights(table, cell)
         marks += () if row_marks[cell.row] else labels.origin(table, cell)
-        marks += table.mark(TIE) if place and cell.row in ties else ()
-        text = mean_and_std(summary["test_mean"], summary.get("test_std"))
+        marks += table.mark(TIE, kind="ties") if place and cell.row in ties else ()
+        text = mean_and_std(summary["test_mean"], summary.get("test_std"), table.options.decimals)
         column.append(
             Entry(text, bold=place == 0, underlined=place == 1, marks=tuple(sorted(marks)))
         )

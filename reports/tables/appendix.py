@@ -1,8 +1,9 @@
 """The tables of an appendix: cost, chosen settings, search spaces and datasets."""
 
 from collections import Counter
-from statistics import fmean
+from statistics import fmean, median_low
 
+from harness.reports.bibliography import citation_keys
 from harness.reports.table import Entry, Line, Table, entries
 from harness.reports.tables import labels
 from harness.results.read import CellResult, Results
@@ -13,11 +14,15 @@ def cost_table(results: Results) -> Table:
     table.caption = (
         "Cost in CPU seconds on one thread. Set-up is what a final fit's precomputed inputs and "
         "its construction cost, at most. Training is the mean final fit, and tuning the sum over "
-        "trials. Memory is the worker process's peak, with torch and any inputs that it keeps. "
+        "trials. Memory is what a final fit added to its process, beside torch and shared inputs. "
         "Trials are completed / dropped early / failed."
     )
     table.header = entries(
         "Dataset", "Model", "Parameters", "Set-up", "Training", "Tuning", "Memory (MB)", "Trials"
+    )
+    machines = {each.hardware for c in results.complete() if c.cell for each in c.cell.environments}
+    table.caption += " Several machines took part, whose times do not compare." * (
+        len(machines) > 1
     )
     table.groups = [
         [[Entry(name), _model(table, cell), *_costs(table, cell)] for cell in results.column(name)]
@@ -41,15 +46,23 @@ def _costs(table: Table, cell: CellResult) -> Line:
         return [labels.missing(table, cell), *entries(*[""] * 5)]
     trials = [trial for search in cell.searches for trial in search.trials]
     states = Counter(trial.state for trial in trials)
-    peak = max(fit.peak_bytes for fit in cell.fits)
-    return entries(
+    times = entries(
         f"{fmean(fit.parameters for fit in cell.fits):,.0f}",
         f"{max(fit.setup_seconds for fit in cell.fits):.2f}",
         f"{fmean(fit.seconds for fit in cell.fits):.2f}",
         f"{sum(trial.seconds for trial in trials):.1f}",
-        f"{peak / 1e6:.0f}" if peak else "",
-        f"{states['complete']} / {states['dropped']} / {states['failed']}",
     )
+    counts = f"{states['complete']} / {states['dropped']} / {states['failed']}"
+    return [*times, _memory(table, cell), Entry(counts)]
+
+
+def _memory(table: Table, cell: CellResult) -> Entry:
+    """The low median, since the first fit in a process also computes inputs and loads code."""
+    if own := [fit.own_bytes for fit in cell.fits if fit.own_bytes is not None]:
+        return Entry(f"{median_low(own) / 1e6:.0f}")
+    peak = max(fit.peak_bytes for fit in cell.fits)
+    note = "The whole process's peak, which is all that was recorded."
+    return Entry(f"{peak / 1e6:.0f}", marks=table.mark(note)) if peak else Entry("")
 
 
 def settings_table(results: Results) -> Table:
@@ -105,6 +118,7 @@ def datasets_table(results: Results) -> Table:
     for name, data in results.manifest.datasets.items():
         sizes = (f"{size:,}" for size in (data.nodes, data.edges, data.features, data.classes))
         homophily = "" if data.homophily is None else f"{data.homophily:.2f}"
+        source = Entry(data.citation, cites=tuple(citation_keys(data.citation)))
         heading = labels.dataset_heading(table, results.manifest, name)
-        table.groups[0].append([heading, *entries(*sizes, homophily, data.citation)])
+        table.groups[0].append([heading, *entries(*sizes, homophily), source])
     return table

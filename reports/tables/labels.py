@@ -26,6 +26,10 @@ SELECTION = {
     "per-split": "per-split selection (each split tuned on its own validation nodes)",
 }
 USED_WEIGHTS = "Used the edges' weights."
+VARIANTS = {
+    "label_share": "With only that share of each split's training labels.",
+    "edge_noise": "With that share of its edges moved to random pairs of nodes.",
+}
 ORIGINS = {
     "copied": "Copied from an earlier run under this protocol, and not run here.",
     "repeated": "Run here with the settings that an earlier run chose, and not tuned again.",
@@ -75,7 +79,7 @@ def row_notes(table: Table, manifest: Manifest, row: str) -> tuple[str, ...]:
     rules = [usual, *(f"on {', '.join(where[text])}, {text}" for text in others)]
     notes = [f"Settings from {info.settings_from}."] * bool(info.settings_from)
     notes += [f"Trained for {'; '.join(rules)}."] * bool(usual)
-    return table.mark(" ".join(notes)) if notes else ()
+    return table.mark(" ".join(notes), kind="sources") if notes else ()
 
 
 def edge_weights(table: Table, cell: CellResult) -> tuple[str, ...]:
@@ -94,12 +98,15 @@ def dataset_heading(table: Table, manifest: Manifest, name: str) -> Entry:
     notes += [
         f"{name} has edge weights, which only the marked models used."
     ] * data.has_edge_weights
+    notes += [VARIANTS[data.variant.kind]] if data.variant else []
     twins = [
-        other for other, each in manifest.datasets.items() if each.feature_hash == data.feature_hash
+        other
+        for other, each in manifest.datasets.items()
+        if each.feature_hash == data.feature_hash and not each.variant
     ]
-    if len(twins) > 1 and not data.synthetic:
+    if len(twins) > 1 and not data.synthetic and not data.variant:
         notes.append(f"{' and '.join(twins)} have identical node features.")
-    return Entry(name, marks=table.mark(*notes))
+    return Entry(name, marks=table.mark(*notes, kind="datasets"))
 
 
 def approximation_notes(cell: CellResult) -> list[str]:
@@ -108,13 +115,14 @@ def approximation_notes(cell: CellResult) -> list[str]:
 
 
 def approximations(table: Table, cell: CellResult) -> tuple[str, ...]:
-    return table.mark(*approximation_notes(cell))
+    return table.mark(*approximation_notes(cell), kind="approximations")
 
 
 def origin(table: Table, *cells: CellResult) -> tuple[str, ...]:
     """A mark for cells that all came from a snapshot in the same way."""
     origins = {cell.origin for cell in cells}
-    return table.mark(ORIGINS[cells[0].origin]) if len(origins) == 1 and cells[0].origin else ()
+    alike = len(origins) == 1 and cells[0].origin
+    return table.mark(ORIGINS[cells[0].origin], kind="sources") if alike else ()
 
 
 def missing(table: Table, cell: CellResult) -> Entry:

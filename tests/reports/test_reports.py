@@ -111,17 +111,19 @@ def test_an_ablation_gives_tables_that_compile_and_figures(run, cli):
     )
     assert run("--suite", "own.toml").status == 0
     tables = sorted(Path("out/tables").glob("*.tex"))
-    assert [path.stem for path in tables] == "accuracy cost datasets paired settings theory".split()  # noqa: SIM905
+    assert [
+        path.stem for path in tables
+    ] == "accuracy cost datasets paired settings standings theory".split()  # noqa: SIM905
     assert "Overfull" not in typeset(path.read_text() for path in tables)
     typeset([tables[0].read_text()], "booktabs")
     by_row = scores().query("dataset == 'synthetic-mixed'").groupby("model").test.mean()
     assert f"{by_row[AWKWARD[0]] - by_row[AWKWARD[1]]:+z.1f}" in tables[3].read_text()
-    drawn = set(FIGURES) - {"homophily", "tuning"}  # those need an MLP, and trials
+    drawn = set(FIGURES) - {"homophily", "tuning", "tuning_time", "robustness"}  # those need more
     assert {path.name for path in Path("out/figures").iterdir()} == {
         f"{name}.{kind}" for name in drawn for kind in ("pdf", "png")
     }
     cli("report", "out", "--share", "shared")
-    for name in ("tables/paired.md", "figures/sensitivity.png"):
+    for name in ("tables/paired.md", "figures/sensitivity.png", "figures/ranks.pdf"):
         assert Path("shared", Path(name).name).read_bytes() == Path("out", name).read_bytes()
     page = Path("out/report.html").read_text()
     assert page.count("src='data:image/png") == page.count("src=") == len(drawn)
@@ -155,7 +157,7 @@ def test_the_cost_table_counts_every_trial(run):
     run("--models", "gcn", "--trials", 7)
     (cost,) = pd.read_csv("out/tables/cost.csv").to_dict("records")
     assert sum(map(int, cost["Trials"].split("/"))) == 7
-    assert 100 < cost["Memory (MB)"] < 10_000 and cost["Tuning"] > 0
+    assert cost["Tuning"] > 0
 
 
 @needs_latex

@@ -227,9 +227,10 @@ def test_predictions_carry_the_users_ids_and_give_the_recorded_score(run, cli):
     predicted = pd.read_csv(path, dtype={"id": str}, index_col="id")
     truth = pd.read_csv(folder / "nodes.csv", dtype=str, index_col="id").label
     assert list(predicted.index) == list(truth.index)
-    assert list(predicted) == ["label", "p_bakery", "p_café", "p_shop"]
-    assert np.allclose(predicted.iloc[:, 1:].sum(axis=1), 1, atol=1e-4)
+    assert list(predicted) == ["label", "p_bakery", "p_café", "p_shop", "true_label", "part"]
+    assert np.allclose(predicted.filter(like="p_").sum(axis=1), 1, atol=1e-4)
     in_test = pd.read_csv("out/splits/graph.csv", dtype=str, index_col="id").split_1 == "test"
+    assert predicted.true_label.equals(truth) and (predicted.part == "test").equals(in_test)
     assert 100 * (predicted.label == truth)[in_test].mean() == pytest.approx(scores().test[1])
     assert_one_line_error(cli("predict", "out", "--model", "mpl", "--dataset", "graph"), "'mlp'")
 

@@ -76,7 +76,7 @@ def test_copies_and_cells_that_ran_here_never_stand_in_for_each_other(shared, jo
 def test_a_release_that_would_not_mark_a_copy_refuses_it(shared, join, cli, monkeypatch):
     join("--models", "gcn")
     monkeypatch.setattr("harness.results.layout.NEWEST_FORMAT", FORMAT)
-    assert cli("report", "out").status == 0
+    assert cli("report", shutil.copytree(FIXTURES / "format-1", "old")).status == 0
     assert_one_line_error(cli("report", "new"), "upgrade")
 
 
@@ -135,8 +135,9 @@ def test_a_reference_never_gets_code_imported(shared, join):
 
 def test_bad_requests_are_explained(shared, join, cli):
     assert_one_line_error(join("--trials", 5), "leave out --trials")
-    assert_one_line_error(join("--datasets", "synthetic-homophilous"), "in the snapshot")
-    assert_one_line_error(join("--from", "nowhere"), "no folder nowhere", "in a clone")
+    Path("own.toml").write_text("seed = 7")
+    assert_one_line_error(join("--suite", "own.toml"), "seed 0, not 7")
+    assert_one_line_error(join("--from", "nowhere"), "no folder nowhere", "heterophily")
     assert_one_line_error(join("--from", "."), "no reference.json")
     assert_one_line_error(join("--out", "shared"), "another --out")
     assert_one_line_error(cli("report", "shared"), "run --from")
@@ -148,3 +149,17 @@ def test_bad_requests_are_explained(shared, join, cli):
         (shared / "reference.json").write_text(damaged)
         assert_one_line_error(join(), "damaged")
     assert not Path("new").exists()
+
+
+def test_a_suite_file_and_a_further_dataset_join_under_the_snapshots_budget(shared, join, run):
+    rows = "models = ['wide']\n[model.wide]\nbase = 'gcn'\nsettings.width = 32\n"
+    Path("own.toml").write_text(f"splits = 3\n{rows}")
+    both = ["--datasets", "synthetic-mixed,synthetic-homophilous"]
+    assert join("--suite", "own.toml", *both).status == 0
+    Path("whole.toml").write_text(
+        f"trials = 3\nsplits = 3\n{rows}[training]\nmax_epochs = 12\npatience = 5"
+    )
+    run("--suite", "whole.toml", *both, "--out", "alone")
+    ours = scores("new").query("model == 'wide'").reset_index(drop=True)
+    pd.testing.assert_frame_equal(ours[FITS], scores("alone")[FITS])
+    assert load_results(Path("new")).cells["mlp", "synthetic-homophilous"].state == "not run"

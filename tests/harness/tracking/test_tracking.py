@@ -1,4 +1,5 @@
 import os
+import re
 import shutil
 import signal
 import socket
@@ -11,9 +12,11 @@ import psutil
 import pytest
 import requests
 
+from harness.results.records import Fit
 from harness.tracking.mlflow_store import uri
+from harness.tracking.runs import thinned
 from harness.tracking.tracker import ENVIRONMENT
-from tests.browser import chromium, click, find, needs_chromium
+from tests.browser import chromium, click, find, needs_chromium, wait
 from tests.helpers import FIXTURES, TINY, assert_one_line_error, finish, scores, start
 
 os.environ.update(ENVIRONMENT)
@@ -60,6 +63,19 @@ def test_each_cell_is_a_parent_run_with_trials_and_curves(original):
     curve = client(original).get_metric_history(final.info.run_id, "curve/val")
     assert len(curve) == fits.epochs.iloc[0]
     assert max(point.value for point in curve) == pytest.approx(fits.val.iloc[0])
+    assert final.info.end_time - final.info.start_time == round(
+        1000 * final.data.metrics["seconds"]
+    )
+    (winner,) = runs(original, f"{children} and tags.winner = 'True'")
+    assert winner.data.params["lr"] == parent.data.params["lr"]
+    assert re.fullmatch(r"gcn on synthetic-mixed, trial \d \(winner\)", winner.info.run_name)
+
+
+def test_a_thinned_curve_holds_the_kept_epoch():
+    curve = list(range(1, 451))
+    for kept in (1, 222, 223):
+        points = thinned(Fit(split=0, seed=0, epochs=450, best_epoch=kept, curves={"val": curve}))
+        assert points["val"][kept] == kept and len(points["val"]) <= 101
 
 
 @pytest.mark.parametrize("fault", ["deleted", "corrupt", "truncated", "other schema", "locked"])
@@ -119,31 +135,36 @@ def test_a_moved_folder_resumes_and_opens_with_its_artifacts(original, moved):
     assert len(runs(moved, "")) == len(runs(original, ""))
     again = moved.rename(moved.with_name("moved again"))
     with served(again) as link:
-        assert link.endswith("/#/experiments/1/runs?workflowType=machine_learning")
+        assert "/#/experiments/1/runs?workflowType=machine_learning" in link
         (tables,) = runs(again, "tags.kind = 'tables'")
         answer = get(link, "get-artifact", run_uuid=tables.info.run_id, path="tables/accuracy.tex")
         assert answer.content == (again / "tables" / "accuracy.tex").read_bytes()
 
 
 @needs_chromium
-def test_a_browser_sorts_the_runs_and_opens_a_trial_a_curve_and_the_tables(moved):
-    means = scores(moved).groupby("model").test.mean().sort_values(ascending=False)
+def test_a_browser_shows_every_cell_of_a_large_store_and_opens_its_trials(cli, moved):
+    cli("run", "--suite", TINY, "--models", "link,sgc", "--trials", 50, "--out", moved)
+    assert len(runs(moved, "")) > 100
+    fits = pd.read_csv(moved / "results.csv").groupby("model").test
+    cells = fits.agg(["mean", "std"]).sort_values("mean", ascending=False)
     with served(moved) as link, chromium() as browser:
         browser.get(link)
-        find(browser, "//div[@row-index='0']//a[.='tables']")  # the newest run leads at first
-        click(browser, "//button[contains(., 'Sort:')]")
-        click(browser, "//*[starts-with(@role, 'menuitem')][contains(., 'test_mean')]")
-        for place, (model, mean) in enumerate(means.items()):
+        for place, (model, (mean, std)) in enumerate(cells.iterrows()):
             row = f"//div[@row-index='{place}']"
-            find(browser, f"{row}//a[starts-with(., '{model} on')]")
-            shown = find(browser, f"{row}/div[contains(@col-id, 'test_mean')]")
-            assert float(shown.get_attribute("textContent")) == pytest.approx(mean)
+            find(browser, f"{row}//a[.='{model} on synthetic-mixed: {mean:.2f} ± {std:.2f}']")
+            find(
+                browser, f"{row}/div[contains(@col-id, 'Dataset')][contains(., 'synthetic-mixed')]"
+            )
 
-        click(browser, "//a[.='trial 1']")
+        search = find(browser, "//input[@data-testid='search-box']")
+        search.send_keys(" and params.model = 'gcn'\n")
+        wait(browser, lambda: not browser.find_elements("xpath", "//div[@row-index='1']"))
+        click(browser, "//a[starts-with(., 'gcn on')]")
+        click(browser, "//a[contains(., '(winner)')]")
         find(browser, "//*[.='val_estimate']")
         find(browser, "//*[.='weight_decay']")
         browser.back()
-        click(browser, "//a[.='final, split 0']")
+        click(browser, "//a[contains(., 'final, split 0')]")
         click(browser, "//a[contains(., 'curve/val_loss')]")
         assert find(browser, "//*[@class='js-line']").get_attribute("d").count("L") >= 2
 
@@ -152,7 +173,7 @@ def test_a_browser_sorts_the_runs_and_opens_a_trial_a_curve_and_the_tables(moved
         click(browser, "//*[@role='tab'][contains(., 'Artifacts')]")
         for name in ("tables", "accuracy.md"):
             click(browser, f"//*[@data-testid='artifact-tree-node'][contains(., '{name}')]")
-        find(browser, f"//*[starts-with(text(), '{means.iloc[0]:.2f} ±')]")
+        find(browser, f"//*[starts-with(text(), '{cells['mean'].iloc[0]:.2f} ±')]")
 
 
 @needs_chromium
@@ -163,6 +184,26 @@ def test_the_report_page_shows_its_figures_with_no_other_file(original, tmp_path
         widths = browser.execute_script("return [...document.images].map(x => x.naturalWidth)")
         assert len(widths) == len(list(original.glob("figures/*.png"))) and min(widths) > 100
         assert "±" in find(browser, "//td/b").text
+
+
+@needs_chromium
+def test_the_report_page_opens_with_its_verdict_and_reads_on_a_phone(original):
+    with chromium() as browser:
+        phone = {"width": 390, "height": 844, "deviceScaleFactor": 3, "mobile": True}
+        browser.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", phone)
+        browser.get((original / "report.html").as_uri())
+
+        def each(selector, value):
+            query = f"[...document.querySelectorAll('{selector}')].map(x => {value})"
+            return browser.execute_script(f"return {query}")
+
+        headings = each("h2", "x.textContent")
+        assert headings[0] == "Verdict" and len(set(headings)) == len(headings)
+        assert each("html", "x.scrollWidth") == [390]
+        assert min(each("img", "x.clientWidth / x.naturalWidth")) > 0.75
+        links = each("a", "x.getAttribute(`href`)")
+        assert all((original / link).exists() for link in links)
+        assert {"tables/references.bib", "tables/cost.tex", "figures/scores.pdf"} <= set(links)
 
 
 def test_a_folder_of_format_1_opens_in_the_ui(tmp_path):

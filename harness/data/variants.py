@@ -1,0 +1,45 @@
+"""A dataset with fewer training labels, or with noisy edges. Neither depends on `--seed`."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from harness.data.dataset import Dataset
+from harness.data.own.edges import links_and_weights
+from harness.results.records import Variant
+
+
+def with_variants(
+    dataset: Dataset, label_shares: Sequence[float], edge_noise: Sequence[float]
+) -> list[Dataset]:
+    fewer = (_with_label_share(dataset, share) for share in sorted(set(label_shares) - {1}))
+    return [dataset, *fewer, *(_with_noise(dataset, s) for s in sorted(set(edge_noise) - {0}))]
+
+
+def _with_label_share(dataset: Dataset, share: float) -> Dataset:
+    """Each class keeps a training node, and a smaller share's nodes are among a larger one's."""
+    splits = []
+    for seed, split in enumerate(dataset.splits):
+        shuffled = np.random.RandomState(seed).permutation(split.train)
+        labels = dataset.labels[shuffled]
+        classes = (shuffled[labels == label] for label in np.unique(labels))
+        kept = [nodes[: max(1, round(share * len(nodes)))] for nodes in classes]
+        splits.append(split._replace(train=np.sort(np.concatenate(kept))))
+    variant = Variant(of=dataset.name, kind="label_share", amount=share)
+    name = f"{dataset.name} (labels {100 * share:g}%)"
+    return replace(dataset, name=name, splits=splits, variant=variant)
+
+
+def _with_noise(dataset: Dataset, share: float) -> Dataset:
+    """That share of the edges is moved to random pairs of nodes, each with its weight."""
+    entries = (dataset.links if dataset.weights is None else dataset.weights).tocoo()
+    once = entries.row < entries.col if not dataset.directed else np.ones(entries.nnz, bool)
+    pairs, random = np.stack(entries.coords, axis=1)[once], np.random.RandomState(0)
+    moved = random.permutation(len(pairs))[: round(share * len(pairs))]
+    pairs[moved] = random.randint(dataset.num_nodes, size=(len(moved), 2))
+    both_ways = np.full(len(pairs), not dataset.directed)
+    links, weights = links_and_weights(pairs, entries.data[once], dataset.num_nodes, [], both_ways)
+    variant = Variant(of=dataset.name, kind="edge_noise", amount=share)
+    name = f"{dataset.name} (noise {100 * share:g}%)"
+    return replace(dataset, name=name, links=links, weights=weights, variant=variant)
