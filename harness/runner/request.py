@@ -101,8 +101,6 @@ def plan_request(request: Request) -> Plan:
     datasets = [
         under_protocol(each, suite.protocol, suite.metric_on.get(each.name)) for each in datasets
     ]
-    for dataset in (each for each in datasets if not each.citation):
-        console(request.quiet).print(reading_summary(dataset))
     datasets = [
         each for d in datasets for each in with_variants(d, suite.label_shares, suite.edge_noise)
     ]
@@ -113,6 +111,8 @@ def plan_request(request: Request) -> Plan:
     if request.snapshot:
         require_same_data(request.snapshot, datasets)
         cells = inherit(request.snapshot, suite, cells)
+    for own in (each for each in datasets if not (each.citation or each.variant)):
+        console(request.quiet).print(reading_summary(own))
     used = {cell.dataset.name for cell in cells}
     return Plan(
         suite,

@@ -9,6 +9,18 @@ from harness.results.records import Fit, Manifest, Search
 
 # A longer curve is thinned to about this many points. The records keep every epoch.
 CURVE_POINTS = 100
+# The saved view that `ui` links to, since a link alone cannot choose columns. The table loads 100
+# runs at a time, so trials and final fits would push cells out of it.
+VIEW_KEY = "cells"
+VIEW = {
+    "searchFilter": "tags.kind != 'trial' and tags.kind != 'final'",
+    "orderByKey": "metrics.`test_mean`",
+    "orderByAsc": False,
+    "selectedColumns": [
+        *("attributes.`Dataset`", "metrics.`test_mean`", "metrics.`test_std`"),
+        *("params.`model`", "params.`dataset`"),
+    ],
+}
 
 
 @dataclass(frozen=True)
@@ -46,10 +58,7 @@ def runs_of(manifest: Manifest, result: CellResult) -> tuple[Run, list[Run]]:
         "synthetic": str(data.synthetic),
         **{f"version.{library}": version for library, version in cell.versions.items()},
     }
-    # A link cannot choose the table's columns, so the name carries the score.
-    summary = result.summary()
-    score = " ± ".join(f"{summary[key]:.2f}" for key in ("test_mean", "test_std") if key in summary)
-    name = f"{cell.row} on {cell.dataset}: {score or result.state}"
+    name, summary = f"{cell.row} on {cell.dataset}", result.summary()
     seconds = sum(child.seconds for child in children)
     return Run(name, tags, parameters, summary, seconds, result.state == "failed"), children
 

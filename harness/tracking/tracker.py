@@ -1,5 +1,6 @@
 """Mirrors the records into MLflow. A fault here is reported and never costs a result."""
 
+import json
 import logging
 import os
 import time
@@ -12,7 +13,7 @@ from harness.results.read import CellResult, Results
 from harness.results.records import Manifest, digest
 from harness.tracking import mlflow_store
 from harness.tracking.mlflow_store import EXPERIMENT
-from harness.tracking.runs import Run, runs_of
+from harness.tracking.runs import VIEW, VIEW_KEY, Run, runs_of
 
 # Raise it when runs are logged differently, so that existing stores are brought up to date.
 VIEW_REVISION = 2
@@ -80,10 +81,12 @@ class Tracker:
                 mlflow_store.artifact_root(self.folder),
                 {"mlflow.experimentKind": "custom_model_development"},
             )
-            return
-        self.experiment = experiment.experiment_id
-        if experiment.lifecycle_stage == "deleted":
-            self.client.restore_experiment(self.experiment)
+        else:
+            self.experiment = experiment.experiment_id
+            if experiment.lifecycle_stage == "deleted":
+                self.client.restore_experiment(self.experiment)
+        view = f"mlflow.sharedViewState.{VIEW_KEY}"
+        self.client.set_experiment_tag(self.experiment, view, json.dumps(VIEW))
 
     def _log_cell(self, manifest: Manifest, result: CellResult) -> None:
         cell = result.cell
@@ -103,7 +106,7 @@ class Tracker:
     def _log_dataset(self, run: str, name: str, data_hash: str) -> None:
         from mlflow.entities import Dataset, DatasetInput
 
-        self.client.log_inputs(run, [DatasetInput(Dataset(name, data_hash, "code", "{}"), [])])
+        self.client.log_inputs(run, [DatasetInput(Dataset(name, data_hash[:8], "code", "{}"), [])])
 
     def _log_tables(self) -> None:
         from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository

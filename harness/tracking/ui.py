@@ -10,7 +10,6 @@ from collections.abc import Callable
 from contextlib import suppress
 from http.client import HTTPConnection, HTTPException
 from pathlib import Path
-from urllib.parse import quote, urlencode
 
 import psutil
 
@@ -19,19 +18,13 @@ from harness.export.reports import write_reports
 from harness.results.read import layout_of, load_results
 from harness.results.store import FolderInUse, locked
 from harness.tracking import mlflow_store
+from harness.tracking.runs import VIEW_KEY
 from harness.tracking.tracker import ENVIRONMENT, Tracker
 
 HOST = "127.0.0.1"
 USUAL_PORT = 5000
 # Without job execution the server starts no pool of background processes.
 SERVER_ENVIRONMENT = ENVIRONMENT | {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}
-# The table loads 100 runs at a time, so trials and final fits would push cells out of it.
-FIRST_VIEW = {
-    "workflowType": "machine_learning",
-    "searchFilter": "tags.kind != 'trial' and tags.kind != 'final'",
-    "orderByKey": "metrics.`test_mean`",
-    "orderByAsc": "false",
-}
 
 
 def serve(folder: Path, port: int | None, warn: Callable[[str], None]) -> int:
@@ -52,7 +45,8 @@ def serve(folder: Path, port: int | None, warn: Callable[[str], None]) -> int:
         while server.poll() is None and not _answers(port):
             time.sleep(0.2)
         if server.poll() is None:
-            page = f"#/experiments/{experiment}/runs?{urlencode(FIRST_VIEW, quote_via=quote)}"
+            page = f"#/experiments/{experiment}/runs?workflowType=machine_learning"
+            page += f"&viewStateShareKey={VIEW_KEY}"
             print(f"http://{HOST}:{port}/{page}", flush=True)
             warn("Press Ctrl-C to stop.")
             server.wait()

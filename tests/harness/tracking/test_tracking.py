@@ -143,7 +143,9 @@ def test_a_moved_folder_resumes_and_opens_with_its_artifacts(original, moved):
 
 @needs_chromium
 def test_a_browser_shows_every_cell_of_a_large_store_and_opens_its_trials(cli, moved):
-    cli("run", "--suite", TINY, "--models", "link,sgc", "--trials", 50, "--out", moved)
+    cli("run", "--suite", TINY, "--models", "link,sgc", "--trials", 3, "--out", moved)
+    for number in range(100):  # newer than every cell, so that they would fill the first page
+        client(moved).create_run("1", tags={"kind": "trial"}, run_name=f"filler {number}")
     assert len(runs(moved, "")) > 100
     fits = pd.read_csv(moved / "results.csv").groupby("model").test
     cells = fits.agg(["mean", "std"]).sort_values("mean", ascending=False)
@@ -151,10 +153,13 @@ def test_a_browser_shows_every_cell_of_a_large_store_and_opens_its_trials(cli, m
         browser.get(link)
         for place, (model, (mean, std)) in enumerate(cells.iterrows()):
             row = f"//div[@row-index='{place}']"
-            find(browser, f"{row}//a[.='{model} on synthetic-mixed: {mean:.2f} ± {std:.2f}']")
+            find(browser, f"{row}//a[.='{model} on synthetic-mixed']")
             find(
                 browser, f"{row}/div[contains(@col-id, 'Dataset')][contains(., 'synthetic-mixed')]"
             )
+            for name, value in (("test_mean", mean), ("test_std", std)):
+                shown = find(browser, f"{row}/div[contains(@col-id, '{name}')]")
+                assert float(shown.get_attribute("textContent")) == pytest.approx(value)
 
         search = find(browser, "//input[@data-testid='search-box']")
         search.send_keys(" and params.model = 'gcn'\n")
