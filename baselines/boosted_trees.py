@@ -9,6 +9,7 @@ import torch
 from scipy import sparse
 from torch import Tensor
 
+from harness.errors import InterfaceError
 from harness.model import Choice, Graph, Integer, LogUniform, Method, Training, Uniform
 from harness.model.graph import normalised_features, weighted
 
@@ -56,6 +57,8 @@ class BoostedTrees(Method):
         }
 
     def fit(self, training: Training) -> None:
+        if reason := self.declines(self.graph, {}):  # `check` does not ask
+            raise InterfaceError(reason)
         lightgbm = import_module("lightgbm")
         rows, labels = self._rows(training.nodes), training.labels.cpu().numpy()
         known = lightgbm.Dataset(rows, labels, params=self.options)

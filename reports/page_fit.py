@@ -15,18 +15,21 @@ WIDTHS |= dict.fromkeys("ijlrtfI.,:;'|()[]- ", 0.65) | dict.fromkeys("bdhnpu", 1
 
 @dataclass(frozen=True)
 class Density:
-    """`em` is the width of a digit, and `gap` half of that between two columns."""
+    """Widths in points: of a digit, of one in a subscript, and of half the gap between columns."""
 
     size: str
-    em: float
+    digit: float
+    script: float
     gap: float
     spacing: float
 
 
+TIGHT = Density("scriptsize", 4, 3.3, 1.5, 1.3)
 DENSITIES = [
-    Density("small", 4.7, 4, 1.1),
-    Density("scriptsize", 4, 3, 1.3),
-    Density("scriptsize", 4, 1.5, 1.3),
+    Density("small", 4.7, 3.7, 4, 1.1),
+    Density("scriptsize", 4, 3.3, 3, 1.3),
+    TIGHT,
+    Density(r"fontsize{6}{7}\selectfont", 3.67, 3.3, 1.5, 1.4),
 ]
 
 
@@ -40,30 +43,35 @@ class Layout:
 
 
 def lay_out(table: Table) -> Layout:
-    lines = [table.header, *(line for group in table.groups for line in group)]
-    digits = [max(map(_digits, column)) for column in zip(*lines, strict=True)]
-    long = [k for k, side in enumerate(table.align) if side == "l" and digits[k] > LONGEST_TEXT]
+    columns = list(range(len(table.align)))
     for density in DENSITIES:
-        wraps = dict.fromkeys(long, LONGEST_TEXT * density.em)
-        widths = [
-            wraps.get(k, size * density.em) + 2 * density.gap for k, size in enumerate(digits)
-        ]
+        widths, long = _widths(table, density)
         if (spare := LINE_WIDTH + 2 * density.gap - sum(widths)) >= 0:
-            wider = {k: min(digits[k] * density.em, wraps[k] + spare / len(long)) for k in long}
-            return Layout(density, [list(range(len(digits)))], wider)
+            wrapped = LONGEST_TEXT * density.digit + spare / max(len(long), 1)
+            return Layout(density, [columns], {k: min(long[k], wrapped) for k in long})
+    widths, long = _widths(table, TIGHT)
     # The columns that name a line are repeated in every block.
-    naming = list(range(min(2, len(table.align) - len(table.align.lstrip("l")), len(digits) - 1)))
+    naming = columns[: min(2, len(columns) - len(table.align.lstrip("l")), len(columns) - 1)]
     blocks = [naming.copy()]
-    for column in range(len(naming), len(digits)):
+    for column in columns[len(naming) :]:
         if blocks[-1] != naming and sum(widths[k] for k in [*blocks[-1], column]) > LINE_WIDTH:
             blocks.append(naming.copy())
         blocks[-1].append(column)
-    return Layout(density, blocks, wraps)
+    return Layout(TIGHT, blocks, dict.fromkeys(long, LONGEST_TEXT * TIGHT.digit))
 
 
-def _digits(entry: Entry) -> float:
-    """An estimate of its width, in digits."""
+def _widths(table: Table, density: Density) -> tuple[list[float], dict[int, float]]:
+    """Of each column with its gaps, and of the text in those that wrap."""
+    lines = [table.header, *(line for group in table.groups for line in group)]
+    columns = zip(*lines, strict=True)
+    natural = [max(_width(entry, density) for entry in set(column)) for column in columns]
+    limit = LONGEST_TEXT * density.digit
+    long = {k: width for k, width in enumerate(natural) if table.align[k] == "l" and width > limit}
+    return [(limit if k in long else w) + 2 * density.gap for k, w in enumerate(natural)], long
+
+
+def _width(entry: Entry, density: Density) -> float:
     text, _, deviation = entry.text.partition(" ± ")
-    letters = sum(WIDTHS.get(character, 1) for character in text)
-    small = max(0.8 * len(",".join(entry.marks)), 0.8 * len(deviation) + 0.5 if deviation else 0)
-    return letters * (1.13 if entry.bold else 1) + small + 3.5 * len(entry.cites)
+    digits = sum(WIDTHS.get(character, 1) for character in text) * (1.13 if entry.bold else 1)
+    scripts = max(len(",".join(entry.marks)), len(deviation) + 0.6 if deviation else 0)
+    return (digits + 3.5 * len(entry.cites)) * density.digit + scripts * density.script

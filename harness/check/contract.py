@@ -42,9 +42,6 @@ def check_model(spec: ModelSpec) -> Iterator[tuple[str, str | None]]:
         yield "its settings are well formed", str(error)
         return
     defaults = default_settings(model)
-    if reason := model.declines(view_for(awkward_graph(), defaults), defaults):
-        yield "it accepts a small graph", reason
-        return
     for check in CHECKS:
         if check is _restores and not issubclass(model, Model):
             continue

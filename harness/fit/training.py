@@ -123,7 +123,7 @@ def _optimiser_and_schedule(model: Model, settings: Settings) -> tuple[Any, Any]
         optimiser = model.build_optimiser(*rates)
         if not isinstance(optimiser, torch.optim.Optimizer):
             raise InterfaceError("build_optimiser must return a torch.optim optimiser")
-    elif next(model.parameters(), None) is None:
+    elif not _overrides(model, "parameter_groups") and next(model.parameters(), None) is None:
         raise InterfaceError(
             f"{type(model).__name__} has no parameters; subclass Method, and define fit and predict"
         )

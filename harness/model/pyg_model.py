@@ -1,6 +1,7 @@
 """The wrapper that makes a plain PyG module a `Model`."""
 
 import inspect
+from functools import cached_property
 from typing import Any, ClassVar
 
 from torch import Tensor, nn
@@ -27,9 +28,13 @@ class PyGModel(Model):
         super().__init__(graph)
         self._copies: dict[str, Tensor] = {}
         self.network = self.build(graph.num_features, graph.num_classes, **settings)
-        if not isinstance(self.network, nn.Module):
+
+    @cached_property
+    def _arguments(self) -> list[str]:
+        """Found on first use: a subclass with its own `forward` may call the module as it likes."""
+        if not callable(self.network):
             raise InterfaceError(f"build of {type(self).__name__} must return a torch module")
-        self._arguments = _arguments_of(self.network, graph.has_edge_weights)
+        return _arguments_of(self.network, self.graph.has_edge_weights)
 
     def build(self, features: int, classes: int, *args: Any, **settings: Any) -> nn.Module:
         """Return the module. Further arguments, which need defaults, are the model's settings."""
@@ -65,7 +70,7 @@ class PyGModel(Model):
 
 def _arguments_of(module: nn.Module, has_edge_weights: bool) -> list[str]:
     try:
-        parameters = inspect.signature(module.forward).parameters
+        parameters = inspect.signature(getattr(module, "forward", module)).parameters
     except ValueError:  # a scripted module may have no signature
         return ["x", "edge_index"]
     ordered = [p for p in parameters.values() if p.kind not in (p.KEYWORD_ONLY, p.VAR_KEYWORD)]

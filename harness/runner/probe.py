@@ -64,7 +64,8 @@ def _estimate(table: Table, plan: CellPlan, outcome: Outcome) -> tuple[float, Li
     fits = expected_fits(plan)
     warmup = max(fit.epochs - EPOCHS, 0)
     epochs = warmup + min(plan.protocol.max_epochs, USUAL_PATIENCES * plan.protocol.patience)
-    seconds = fit.setup_seconds + outcome.first_epoch_seconds + fits * epochs * epoch
+    each = epochs * epoch if fit.epochs else fit.seconds  # a method may have no epochs
+    seconds = fit.setup_seconds + outcome.first_epoch_seconds + fits * each
     memory = f"{fit.peak_bytes / 1e6:.0f}"
     return seconds, entries(f"{1e3 * epoch:.1f}", f"{fits:.0f}", _clock(seconds), memory)
 

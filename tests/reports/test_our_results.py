@@ -11,6 +11,7 @@ from matplotlib.text import Text
 from harness.reports.figures import canvas
 from harness.reports.figures.homophily import homophily
 from harness.reports.latex import to_latex
+from harness.reports.names import for_paper
 from harness.reports.tables.accuracy import accuracy_table
 from harness.results.read import load_results
 from harness.results.snapshot import open_results
@@ -23,8 +24,9 @@ REFERENCE = ROOT / "docs" / "results" / "heterophily"
 
 @needs_latex
 def test_eight_datasets_fit_a_conference_page_without_shrinking(cli):
-    latex = to_latex(accuracy_table(open_results(REFERENCE)))
-    assert "Overfull" not in typeset([latex], packages="booktabs")
+    results = open_results(REFERENCE)
+    latex = to_latex(for_paper(accuracy_table(results), results.manifest))
+    assert "continued" not in latex and "Overfull" not in typeset([latex], packages="booktabs")
 
 
 def test_the_homophily_figure_names_each_dataset_legibly():

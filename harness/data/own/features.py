@@ -25,12 +25,15 @@ def read_features(
     for position, values in as_numbers(sheet, columns).items():
         name = sheet.header[position]
         if _is_categorical(sheet, position, values):
-            categorical[position] = _one_hot(sheet, position)[order]
+            if sheet.text(position).nunique() > 1:
+                categorical[position] = _one_hot(sheet, position)[order]
+            else:
+                empty.append(name)
         elif values.isna().all():
             empty.append(name)
         else:
             numeric[position] = values.to_numpy(np.float32)[order]
-    notes += named("left out as empty", empty)
+    notes += named("left out as constant or empty", empty)
     notes += named("one-hot", [sheet.header[position] for position in categorical])
     blocks = list(categorical.values())
     if numeric:

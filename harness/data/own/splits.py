@@ -43,7 +43,7 @@ def read_splits(sheet: Sheet, ids: pd.Index, columns: Columns) -> dict[str, Spli
     nodes, others = node_numbers(sheet, position, ids), sheet.other_columns([position])
     naming = sheet.find(["split", "fold"])
     if len(others) == 2 and naming in others:
-        parts = _parts(sheet, sum(others) - naming)
+        parts = _parts(sheet, next(other for other in others if other != naming))
         titles = sorted((names := sheet.text(naming)).unique(), key=natural_order)
         require_within(sheet.path, "splits", len(titles))
         return {title: _split(sheet, nodes, parts.where(names == title), ids) for title in titles}
@@ -70,7 +70,7 @@ def splits_among(
             chosen = nodes[text.map(MASK_VALUES).to_numpy(bool)]
             masks[part_name[2]][PARTS[part_name[1]]] = np.unique(chosen)
         elif text.isin(PARTS).sum() > (text != "").sum() / 2:
-            splits[f"{sheet.header[position]}"] = _split(sheet, nodes, _parts(sheet, position), ids)
+            splits[sheet.header[position]] = _split(sheet, nodes, _parts(sheet, position), ids)
         else:
             continue
         used.append(position)

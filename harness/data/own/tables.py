@@ -84,10 +84,13 @@ def _ids(sheet: Sheet, position: int, label_at: int) -> pd.Series:
             f"{sheet.at(again.idxmax())} repeats the id {node!r} of row {(ids == node).idxmax()}; "
             "delete one of them, or give each node its own id"
         )
-    if ids.iloc[-1].casefold().rstrip(":") in TOTAL_WORDS and not sheet.text(label_at).iloc[-1]:
+    last, row = ids.iloc[-1], sheet.frame.iloc[-1]
+    is_total = last.casefold().rstrip(":") in TOTAL_WORDS and not sheet.text(label_at).iloc[-1]
+    is_remark = row.notna().sum() == 1 and sheet.frame.iloc[0].notna().sum() > 2
+    if is_total or is_remark:
         raise InputError(
-            f"{sheet.at(ids.index[-1])}: {ids.iloc[-1]!r} is ambiguous, as it looks like a row of "
-            "totals; delete it, or move it up if it is a node"
+            f"{sheet.at(ids.index[-1])}: {last[:40]!r} is ambiguous, as it looks like a row of "
+            "totals or a remark; delete it, or move it up if it is a node"
         )
     return ids
 

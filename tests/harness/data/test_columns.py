@@ -40,6 +40,7 @@ pytestmark = pytest.mark.usefixtures("cli")
         ({"nodes": NODES.assign(train_mask=NODES.f < 9)}, "none for val"),
         ({"nodes": NODES.assign(part=["train", "val", "test"] * 9 + ["tset"] * 3)}, "row 29 has"),
         ({"nodes": NODES.assign(name=NODES.f.map("n{}".format))}, "--ignore-columns"),
+        ({"nodes": NODES.to_csv(index=False) + "Source: a survey"}, "row 32.*a remark"),
         ({"train_idx": "0\n1\n"}, "train_idx.csv looks like a split"),
     ],
 )
@@ -64,11 +65,20 @@ def test_numbers_as_spreadsheets_write_them(cells, values):
 
 
 def test_categories_and_gaps_are_encoded_and_the_summary_says_so(run):
-    nodes = NODES.assign(f=[1, "NA", 3, "", 2] * 6, city=["Rome", "Oslo", "Rome"] * 10, void="")
+    nodes = NODES.assign(
+        f=[1, "NA", 3, "", 2] * 6, city=["Rome", "Oslo", "Rome"] * 10, void="", remark="ok"
+    )
     rows = load_dataset(folder(nodes)).features[:2].toarray().tolist()
     assert rows == [[1, 0, 0, 1], [2, 1, 1, 0]]  # f, its gap, Oslo and Rome
     summary = run("--datasets", "g", "--models", "mlp", "--trials", 1).err.splitlines()[0]
-    for words in ("30 nodes", "ham, spam", "one-hot: city", "marked: f", "empty: void", "48/32/20"):
+    for words in (
+        "30 nodes",
+        "ham, spam",
+        "one-hot: city",
+        "marked: f",
+        "empty: remark, void",
+        "48/32/20",
+    ):
         assert words in summary
 
 

@@ -185,3 +185,11 @@ def test_a_misuse_gets_one_line_and_fails_only_its_own_cells(words, model):
     with pytest.warns(UserWarning, match="Faulty on synthetic-mixed failed"):
         frame = harness.run([model, "mlp"], suite=TINY, trials=1, splits=1, quiet=True)
     assert list(frame.state) == ["failed", "complete"]
+
+
+def test_a_wrapper_with_its_own_forward_may_call_its_module_as_it_likes():
+    class Own(wrapped(lambda self, x, weight, rows: self.bias + (x @ weight)[rows])):
+        def forward(self, nodes):
+            return self.network(self.graph.dense_x, torch.eye(32, 3), nodes)
+
+    assert cell_of(Own, trials=1, splits=1).complete
