@@ -10,11 +10,10 @@ from statistics import fmean
 
 import pandas as pd
 
+from benchmarks.stored import drive, fit_of
 from harness.data.load import load_dataset
-from harness.fit.execute import execute
-from harness.fit.task import Task
 from harness.protocol import Protocol
-from harness.results.records import Fit, Trial
+from harness.results.records import Trial
 from harness.results.store import Store
 from harness.runner.plan import CellPlan, plan_cells
 from harness.runner.rows import plan_rows
@@ -23,22 +22,8 @@ from harness.search.sampling import suggest
 from harness.studies.suite import load_suite
 
 
-def fit_of(task: Task, store: Store) -> Fit:
-    if not (fit := store.stored_fit(task.key)):
-        fit = execute(task).fit
-        assert fit is not None
-        store.save_fit(task.key, fit)
-    return fit
-
-
 def search(plan: CellPlan, sampler: Sampler, store: Store) -> list[Trial]:
-    steps = race(plan.problem(list(range(plan.splits))), sampler)
-    try:
-        batch = next(steps)
-        while True:
-            batch = steps.send([fit_of(plan.task(*wanted), store) for wanted in batch])
-    except StopIteration as end:
-        return end.value[1]
+    return drive(race(plan.problem(list(range(plan.splits))), sampler), plan, store)[1]
 
 
 def winning_score(trials: list[Trial]) -> float:

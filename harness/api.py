@@ -44,6 +44,8 @@ def run(
     metric: str | None = None,
     split_scheme: str | None = None,
     columns: Mapping[str, Any] | None = None,
+    search: Literal["race", "staged"] | None = None,
+    starts: str | Path | Sequence[str | Path] = (),
 ) -> pd.DataFrame:
     """Tune and evaluate models, and return the rows of results.csv that were asked for.
 
@@ -63,6 +65,7 @@ def run(
                 "splits": splits,
                 "selection": selection,
                 "seed": seed,
+                "search": search,
                 "repeats": repeats,
                 "spaces": spaces,
                 "metric": metric,
@@ -70,6 +73,7 @@ def run(
             },
             machine=Machine(jobs, device, scheduler, max_fit_time),
             rerun=[each if isinstance(each, str) else model_name(each) for each in _listed(rerun)],
+            starts=_listed(starts),
             columns=columns_of(columns),
             out=out or scratch,
             track=track and out is not None,

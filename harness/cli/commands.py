@@ -15,7 +15,17 @@ if TYPE_CHECKING:
 
 Command = Callable[[Namespace], int]
 FAILED = 1
-OVERRIDES = ("trials", "splits", "selection", "seed", "spaces", "repeats", "metric", "split_scheme")
+OVERRIDES = (
+    "trials",
+    "splits",
+    "selection",
+    "seed",
+    "search",
+    "spaces",
+    "repeats",
+    "metric",
+    "split_scheme",
+)
 
 
 def run(options: Namespace) -> int:
@@ -37,6 +47,7 @@ def run(options: Namespace) -> int:
         from_results=options.from_results,
         machine=Machine(options.jobs, options.device, options.scheduler, options.max_fit_time),
         columns=_columns(options),
+        starts=options.starts,
         rerun=options.rerun,
         out=options.out,
         track=not options.no_tracking,

@@ -93,3 +93,9 @@ CATALOG = {
     "synthetic-mixed": _synthetic(0.4),
     "synthetic-homophilous": _synthetic(0.85),
 }
+
+
+def kin(name: str) -> str:
+    """A name that relatives share: the WebKB graphs, or a graph and its filtered copy."""
+    credit = CATALOG[name].credit if name in CATALOG else ""
+    return credit if credit in (WEBKB, SYNTHETIC) else name.removesuffix("-filtered")

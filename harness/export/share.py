@@ -83,7 +83,7 @@ def _commands(manifest: Manifest) -> list[str]:
     words = ["python", "-m", "harness", "run", "--suite"]
     words += [manifest.suite if built_in else f"{manifest.suite}.toml"]
     words += [] if list(manifest.rows) == suite.models else ["--models", ",".join(manifest.rows)]
-    for option in (key for key in PROTOCOL_KEYS if key != "search"):
+    for option in PROTOCOL_KEYS:
         value = getattr(manifest.protocol, option)
         words += (
             []

@@ -183,6 +183,7 @@ class Cell(Record):
     state: Literal["ok", "failed", "declined"] = "ok"
     reason: str = ""
     space: dict[str, str] = {}
+    starts: dict[str, dict[str, Any]] = {}
     searches: list[Search] = _stored_as("studies", default=[])
     versions: dict[str, str] = {}
     hardware: str = ""

@@ -1,6 +1,7 @@
 """One cell on its way: its searches, then its final fits, each taken from disk if it is there."""
 
 from collections import deque
+from dataclasses import replace
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from harness.runner.plan import CellPlan
 from harness.runner.progress import Progress
 from harness.runner.reruns import note_files
 from harness.search.problem import CellEnded, Steps, WantedFit
-from harness.search.race import race
+from harness.search.strategies import STRATEGIES
 
 
 class CellRun:
@@ -30,8 +31,10 @@ class CellRun:
             splits=plan.splits,
             repeats=plan.protocol.repeats,
             space={name: repr(values) for name, values in plan.space.items()},
+            starts=plan.starts,
         )
-        self._carry_provenance_over()
+        self._earlier_searches: list[Search] = []
+        self._carry_over()
         if plan.inherited:
             self.record.origin, self.record.format = "repeated", JOINED_FORMAT
         self.ended, self._repeat = False, 0
@@ -42,14 +45,20 @@ class CellRun:
         if not self.ended:  # so that a partial table shows it as begun
             store.save_cell(self.record)
 
-    def _carry_provenance_over(self) -> None:
-        """Resuming adds to what is known of where the fits ran."""
+    def _carry_over(self) -> None:
+        """Resuming adds to what is known of where the fits ran, and recalls what was tried."""
         now = self.record
         earlier = self.store.stored_cell(now.row, now.dataset)
         same = earlier and (earlier.identity, earlier.data_hash) == (now.identity, now.data_hash)
         if earlier and same and earlier.origin != "copied":
             for environment in earlier.environments:
                 now.add_environment(environment)
+            if (earlier.space, earlier.starts, earlier.splits) == (
+                now.space,
+                now.starts,
+                now.splits,
+            ):
+                self._earlier_searches = earlier.searches
 
     def receive(self, task: Task, outcome: Outcome) -> None:
         note_files(self.plan.row, outcome.files_read, self.store)
@@ -85,7 +94,10 @@ class CellRun:
             if plan.inherited:  # a setting that the snapshot did not know keeps its default
                 settings = plan.defaults | plan.inherited[index].settings
             else:
-                settings, trials = yield from race(plan.problem(splits, repeat))
+                earlier = self._earlier_searches[index : index + 1]
+                tried = [trial.settings for search in earlier for trial in search.trials]
+                problem = replace(plan.problem(splits, repeat), remembered=tried)
+                settings, trials = yield from STRATEGIES[plan.protocol.search](problem)
             finals = [WantedFit(settings, split, final=True) for split in splits]
             keys = [plan.task(*wanted, repeat).key for wanted in finals]
             search = Search(

@@ -74,7 +74,7 @@ def require_same_data(snapshot: Snapshot, datasets: Sequence[Dataset]) -> None:
 
 def inherit(snapshot: Snapshot, suite: Suite, plans: list[CellPlan]) -> list[CellPlan]:
     """Give each plan the snapshot's splits, and its chosen settings if it has that cell."""
-    chosen = {(each.cell.row, each.cell.dataset): each.cell.searches for each in snapshot.cells}
+    chosen = {(each.cell.row, each.cell.dataset): each.cell for each in snapshot.cells}
     inherited = []
     for plan in plans:
         name, theirs = plan.row.name, snapshot.manifest.rows.get(plan.row.name)
@@ -87,12 +87,18 @@ def inherit(snapshot: Snapshot, suite: Suite, plans: list[CellPlan]) -> list[Cel
                 f"the snapshot does not say what {name} pins, which {plan.dataset.name} needs; "
                 "give its suite file with --suite, or leave it out of --models"
             )
-        if searches := chosen.get((name, plan.dataset.name)):
-            for setting in (setting for search in searches for setting in search.settings):
+        if cell := chosen.get((name, plan.dataset.name)):
+            for setting in (setting for search in cell.searches for setting in search.settings):
                 if setting not in plan.defaults and not plan.row.error:
                     raise unknown("setting", setting, plan.defaults, f" of {name} in the snapshot")
             stopping = theirs.stopping.get(plan.dataset.name) if theirs else None
-            plan = replace(plan, space={}, inherited=searches, protocol=stopping or plan.protocol)
+            plan = replace(
+                plan,
+                space={},
+                inherited=cell.searches,
+                starts=cell.starts,
+                protocol=stopping or plan.protocol,
+            )
         inherited.append(plan)
     return inherited
 

@@ -31,6 +31,7 @@ class CellPlan:
     defaults: Settings
     space: Space = field(default_factory=dict)
     try_first: list[Settings] = field(default_factory=list)
+    starts: dict[str, Settings] = field(default_factory=dict)  # by the dataset that each won on
     inherited: list[Search] = field(default_factory=list)  # a snapshot's choices, to repeat
 
     def seed_for(self, repeat: int, *purpose: str | int) -> int:
@@ -41,9 +42,8 @@ class CellPlan:
     def problem(self, splits: list[int], repeat: int = 0) -> Problem:
         val_nodes = len(self.dataset.splits[0].val)
         seed = partial(self.seed_for, repeat, "sampler", splits[0])
-        return Problem(
-            self.defaults, self.space, self.trials, splits, val_nodes, seed, self.try_first
-        )
+        first = [*self.try_first, *self.starts.values()]
+        return Problem(self.defaults, self.space, self.trials, splits, val_nodes, seed, first)
 
     def task(self, settings: Settings, split: int, final: bool, repeat: int = 0) -> Task:
         data, protocol = self.dataset, self.protocol

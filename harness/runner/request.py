@@ -28,6 +28,7 @@ from harness.runner.plan import CellPlan, plan_cells
 from harness.runner.progress import console
 from harness.runner.reruns import models_to_rerun
 from harness.runner.rows import RowPlan, plan_rows
+from harness.runner.starts import with_starts
 from harness.studies.suite import Suite, load_suite
 from harness.workers.machine import Machine
 
@@ -43,6 +44,7 @@ class Request:
     datasets: Sequence[str | Dataset] | None = None
     overrides: Mapping[str, Any] = field(default_factory=dict)
     from_results: str | Path | None = None
+    starts: Sequence[str | Path] = ()
     columns: Columns | None = None
     rerun: Sequence[str] = ()
     machine: Machine = field(default_factory=Machine)
@@ -108,6 +110,8 @@ def plan_request(request: Request) -> Plan:
     cells = plan_cells(suite, rows, datasets, request.machine.device)
     if not cells:
         raise InputError("the suite's `only` keeps every model off these datasets; name others")
+    if request.starts:
+        cells = with_starts(cells, [load_snapshot(Path(each)) for each in request.starts])
     if request.snapshot:
         require_same_data(request.snapshot, datasets)
         cells = inherit(request.snapshot, suite, cells)

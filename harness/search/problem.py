@@ -23,6 +23,7 @@ class Problem:
     val_nodes: int
     seed: Callable[[int], int]
     try_first: Sequence[Settings] = ()
+    remembered: Sequence[Settings] = ()  # the trials of an earlier run of this very search
 
     def completed(self, proposed: Settings) -> Settings:
         return without_unused(self.defaults | proposed, self.space, self.defaults)

@@ -6,13 +6,12 @@ from statistics import fmean
 
 from harness.model.space import Settings, Space
 from harness.results.records import Trial
-from harness.search.problem import CellEnded, Problem, Steps, WantedFit
+from harness.search.problem import Problem, Steps
 from harness.search.sampling import suggest
+from harness.search.scoring import all_failed, first_splits, score
 
 Sampler = Callable[[Space, list[Trial], int], Settings]
 
-# A trial's first score comes from the fewest splits that hold this many validation nodes.
-FIRST_NODES = 100
 # How far a trial may trail the best, in standard errors of the score, before it is dropped.
 TOLERANCE = 0.5
 
@@ -26,7 +25,6 @@ def race(problem: Problem, sampler: Sampler = suggest) -> Steps[tuple[Settings, 
     if problem.trials == 1 or not problem.space:
         return problem.defaults, []
     trials: list[Trial] = []
-    first_splits = problem.splits[: math.ceil(FIRST_NODES / problem.val_nodes)]
     given = [{}, *problem.try_first]
     for number in range(problem.trials):
         if number < len(given):
@@ -34,24 +32,11 @@ def race(problem: Problem, sampler: Sampler = suggest) -> Steps[tuple[Settings, 
         else:
             proposed = sampler(problem.space, trials, problem.seed(number))
         trials.append(Trial(settings=problem.completed(proposed), state="complete", scores=[]))
-        yield from _score(trials[-1], first_splits, is_default=not number)
+        yield from score(trials[-1], first_splits(problem), is_default=not number)
     best = yield from _finish(trials, problem.splits, problem.val_nodes)
     if best is None:
-        raise CellEnded(f"all {problem.trials} trials failed; in the first, {trials[0].reason}")
+        raise all_failed(trials)
     return best.settings, trials
-
-
-def _score(trial: Trial, splits: list[int], is_default: bool = False) -> Steps[None]:
-    """Add the scores of `splits` to the trial, or mark it as failed."""
-    for fit in (yield [WantedFit(trial.settings, split) for split in splits]):
-        if fit.state == "declined" and is_default:
-            raise CellEnded(fit.reason, declined=True)
-        if fit.state != "ok":
-            trial.state, trial.reason, trial.estimate = "failed", fit.reason, None
-            return
-        trial.scores.append(fit.val)
-        trial.seconds += fit.seconds
-    trial.estimate = fmean(trial.scores)
 
 
 def _finish(trials: list[Trial], splits: list[int], nodes: int) -> Steps[Trial | None]:
@@ -60,19 +45,19 @@ def _finish(trials: list[Trial], splits: list[int], nodes: int) -> Steps[Trial |
     for trial in sorted(trials, key=lambda trial: -(trial.estimate or 0)):
         while trial.state == "complete" and (done := len(trial.scores)) < len(splits):
             if best is None:
-                yield from _score(trial, splits[done:])
+                yield from score(trial, splits[done:])
                 continue
             lead = fmean(trial.scores) - fmean(best.scores[:done])
             if lead < -_margin(fmean(best.scores), nodes, done, len(splits)):
                 trial.state, trial.estimate = "dropped", fmean(best.scores) + lead
             else:
-                yield from _score(trial, [splits[done]])
+                yield from score(trial, [splits[done]])
         if trial.state == "complete" and (not best or fmean(trial.scores) > fmean(best.scores)):
             best = trial
     return best
 
 
-def _margin(score: float, nodes: int, done: int, splits: int) -> float:
+def _margin(best: float, nodes: int, done: int, splits: int) -> float:
     """The binomial standard error over `done` splits, shrinking to 0 as the splits run out."""
-    variance = score * (100 - score) / (nodes * done)
+    variance = best * (100 - best) / (nodes * done)
     return TOLERANCE * math.sqrt(variance * (1 - done / splits))

@@ -1,8 +1,10 @@
 """Asks Optuna for a trial's settings, as a pure function of the earlier trials."""
 
+import warnings
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 import optuna
 from optuna.distributions import (
     BaseDistribution,
@@ -33,6 +35,28 @@ def suggest(space: Space, earlier: list[Trial], seed: int) -> Settings:
     sampler = optuna.samplers.TPESampler(seed=seed, n_startup_trials=RANDOM_TRIALS)
     # A failure counts as the worst score, to be avoided.
     return ask(sampler, space, [(trial.settings, trial.estimate or 0.0) for trial in earlier])
+
+
+def suggest_by_gp(space: Space, earlier: list[Trial], seed: int) -> Settings:
+    """The process sees every setting of every trial, so conditions are left to the caller."""
+    scores = [trial.estimate for trial in earlier if trial.estimate is not None] or [0.0]
+    # Hopeless trials count as only somewhat poor, or their depth is all that the process learns.
+    floor = float(np.quantile(scores, 0.25))
+    plain: Space = {name: unconditional(values) for name, values in space.items()}
+    scored = [
+        (_within(trial.settings, plain), max(trial.estimate or floor, floor)) for trial in earlier
+    ]
+    with warnings.catch_warnings(action="ignore"):
+        return ask(optuna.samplers.GPSampler(seed=seed, n_startup_trials=2), plain, scored)
+
+
+def _within(settings: Settings, space: Space) -> Settings:
+    """One default outside its range would hide that setting from the process in every trial."""
+    ranges = {name: unconditional(values) for name, values in space.items()}
+    return {
+        name: settings[name] if _is_known(settings[name], values) else values.extremes[0]
+        for name, values in ranges.items()
+    }
 
 
 def ask(

@@ -106,6 +106,7 @@ def _column(
         summary = cell.summary()
         place = places.index(shown[cell.row])
         marks = labels.approximations(table, cell) + labels.edge_weights(table, cell)
+        marks += labels.starts(table, cell)
         marks += () if row_marks[cell.row] else labels.origin(table, cell)
         marks += table.mark(TIE, kind="ties") if place and cell.row in ties else ()
         text = mean_and_std(summary["test_mean"], summary.get("test_std"), table.options.decimals)

@@ -15,7 +15,7 @@ METRICS = {
     "roc_auc": "ROC AUC",
     "average_precision": "average precision",
 }
-SEARCHES = {"race": "TPE with early dropping"}
+SEARCHES = {"race": "TPE with early dropping", "staged": "the staged search"}
 SPACES = {
     "laptop": "laptop-sized spaces",
     "full": "the full spaces",
@@ -80,6 +80,11 @@ def row_notes(table: Table, manifest: Manifest, row: str) -> tuple[str, ...]:
     notes = [f"Settings from {info.settings_from}."] * bool(info.settings_from)
     notes += [f"Trained for {'; '.join(rules)}."] * bool(usual)
     return table.mark(" ".join(notes), kind="sources") if notes else ()
+
+
+def starts(table: Table, cell: CellResult) -> tuple[str, ...]:
+    note = "Its search began with its winners on other graphs, which unmarked models did not have."
+    return table.mark(note, kind="sources") if cell.cell and cell.cell.starts else ()
 
 
 def edge_weights(table: Table, cell: CellResult) -> tuple[str, ...]:

@@ -1,0 +1,81 @@
+"""The staged search: settle the graph's form, go on by a Gaussian process, compare the best."""
+
+from collections.abc import Iterator
+from statistics import fmean
+
+from harness.model.space import Choice, Settings
+from harness.results.records import Trial
+from harness.search.problem import Problem, Steps
+from harness.search.sampling import suggest_by_gp
+from harness.search.scoring import all_failed, first_splits, score, standard_error
+
+# One value of these can be worth twenty points, and a sampler may never try it.
+SETTLED_FIRST = ("edges", "features")
+FINALISTS = 3
+FURTHER_SPLITS = 3
+# How far a finalist may trail the leader, in standard errors of the score.
+TOLERANCE = 1.5
+
+
+def staged(problem: Problem) -> Steps[tuple[Settings, list[Trial]]]:
+    """Return the winner's settings, and all trials."""
+    if problem.trials == 1 or not problem.space:
+        return problem.defaults, []
+    trials: list[Trial] = []
+    proposals = _proposals(problem, trials)
+    while len(trials) < problem.trials:
+        settings = problem.completed(next(proposals))
+        trials.append(Trial(settings=settings, state="complete", scores=[]))
+        yield from score(trials[-1], first_splits(problem), is_default=len(trials) == 1)
+    winner = yield from _compare(problem, trials)
+    return winner.settings, trials
+
+
+def _proposals(problem: Problem, trials: list[Trial]) -> Iterator[Settings]:
+    """`trials` has grown by one each time that this goes on."""
+    yield from ({}, *problem.try_first)
+    for name in SETTLED_FIRST:
+        values, best = problem.space.get(name), _ranked(trials)[0].settings
+        for value in values.values if isinstance(values, Choice) else ():
+            if all(trial.settings != best | {name: value} for trial in trials):
+                yield best | {name: value}
+    while True:
+        if len(trials) < len(problem.remembered):  # fitting the process again would slow resuming
+            yield problem.remembered[len(trials)]
+        else:
+            yield suggest_by_gp(problem.space, trials, problem.seed(len(trials)))
+
+
+def _ranked(trials: list[Trial]) -> list[Trial]:
+    return sorted(trials, key=lambda trial: -fmean(trial.scores) if trial.state != "failed" else 1)
+
+
+def _compare(problem: Problem, trials: list[Trial]) -> Steps[Trial]:
+    """Score the close ones on further splits. A sole survivor needs no more."""
+    done = len(first_splits(problem))
+    distinct = {repr(trial.settings): trial for trial in reversed(_ranked(trials))}
+    left = _close(_ranked([*distinct.values()][::-1]), problem.val_nodes)[:FINALISTS]
+    for start in range(done, min(done * (1 + FURTHER_SPLITS), len(problem.splits)), done):
+        if len(left) > 1:
+            for trial in left:
+                yield from score(trial, problem.splits[start : start + done])
+            left = _close(_ranked(left), problem.val_nodes)
+    left = left or _close(_ranked(trials), problem.val_nodes)  # if every finalist went on to fail
+    if not left:
+        raise all_failed(trials)
+    for trial in trials:
+        if trial.state == "complete" and trial is not left[0]:
+            # Splits differ in how hard they are, so each is placed by its gap on its own splits.
+            gap = fmean(left[0].scores[: len(trial.scores)]) - fmean(trial.scores)
+            trial.estimate = fmean(left[0].scores) - max(gap, 0)
+            trial.state = "complete" if any(trial is each for each in left) else "dropped"
+    return left[0]
+
+
+def _close(ranked: list[Trial], nodes: int) -> list[Trial]:
+    scored = [trial for trial in ranked if trial.state != "failed"]
+    if not scored:
+        return []
+    best = fmean(scored[0].scores)
+    margin = TOLERANCE * standard_error(best, nodes * len(scored[0].scores))
+    return [trial for trial in scored if fmean(trial.scores) >= best - margin]

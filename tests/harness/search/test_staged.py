@@ -1,0 +1,76 @@
+from pathlib import Path
+
+import pytest
+
+from harness.model import Choice, Uniform
+from harness.results.read import load_results
+from harness.results.records import Fit
+from harness.runner.request import Request, plan_request
+from harness.search.problem import Problem
+from harness.search.staged import staged
+from tests.helpers import assert_one_line_error, scores
+
+DEFAULTS = {"edges": "undirected", "features": "raw", "x": 0.1}
+SPACE = {"edges": Choice("undirected", "outgoing", "incoming"), "features": Choice("raw", "row")}
+
+
+def searched(score, trials, space=SPACE):
+    steps, fits = staged(Problem(DEFAULTS, space, trials, list(range(10)), 400, int)), []
+    try:
+        batch = next(steps)
+        while True:
+            fits += batch
+            batch = steps.send([Fit(split=s, seed=0, val=score(each, s)) for each, s, _ in batch])
+    except StopIteration as end:
+        return *end.value, fits
+
+
+def test_direction_and_normalisation_are_settled_first_and_a_sole_survivor_is_not_rescored():
+    def score(settings, split):
+        return 50 + 20 * (settings["edges"] == "incoming") + 10 * (settings["features"] == "row")
+
+    winner, _, fits = searched(score, 4)
+    assert (winner["edges"], winner["features"], len(fits)) == ("incoming", "row", 4)
+
+
+def test_one_lucky_split_does_not_decide_between_close_trials():
+    def score(settings, split):
+        return 60 + (settings["edges"] == "outgoing") * (2 if split else -1)
+
+    winner, trials, fits = searched(score, 3)
+    assert winner["edges"] == "outgoing" and len(fits) == 12
+    assert max(trials, key=lambda trial: trial.estimate).settings == winner
+
+
+def test_the_process_closes_in_on_a_peak():
+    winner, *_ = searched(lambda each, _: 80 - 90 * (each["x"] - 0.7) ** 2, 8, {"x": Uniform(0, 1)})
+    assert winner["x"] == pytest.approx(0.7, abs=0.06)
+
+
+def test_it_resumes_without_the_process_and_never_mixes_with_the_race(run, monkeypatch):
+    options = ["--models", "sgc", "--trials", 4]
+    assert "the staged search" in " ".join(run(*options, "--search", "staged").out.split())
+    before = scores()
+    monkeypatch.setattr("harness.search.staged.suggest_by_gp", None)
+    assert "0 fits computed" in run(*options).err and scores().equals(before)
+    assert_one_line_error(run(*options, "--search", "race"), "search staged, not race")
+
+
+@pytest.mark.parametrize(
+    ("dataset", "relatives"),
+    [("cornell-fixed", {"cornell", "texas", "wisconsin"}), ("chameleon-filtered", {"chameleon"})],
+)
+def test_no_start_comes_from_the_graph_or_a_relative(cli, real, monkeypatch, dataset, relatives):
+    monkeypatch.setattr("harness.runner.starts.MOST_STARTS", 8)
+    request = Request("heterophily", ["gcn"], [real(dataset).name], starts=["heterophily"])
+    (cell,) = plan_request(request).cells
+    assert len(cell.starts) >= 3 and not relatives & set(cell.starts)
+
+
+def test_starts_take_trials_of_the_budget_and_the_table_says_who_had_any(run):
+    output = run("--starts", "heterophily", "--models", "gcn,sgc").out
+    gcn, sgc = (result.cell for result in load_results(Path("out")).complete())
+    assert [trial.settings for trial in gcn.searches[0].trials[1:]] == list(gcn.starts.values())
+    (mark,) = [line[1] for line in output.splitlines() if "began with its winners" in line]
+    lines = {line[:3]: line.partition("(")[2] for line in output.splitlines()}
+    assert mark in lines["gcn"] and mark not in lines["sgc"] and not sgc.starts
