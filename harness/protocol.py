@@ -51,7 +51,7 @@ class Protocol(BaseModel):
     seed: int = Field(default=0, ge=0)
     max_epochs: PositiveInt = 500
     patience: PositiveInt = 50
-    keep: Literal["metric", "loss"] = "metric"
+    keep: Literal["metric", "loss", "last"] = "metric"
     search: Literal["race", "staged"] = "race"
     spaces: Spaces = "laptop"
     repeats: PositiveInt = 1

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, field
+from statistics import fmean
 
 from harness.protocol import Protocol
 
@@ -15,7 +16,8 @@ class History:
     """Stop once `patience` epochs bring neither a better kept epoch nor a lower loss.
 
     Watching the loss too carries a model across the flat start, where the score of a small
-    validation set stands still while the model is learning.
+    validation set stands still while the model is learning. To keep the `last` epoch, stop once
+    its loss is above the mean of the `patience` before it.
     """
 
     protocol: Protocol
@@ -35,7 +37,7 @@ class History:
         self.val_loss.append(val_loss)
         self.val.append(score)
         merit = (score if self.protocol.keep == "metric" else 0.0, -val_loss)
-        if is_best := merit > self._best:
+        if is_best := merit > self._best or self.protocol.keep == "last":
             self._best, self.best_epoch, self._last_gain = merit, epoch, epoch
         if val_loss < self._lowest_loss:
             self._lowest_loss, self._last_gain = val_loss, epoch
@@ -43,6 +45,11 @@ class History:
 
     @property
     def ended(self) -> bool:
-        idle = len(self.val) - 1 - max(self._last_gain, self.warmup_epochs)
-        used_up = len(self.val) >= self.warmup_epochs + self.protocol.max_epochs
-        return used_up or idle >= self.protocol.patience
+        epochs, patience = len(self.val) - self.warmup_epochs, self.protocol.patience
+        if epochs >= self.protocol.max_epochs:
+            return True
+        if self.protocol.keep == "last":
+            return epochs > patience and self.val_loss[-1] > fmean(
+                self.val_loss[-patience - 1 : -1]
+            )
+        return len(self.val) - 1 - max(self._last_gain, self.warmup_epochs) >= patience

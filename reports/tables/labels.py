@@ -15,6 +15,7 @@ METRICS = {
     "roc_auc": "ROC AUC",
     "average_precision": "average precision",
 }
+KEPT = {"metric": "best validation score", "loss": "lowest validation loss", "last": "last epoch"}
 SEARCHES = {"race": "TPE with early dropping", "staged": "the staged search"}
 SPACES = {
     "laptop": "laptop-sized spaces",
@@ -57,7 +58,7 @@ def protocol(manifest: Manifest) -> str:
 
 
 def stopping(rule: Protocol) -> str:
-    kept = "best validation score" if rule.keep == "metric" else "lowest validation loss"
+    kept = KEPT[rule.keep]
     return f"at most {rule.max_epochs} epochs with patience {rule.patience}, keeping the {kept}"
 
 

@@ -205,3 +205,12 @@ def test_linkx_can_decay_as_adamw_does(graph):
         network(NODES).square().sum().backward()
         optimiser.step()
     torch.testing.assert_close(model.classify.weight, twin.classify.weight)
+
+
+def test_gcnii_star_maps_the_neighbours_and_the_first_layer_apart(graph):
+    model = make("gcnii", graph, star=True, depth=1, alpha=0.2, features="raw")
+    first = affine(model.project, graph.dense_x).relu()
+    heard, beta = normalised(dense_links(graph)) @ first, math.log(2)
+    mapped = torch.cat([heard, first], dim=1) @ model.layers[0].weight
+    h = (beta * mapped + (1 - beta) * (0.8 * heard + 0.2 * first)).relu()
+    assert_same_function(model(NODES), affine(model.classify, h)[NODES], model.parameters())
