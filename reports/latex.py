@@ -45,10 +45,8 @@ def _float(
         used |= {mark for line in shown for entry in line for mark in entry.marks}
         rows = [" & ".join(map(_entry, line)) for line in shown]
         if heading:
-            rows.insert(
-                0,
-                rf"\multicolumn{{{len(columns)}}}{{@{{}}l}}{{\textit{{{escape.latex(heading)}}}}}",
-            )
+            italic = rf"\textit{{{escape.latex(heading)}}}"
+            rows.insert(0, rf"\multicolumn{{{len(columns)}}}{{@{{}}l}}{{{italic}}}")
         blocks.append("\n".join(rf"{row} \\" for row in rows))
     notes = [
         rf"\textsuperscript{{{mark}}}{escape.latex(note)}\par"
@@ -60,13 +58,11 @@ def _float(
     )
     label = table.options.label if table.name == "accuracy" else f"tab:{table.name}"
     caption = table.options.caption_latex or escape.latex(table.caption)
-    density = layout.density
+    title, density = rf"\caption{{{caption}}}\label{{{label}}}", layout.density
     text = [
         r"\begin{table*}[tp]",
         r"\centering",
-        rf"\caption{{{caption}}}\label{{{label}}}"
-        if first
-        else rf"Table~\ref{{{label}}}, continued.\par",
+        title if first else rf"Table~\ref{{{label}}}, continued.\par",
         rf"\smallskip\{density.size}\setlength{{\tabcolsep}}{{{density.gap}pt}}",
         rf"\renewcommand{{\arraystretch}}{{{density.spacing}}}",
         rf"\sbox0{{{TIGHT_DEVIATIONS}\begin{{tabular}}{{@{{}}{align}@{{}}}}",

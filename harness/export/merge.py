@@ -23,10 +23,8 @@ def merge(sources: Sequence[Path], out: Path) -> tuple[Results, list[str]]:
                 f"{part.layout.folder} cannot join {parts[0].layout.folder}, which has "
                 f"{'; '.join(causes)}; run one of them again as the other was run"
             )
-        joined = {key: getattr(manifest, key).copy() for key in ("rows", "datasets")}
-        for key, entries in joined.items():
-            entries |= {k: v for k, v in getattr(part.manifest, key).items() if k not in entries}
-        manifest = manifest.model_copy(update=joined)
+        joined = part.manifest.after(manifest)
+        manifest = manifest.model_copy(update={"rows": joined.rows, "datasets": joined.datasets})
     out.mkdir(parents=True, exist_ok=True)
     with locked(out):
         store = Store(out)

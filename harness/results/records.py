@@ -89,6 +89,15 @@ class Manifest(Record):
             if name in other.datasets and data.metric != other.datasets[name].metric
         ]
 
+    def after(self, earlier: "Manifest") -> "Manifest":
+        """With the earlier rows and columns first. An unchanged row keeps its stopping rules."""
+        rows = earlier.rows | self.rows
+        for name, row in earlier.rows.items():
+            if row.identity == rows[name].identity:
+                stopping = row.stopping | rows[name].stopping
+                rows[name] = rows[name].model_copy(update={"stopping": stopping})
+        return self.model_copy(update={"rows": rows, "datasets": earlier.datasets | self.datasets})
+
     @model_validator(mode="before")
     @classmethod
     def _migrate(cls, stored: Any) -> Any:

@@ -46,16 +46,6 @@ def locked(folder: Path) -> Iterator[None]:
         lock.release()
 
 
-def _joined(earlier: dict[str, RowInfo], now: dict[str, RowInfo]) -> dict[str, RowInfo]:
-    """An unchanged row keeps its stopping rules on the datasets that this run leaves out."""
-    rows = earlier | now
-    for name in earlier.keys() & now.keys():
-        if earlier[name].identity == now[name].identity:
-            stopping = earlier[name].stopping | now[name].stopping
-            rows[name] = now[name].model_copy(update={"stopping": stopping})
-    return rows
-
-
 class Store:
     def __init__(self, folder: Path) -> None:
         self.layout = Layout(folder)
@@ -69,12 +59,7 @@ class Store:
                     f"{self.layout.folder} holds results of another protocol "
                     f"({'; '.join(changes)}); choose another --out, or use that protocol"
                 )
-            manifest = manifest.model_copy(
-                update={
-                    "rows": _joined(earlier.rows, manifest.rows),
-                    "datasets": earlier.datasets | manifest.datasets,
-                }
-            )
+            manifest = manifest.after(earlier)
         elif not self.layout.records.exists():
             self._refuse_to_overwrite()
         else:  # without their manifest, nothing says which protocol old cells followed

@@ -12,22 +12,22 @@ from pydantic import ValidationError
 from harness.data.audit_report import reading_summary
 from harness.data.catalog import CATALOG
 from harness.data.dataset import Dataset
-from harness.data.load import dataset_name, load_dataset
+from harness.data.load import load_dataset
 from harness.data.own.columns import Columns, columns_of
 from harness.data.schemes import under_protocol
 from harness.data.variants import with_variants
-from harness.errors import InputError, unknown
+from harness.errors import InputError
 from harness.escape import file_stem
-from harness.plugins.builtin import builtin_modules
 from harness.plugins.find import ModelSpec
 from harness.protocol import invalid
 from harness.results.layout import Layout, read_manifest
 from harness.results.snapshot import Snapshot, load_snapshot
 from harness.runner.join import inherit, require_same_data, suite_of
+from harness.runner.names import by_name, check_suite_names, check_table_names
 from harness.runner.plan import CellPlan, plan_cells
 from harness.runner.progress import console
 from harness.runner.reruns import models_to_rerun
-from harness.runner.rows import RowPlan, plan_rows
+from harness.runner.rows import plan_rows
 from harness.runner.starts import with_starts
 from harness.studies.suite import Suite, load_suite
 from harness.workers.machine import Machine
@@ -87,26 +87,18 @@ def plan_request(request: Request) -> Plan:
     for kind, chosen in (("models", models), ("datasets", specs)):
         if not chosen:
             raise InputError(f"there are no {kind} to run; name some in the suite or with --{kind}")
-    named = _by_name(specs)
+    named = by_name(specs)
     if not request.snapshot:
-        _check_suite_names(suite, named)
+        check_suite_names(suite, named)
     elif request.suite:
         known = {**request.snapshot.manifest.datasets, **named}
-        _check_suite_names(load_suite(request.suite), known)
+        check_suite_names(load_suite(request.suite), known)
     rows = plan_rows(suite, models, list(named))
     rerun = models_to_rerun(request.rerun, rows)
     request.machine.check()
-    datasets = [
-        s if isinstance(s, Dataset) else load_dataset(s, request.columns or _columns(suite, name))
-        for name, s in named.items()
-    ]
-    datasets = [
-        under_protocol(each, suite.protocol, suite.metric_on.get(each.name)) for each in datasets
-    ]
-    datasets = [
-        each for d in datasets for each in with_variants(d, suite.label_shares, suite.edge_noise)
-    ]
-    suite.table.require_known(_names(request, suite, rows, datasets))
+    datasets = [each for name in named for each in _loaded(request, suite, name, named[name])]
+    theirs = request.snapshot.manifest.rows if request.snapshot else ()
+    check_table_names(suite, [*theirs, *(row.name for row in rows), *(d.name for d in datasets)])
     cells = plan_cells(suite, rows, datasets, request.machine.device)
     if not cells:
         raise InputError("the suite's `only` keeps every model off these datasets; name others")
@@ -159,43 +151,11 @@ def _with_overrides(suite: Suite, given: dict[str, Any]) -> Suite:
         raise invalid(error) from None
 
 
-def _names(
-    request: Request, suite: Suite, rows: list[RowPlan], datasets: list[Dataset]
-) -> set[str]:
-    """What a table option may name, though this run may leave it out."""
-    listed = (name.rpartition(":")[2] for name in (*suite.models, *suite.model))
-    known = {*listed, *builtin_modules(), *CATALOG, *(Path(name).stem for name in suite.datasets)}
-    theirs = request.snapshot.manifest.rows if request.snapshot else ()
-    return {*known, *theirs, *(row.name for row in rows), *(each.name for each in datasets)}
-
-
-def _columns(suite: Suite, dataset: str) -> Columns | None:
-    return columns_of(suite.columns.get(dataset), f"in the suite, columns.{dataset}.")
-
-
-def _by_name(specs: Sequence[str | Dataset]) -> dict[str, str | Dataset]:
-    named: dict[str, str | Dataset] = {}
-    for spec in specs:
-        name = spec.name if isinstance(spec, Dataset) else dataset_name(spec)
-        if named.setdefault(name, spec) != spec:
-            raise InputError(f"two datasets are named {name!r}; rename one file or folder")
-    return named
-
-
-def _check_suite_names(suite: Suite, datasets: Mapping[str, object]) -> None:
-    """A misspelt table would otherwise be ignored, and its settings with it."""
-    own = map(Path, suite.datasets)
-    known = {*CATALOG, *datasets, *(name for path in own for name in (path.name, path.stem))}
-    of_rows = (
-        name
-        for row in suite.model.values()
-        for name in [*row.on, *row.training_on, *(row.only or ())]
+def _loaded(request: Request, suite: Suite, name: str, spec: str | Dataset) -> list[Dataset]:
+    """The dataset as the protocol has it, and then its variants."""
+    columns = request.columns or columns_of(
+        suite.columns.get(name), f"in the suite, columns.{name}."
     )
-    for name in [*suite.trials_on, *suite.metric_on, *suite.columns, *of_rows]:
-        if name not in known:
-            raise unknown("dataset", name, known, " in the suite")
-    for name, row in suite.model.items():
-        if row.base is None and ":" not in name and name not in builtin_modules():
-            raise unknown("model", name, builtin_modules(), " in the suite")
-    if suite.reference is not None and suite.reference not in {*suite.models, *suite.model}:
-        raise unknown("reference", suite.reference, {*suite.models, *suite.model}, " in the suite")
+    dataset = spec if isinstance(spec, Dataset) else load_dataset(spec, columns)
+    dataset = under_protocol(dataset, suite.protocol, suite.metric_on.get(name))
+    return with_variants(dataset, suite.label_shares, suite.edge_noise)

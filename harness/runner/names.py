@@ -1,0 +1,45 @@
+"""Checks the names in a suite, where a misspelt one would otherwise be ignored."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+
+from harness.data.catalog import CATALOG
+from harness.data.dataset import Dataset
+from harness.data.load import dataset_name
+from harness.errors import InputError, unknown
+from harness.plugins.builtin import builtin_modules
+from harness.studies.suite import Suite
+
+
+def by_name(specs: Sequence[str | Dataset]) -> dict[str, str | Dataset]:
+    named: dict[str, str | Dataset] = {}
+    for spec in specs:
+        name = spec.name if isinstance(spec, Dataset) else dataset_name(spec)
+        if named.setdefault(name, spec) != spec:
+            raise InputError(f"two datasets are named {name!r}; rename one file or folder")
+    return named
+
+
+def check_suite_names(suite: Suite, datasets: Mapping[str, object]) -> None:
+    own = map(Path, suite.datasets)
+    known = {*CATALOG, *datasets, *(name for path in own for name in (path.name, path.stem))}
+    of_rows = (
+        name
+        for row in suite.model.values()
+        for name in [*row.on, *row.training_on, *(row.only or ())]
+    )
+    for name in [*suite.trials_on, *suite.metric_on, *suite.columns, *of_rows]:
+        if name not in known:
+            raise unknown("dataset", name, known, " in the suite")
+    for name, row in suite.model.items():
+        if row.base is None and ":" not in name and name not in builtin_modules():
+            raise unknown("model", name, builtin_modules(), " in the suite")
+    if suite.reference is not None and suite.reference not in {*suite.models, *suite.model}:
+        raise unknown("reference", suite.reference, {*suite.models, *suite.model}, " in the suite")
+
+
+def check_table_names(suite: Suite, present: Iterable[str]) -> None:
+    """A table option may also name what this run leaves out."""
+    listed = (name.rpartition(":")[2] for name in (*suite.models, *suite.model))
+    known = {*listed, *builtin_modules(), *CATALOG, *(Path(name).stem for name in suite.datasets)}
+    suite.table.require_known({*known, *present})
