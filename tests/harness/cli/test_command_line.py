@@ -10,7 +10,7 @@ import pytest
 from harness.plugins.builtin import builtin_modules
 from harness.plugins.find import find_model
 from harness.plugins.settings import default_settings
-from harness.runner.plan import plan_rows
+from harness.runner.rows import plan_rows
 from harness.studies import suite_descriptions
 from harness.studies.suite import load_suite
 from tests.helpers import assert_one_line_error, finish, scores, start
@@ -28,7 +28,7 @@ def test_a_run_writes_scores_tables_and_settings(run):
     cell = f"{tests.mean():.2f} ± {tests.std():.2f}"
     assert cell in result.out and cell in Path("out/tables/accuracy.md").read_text()
     latex = Path("out/tables/accuracy.tex").read_text()
-    assert re.search(rf"mlp & .*{tests.mean():.2f}.*_{{\\!\\pm\\!{tests.std():.2f}}}", latex)
+    assert re.search(rf"MLP.* & .*{tests.mean():.2f}.*_{{\\!\\pm\\!{tests.std():.2f}}}", latex)
     assert "Synthetic" in result.out
 
 

@@ -39,6 +39,11 @@ def moved(original, tmp_path):
     return shutil.copytree(original, tmp_path / "moved 100% #é")
 
 
+@pytest.fixture
+def resume(cli, moved):
+    return lambda: cli("run", "--suite", TINY, "--out", moved).err
+
+
 def client(folder):
     from mlflow import MlflowClient
 
@@ -79,7 +84,7 @@ def test_a_thinned_curve_holds_the_kept_epoch():
 
 
 @pytest.mark.parametrize("fault", ["deleted", "corrupt", "truncated", "other schema", "locked"])
-def test_a_faulty_store_is_reported_and_rebuilt(original, moved, fault):
+def test_a_faulty_store_is_reported_and_rebuilt(original, moved, resume, fault):
     store = moved / "mlflow.db"
     if fault == "deleted":
         store.unlink()
@@ -93,9 +98,9 @@ def test_a_faulty_store_is_reported_and_rebuilt(original, moved, fault):
     if fault == "locked":
         with closing(sqlite3.connect(store)) as holder:
             holder.execute("BEGIN EXCLUSIVE")
-            assert "database is locked. No result is lost" in run_in(moved)
+            assert "database is locked. No result is lost" in resume()
     else:
-        assert "rebuilding it from the records" in run_in(moved)
+        assert "rebuilding it from the records" in resume()
     pd.testing.assert_frame_equal(scores(moved), scores(original))
     assert len(runs(moved, "")) == len(runs(original, ""))
 
@@ -130,8 +135,8 @@ def get(link, route, **parameters):
         return session.get(link.partition("#")[0] + route, params=parameters, timeout=60)
 
 
-def test_a_moved_folder_resumes_and_opens_with_its_artifacts(original, moved):
-    assert "0 fits computed" in run_in(moved)
+def test_a_moved_folder_resumes_and_opens_with_its_artifacts(original, moved, resume):
+    assert "0 fits computed" in resume()
     assert len(runs(moved, "")) == len(runs(original, ""))
     again = moved.rename(moved.with_name("moved again"))
     with served(again) as link:
