@@ -1,3 +1,4 @@
+import gc
 import os
 from types import SimpleNamespace
 
@@ -15,6 +16,7 @@ from harness.ops.links import binary_links
 from tests.helpers import TINY
 
 prepare_torch()
+gc.set_threshold(100_000)  # as the command line has it
 
 
 @pytest.fixture(autouse=True)

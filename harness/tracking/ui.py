@@ -30,7 +30,7 @@ SERVER_ENVIRONMENT = ENVIRONMENT | {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false
 def serve(folder: Path, port: int | None, warn: Callable[[str], None]) -> int:
     folder = layout_of(folder).folder.resolve()
     port = _free_port(port)
-    experiment = _bring_up_to_date(folder, warn)
+    experiment = bring_up_to_date(folder, warn)
     command = [sys.executable, "-m", "mlflow", "server", "--host", HOST, "--port", str(port)]
     command += ["--backend-store-uri", mlflow_store.uri(folder / mlflow_store.FILE)]
     command += ["--workers", "1", "--no-serve-artifacts"]
@@ -57,7 +57,7 @@ def serve(folder: Path, port: int | None, warn: Callable[[str], None]) -> int:
         _stop(server)
 
 
-def _bring_up_to_date(folder: Path, warn: Callable[[str], None]) -> str:
+def bring_up_to_date(folder: Path, warn: Callable[[str], None]) -> str:
     """Return the experiment's id. A run in progress keeps the store up to date itself."""
     try:
         with locked(folder):

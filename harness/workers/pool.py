@@ -1,5 +1,6 @@
 """Worker processes, from joblib's loky. Each has its own executor, so a death costs one fit."""
 
+import gc
 import math
 import os
 import re
@@ -17,7 +18,7 @@ from harness.fit.execute import execute
 from harness.fit.process import prepare_torch
 from harness.fit.task import Outcome, Task
 from harness.workers.base import over_time
-from harness.workers.orphans import die_with_parent
+from harness.workers.birth import begin
 
 ATTEMPTS = 3
 WORKER_ENVIRONMENT = {
@@ -33,14 +34,20 @@ def ignore_replaced_workers() -> None:
     warnings.filterwarnings("ignore", "A worker stopped while some jobs were given")
 
 
+def _get_ready() -> None:
+    prepare_torch()
+    gc.freeze()
+    gc.enable()
+
+
 class _Worker:
     def __init__(self) -> None:
         self.executor = ProcessPoolExecutor(
-            1, initializer=die_with_parent, initargs=(os.getpid(),), env=WORKER_ENVIRONMENT
+            1, initializer=begin, initargs=(os.getpid(),), env=WORKER_ENVIRONMENT
         )
         self.busy_since = math.inf  # the time that it takes to start is not a fit's
         with _interrupts_ignored():
-            self._ready = self.executor.submit(prepare_torch)
+            self._ready = self.executor.submit(_get_ready)
 
     def start(self, task: Task) -> Future[Outcome]:
         self._ready.add_done_callback(lambda _: setattr(self, "busy_since", time.monotonic()))

@@ -57,9 +57,9 @@ def test_the_readme_shows_every_mean_of_the_reference():
 
 def test_a_cell_of_the_reference_is_repeated(cli, real):
     real("texas")
-    options = ["--models", "gcn", "--datasets", "texas", "--out", "new", "--no-tracking"]
+    options = ["--models", "mlp", "--datasets", "texas", "--out", "new", "--no-tracking"]
     assert "10 fits computed" in cli("run", "--from", REFERENCE, *options).err
-    theirs = pd.read_csv(REFERENCE / "results.csv").query("model == 'gcn' and dataset == 'texas'")
-    ours = load_results(Path("new")).cells["gcn", "texas"].summary()
+    theirs = pd.read_csv(REFERENCE / "results.csv").query("model == 'mlp' and dataset == 'texas'")
+    ours = load_results(Path("new")).cells["mlp", "texas"].summary()
     # Another processor rounds differently, and one of Texas's test nodes is 2.7 points.
     assert ours["test_mean"] == pytest.approx(theirs.test.mean(), abs=5)

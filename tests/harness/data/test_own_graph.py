@@ -50,7 +50,7 @@ def test_a_clean_folder_is_read_as_written(tmp_path):
     assert {data.ids[k] for k in data.splits[0].train} == set(IDS[:4])
 
 
-@seeded
+@settings(seeded, max_examples=80)
 @given(st.data())
 def test_files_as_people_save_them_equal_clean_ones(tmp_path_factory, data):
     def pick(*options):

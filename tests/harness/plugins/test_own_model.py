@@ -92,7 +92,8 @@ def test_a_file_and_a_module_run_in_real_workers(tmp_path):
 
 
 def test_the_api_example_runs_without_a_file_as_in_a_notebook(tmp_path):
-    output = finish(start("-c", (EXAMPLES / "python_api.py").read_text(), cwd=tmp_path))
+    code = (EXAMPLES / "python_api.py").read_text()
+    output = finish(start("-c", code.replace("trials=2", "jobs=1, trials=2"), cwd=tmp_path))
     assert "MySage" in output and "mean" in output and "failed" not in output
     assert list(tmp_path.iterdir()) == []
 

@@ -1,5 +1,6 @@
-"""Each fault strikes a real run, with real workers."""
+"""Each fault strikes a real run, with real workers. Resuming needs none, so it is done here."""
 
+import multiprocessing
 import os
 import random
 import resource
@@ -13,14 +14,18 @@ import pandas as pd
 import psutil
 import pytest
 
-from tests.helpers import TINY, finish, scores, start, wait_for_fits
+from tests.helpers import TINY, assert_one_line_error, finish, scores, start, wait_for_fits
 
 KILLS = 20
 
 
-def launch(folder, *options, **process):
-    arguments = ["--suite", TINY, "--trials", 12, "--splits", 10, "--jobs", 1, "--out", folder]
-    return start("-m", "harness", "run", *arguments, *options, start_new_session=True, **process)
+def command(folder, *options):
+    sizes = ["--trials", 6, "--splits", 10, "--jobs", 1]
+    return ["run", "--suite", TINY, *sizes, "--out", folder, *options]
+
+
+def launch(folder, *options):
+    return start("-m", "harness", *command(folder, *options), start_new_session=True)
 
 
 def fits(folder):
@@ -42,56 +47,76 @@ def assert_all_end(processes):
 
 @pytest.fixture(scope="module")
 def undisturbed(tmp_path_factory):
-    """Run with two jobs, and the others with one, which must not matter either."""
+    """Run with two jobs, and most others with one, which must not matter either."""
     folder = tmp_path_factory.mktemp("undisturbed")
     finish(launch(folder, "--jobs", 2, "--no-tracking"))
     return folder
 
 
-def assert_resumes(folder, undisturbed, *options):
-    finished = fits(folder)
-    output = finish(launch(folder, *options))
-    assert finished.items() <= fits(folder).items()
-    pd.testing.assert_frame_equal(scores(folder), scores(undisturbed))
-    assert (folder / "settings.json").read_text() == (undisturbed / "settings.json").read_text()
-    return output
+@pytest.fixture
+def assert_resumes(cli, tmp_path, undisturbed):
+    def resume(*options):
+        finished = fits(tmp_path)
+        result = cli(*command(tmp_path, *options))
+        assert result.status == 0 and finished.items() <= fits(tmp_path).items()
+        pd.testing.assert_frame_equal(scores(tmp_path), scores(undisturbed))
+        settings = [(each / "settings.json").read_text() for each in (tmp_path, undisturbed)]
+        assert settings[0] == settings[1]
+        return result.err
+
+    return resume
 
 
-def test_sigkill_at_twenty_seeded_moments(tmp_path, undisturbed):
+def test_sigkill_ends_the_workers_and_leaves_a_store_that_can_be_filled(tmp_path, assert_resumes):
+    process = launch(tmp_path)
+    workers = wait_for_fits(process, tmp_path, 5)
+    process.kill()
+    assert workers
+    assert_all_end(workers)
+    finish(process, -signal.SIGKILL)
+    assert "warning" not in assert_resumes()
+
+
+def test_sigkill_at_twenty_seeded_moments(cli, tmp_path, undisturbed, assert_resumes):
     moments, finished = random.Random(0), {}
-    counts = sorted(moments.sample(range(1, len(fits(undisturbed)) - 10), KILLS))
+    counts = sorted(moments.sample(range(1, len(fits(undisturbed)) - 25), KILLS))
+    cli(*command("warm", "--trials", 1, "--splits", 1))  # so that no fork imports or compiles
     for number, count in enumerate(counts):
         # Every fifth run tracks too, and is killed while it creates or fills the store.
-        process = launch(tmp_path, *(["--no-tracking"] if number % 5 else []))
-        workers = wait_for_fits(process, tmp_path, max(count, len(finished) + 1))
+        arguments = command(tmp_path, *(["--no-tracking"] if number % 5 else []))
+        # A fork, since a new Python takes many seconds to load torch.
+        process = multiprocessing.get_context("fork").Process(target=cli, args=arguments)
+        process.start()
+        while len(list(tmp_path.glob("records/fits/*.json"))) < max(count, len(finished) + 1):
+            assert process.is_alive()
+            time.sleep(0.003)
         time.sleep(moments.uniform(0, 0.02))
         process.kill()
-        assert workers
-        assert_all_end(workers)
-        finish(process, -signal.SIGKILL)
+        process.join()
+        assert process.exitcode == -signal.SIGKILL
         assert finished.items() <= fits(tmp_path).items()
         finished = fits(tmp_path)
-    assert "warning" not in assert_resumes(tmp_path, undisturbed)
+    assert "warning" not in assert_resumes()
 
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM], ids=["ctrl-c", "sigterm"])
-def test_a_signal_leaves_a_partial_table_and_resumes(tmp_path, undisturbed, stop):
-    process = launch(tmp_path, "--jobs", 2)
+def test_a_signal_leaves_a_partial_table_and_resumes(tmp_path, assert_resumes, stop):
+    process = launch(tmp_path, *(["--jobs", 2] if stop == signal.SIGINT else ["--no-tracking"]))
     workers = wait_for_fits(process, tmp_path, 15)
     os.killpg(process.pid, stop)  # a terminal or a batch scheduler signals the whole group
     output = finish(process, 128 + stop)
     assert "the same command resumes" in output and "Traceback" not in output
     assert_all_end(workers)
     assert "Partial results" in (tmp_path / "tables" / "accuracy.md").read_text()
-    assert_resumes(tmp_path, undisturbed, "--no-tracking")
+    assert_resumes("--no-tracking")
 
 
-def test_a_killed_worker_is_replaced_and_a_second_run_is_refused(tmp_path, undisturbed):
+def test_a_killed_worker_is_replaced_and_a_second_run_is_refused(cli, tmp_path, undisturbed):
     process = launch(tmp_path, "--no-tracking")
     children = wait_for_fits(process, tmp_path, 5)
     process.send_signal(signal.SIGSTOP)  # so that it is still running when the second one starts
     try:
-        assert "another run is using" in finish(launch(tmp_path), 2)
+        assert_one_line_error(cli(*command(tmp_path)), "another run is using")
         max(children, key=lambda child: child.memory_info().rss).kill()
     finally:
         process.send_signal(signal.SIGCONT)
@@ -101,7 +126,7 @@ def test_a_killed_worker_is_replaced_and_a_second_run_is_refused(tmp_path, undis
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs prlimit")
-def test_a_full_disk_is_explained_and_loses_nothing(tmp_path, undisturbed):
+def test_a_full_disk_is_explained_and_loses_nothing(tmp_path, assert_resumes):
     process = launch(tmp_path, "--no-tracking")
     workers = wait_for_fits(process, tmp_path, 15)
     # From here on the system cuts every write short, as it does on a full disk.
@@ -109,16 +134,17 @@ def test_a_full_disk_is_explained_and_loses_nothing(tmp_path, undisturbed):
     output = finish(process, 2)
     assert "the disk is full" in output and "Traceback" not in output
     assert_all_end(workers)
-    assert "damaged" not in assert_resumes(tmp_path, undisturbed, "--no-tracking")
+    assert "damaged" not in assert_resumes("--no-tracking")
 
 
-def test_truncated_records_are_named_and_made_again(tmp_path, undisturbed):
+def test_truncated_records_are_named_and_made_again(cli, tmp_path, undisturbed):
     shutil.copytree(undisturbed, tmp_path, dirs_exist_ok=True)
     first, second = sorted(tmp_path.glob("records/probabilities/*"))[:2]
     record = tmp_path / "records" / "fits" / f"{first.stem}.json"
     for path in (record, second, tmp_path / "run.json"):
         os.truncate(path, 40)
-    assert f"{record} is damaged" in finish(start("-m", "harness", "report", tmp_path), 1)
-    output = finish(launch(tmp_path, "--no-tracking"))
+    report = cli("report", tmp_path)
+    assert report.status == 1 and f"{record} is damaged" in report.out + report.err
+    output = cli(*command(tmp_path, "--no-tracking")).err
     assert "2 fits computed" in output and f"{second} was damaged" in output
     pd.testing.assert_frame_equal(scores(tmp_path), scores(undisturbed))

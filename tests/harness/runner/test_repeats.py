@@ -41,4 +41,5 @@ def test_a_released_folder_keeps_its_search_and_refuses_another(run):
     options = ["--datasets", ROOT / "examples" / "graph", "--models", "sage", "--splits", 2]
     assert "first release's spaces" in " ".join(run(*options, "--trials", 2).out.split())
     assert "classifier" not in Path("out/tables/spaces.csv").read_text()
-    assert_one_line_error(run(*options, "--spaces", "laptop"), "spaces first, not laptop")
+    refused = run(*options, "--spaces", "laptop")
+    assert refused.status == 2 and "spaces first, not laptop" in refused.err.splitlines()[-1]

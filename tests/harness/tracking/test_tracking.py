@@ -16,6 +16,7 @@ from harness.results.records import Fit
 from harness.tracking.mlflow_store import uri
 from harness.tracking.runs import thinned
 from harness.tracking.tracker import ENVIRONMENT
+from harness.tracking.ui import bring_up_to_date
 from tests.browser import chromium, click, find, needs_chromium, wait
 from tests.helpers import FIXTURES, TINY, assert_one_line_error, finish, scores, start
 
@@ -135,15 +136,9 @@ def get(link, route, **parameters):
         return session.get(link.partition("#")[0] + route, params=parameters, timeout=60)
 
 
-def test_a_moved_folder_resumes_and_opens_with_its_artifacts(original, moved, resume):
+def test_a_moved_folder_resumes_with_no_new_run(original, moved, resume):
     assert "0 fits computed" in resume()
     assert len(runs(moved, "")) == len(runs(original, ""))
-    again = moved.rename(moved.with_name("moved again"))
-    with served(again) as link:
-        assert "/#/experiments/1/runs?workflowType=machine_learning" in link
-        (tables,) = runs(again, "tags.kind = 'tables'")
-        answer = get(link, "get-artifact", run_uuid=tables.info.run_id, path="tables/accuracy.tex")
-        assert answer.content == (again / "tables" / "accuracy.tex").read_bytes()
 
 
 @needs_chromium
@@ -154,7 +149,12 @@ def test_a_browser_shows_every_cell_of_a_large_store_and_opens_its_trials(cli, m
     assert len(runs(moved, "")) > 100
     fits = pd.read_csv(moved / "results.csv").groupby("model").test
     cells = fits.agg(["mean", "std"]).sort_values("mean", ascending=False)
-    with served(moved) as link, chromium() as browser:
+    again = moved.rename(moved.with_name("moved again"))
+    with served(again) as link, chromium() as browser:
+        (tables,) = runs(again, "tags.kind = 'tables'")
+        answer = get(link, "get-artifact", run_uuid=tables.info.run_id, path="tables/accuracy.tex")
+        assert answer.content == (again / "tables" / "accuracy.tex").read_bytes()
+
         browser.get(link)
         for place, (model, (mean, std)) in enumerate(cells.iterrows()):
             row = f"//div[@row-index='{place}']"
@@ -216,11 +216,11 @@ def test_the_report_page_opens_with_its_verdict_and_reads_on_a_phone(original):
         assert {"tables/references.bib", "tables/cost.tex", "figures/scores.pdf"} <= set(links)
 
 
-def test_a_folder_of_format_1_opens_in_the_ui(tmp_path):
+def test_a_folder_of_format_1_gets_a_store_for_the_ui(tmp_path):
     folder = shutil.copytree(FIXTURES / "format-1", tmp_path / "released")
-    with served(folder) as link:
-        (run,) = runs(folder, "tags.kind = 'result' and tags.model = 'gcn'")
-        assert "test_mean" in get(link, "api/2.0/mlflow/runs/get", run_id=run.info.run_id).text
+    assert bring_up_to_date(folder, pytest.fail) == "1"
+    (run,) = runs(folder, "tags.kind = 'result' and tags.model = 'gcn'")
+    assert "test_mean" in run.data.metrics
 
 
 def test_a_taken_port_is_named(cli):

@@ -23,12 +23,12 @@ class Crashing(Model):
 def test_a_hang_and_a_crash_are_named_and_fail_only_their_cells(run, monkeypatch):
     monkeypatch.setattr("harness.workers.machine.Pool", Pool)
     monkeypatch.setattr("harness.workers.pool.ATTEMPTS", 1)
-    monkeypatch.setattr("harness.runner.scheduler.SLOW_FIT", 3)
+    monkeypatch.setattr("harness.runner.scheduler.SLOW_FIT", 2)
     Path("own.py").write_text(MODELS)
     models = ["--models", "own.py:Endless,own.py:Crashing,mlp", "--trials", 1, "--splits", 1]
-    result = run(*models, "--jobs", 1, "--max-fit-time", "10s")
+    result = run(*models, "--jobs", 1, "--max-fit-time", "6s")
     assert "warning: Endless on synthetic-mixed, final fit on split 0 has run for" in result.err
-    assert "ran past --max-fit-time, 10 s" in result.err and "SIGSEGV" in result.err
+    assert "ran past --max-fit-time, 6 s" in result.err and "SIGSEGV" in result.err
     assert result.status == 1 and set(scores().model) == {"mlp"}
 
 
