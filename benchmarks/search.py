@@ -23,7 +23,8 @@ from harness.studies.suite import load_suite
 
 
 def search(plan: CellPlan, sampler: Sampler, store: Store) -> list[Trial]:
-    return drive(race(plan.problem(list(range(plan.splits))), sampler), plan, store)[1]
+    (_, trials), _ = drive(race(plan.problem(list(range(plan.splits))), sampler), plan, store)
+    return trials
 
 
 def winning_score(trials: list[Trial]) -> float:

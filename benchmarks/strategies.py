@@ -1,44 +1,81 @@
-"""How well each search strategy replicates: the mean and range of its winner's score over seeds.
+"""How well a search replicates: the mean and range of its winner's score over seeds.
 
 A search sees the first seven splits, and its winner is judged on the validation nodes of the last
-three. No test score is made. The fits are kept in --out, so a study resumes.
+three. No test score is made. Each finished search adds a line to --log and is not run again, so
+delete a strategy's lines when you change it. The fits are kept in --fits, and a changed strategy
+computes only those that no earlier one asked for.
 """
 
 import argparse
+import json
 from dataclasses import replace
 from pathlib import Path
 from statistics import fmean
+from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from benchmarks.stored import drive, fit_of
 from harness.model.space import Settings
+from harness.results.records import Fit
 from harness.results.store import Store
 from harness.runner.plan import CellPlan
 from harness.runner.request import Request, plan_request
 from harness.search.strategies import STRATEGIES
 
 SEARCHED, JUDGED = list(range(7)), range(7, 10)
+STRATEGY = ["search", "trials", "starts", "max_epochs"]
+CELL = ["dataset", "model"]
 
 
-def judge(plan: CellPlan, settings: Settings, store: Store) -> float:
-    return fmean(fit_of(plan.task(settings, split, final=False), store).val for split in JUDGED)
+def judge(plan: CellPlan, settings: Settings, store: Store) -> list[Fit]:
+    return [fit_of(plan.task(settings, split, final=False), store) for split in JUDGED]
 
 
-def measure(plan: CellPlan, seeds: list[int], store: Store) -> dict[str, object]:
-    plans = [replace(plan, protocol=plan.protocol.updated({"seed": seed})) for seed in seeds]
-    strategy = STRATEGIES[plan.protocol.search]
-    found = [drive(strategy(each.problem(SEARCHED)), each, store) for each in plans]
-    scores = [judge(each, winner, store) for each, (winner, _) in zip(plans, found, strict=True)]
-    return {
-        "model": plan.row.name,
-        "dataset": plan.dataset.name,
-        "mean": fmean(scores),
-        "range": np.ptp(scores),
-        "range with fixed settings": np.ptp([judge(each, found[0][0], store) for each in plans]),
-        "seconds a search": fmean(sum(trial.seconds for trial in trials) for _, trials in found),
+def identify(plan: CellPlan) -> dict[str, Any]:
+    rule = plan.protocol
+    strategy = [rule.search, plan.trials, bool(plan.starts), rule.max_epochs]
+    values = [*strategy, plan.dataset.name, plan.row.name, rule.seed]
+    return dict(zip([*STRATEGY, *CELL, "seed"], values, strict=True))
+
+
+def measure(plan: CellPlan, fixed: Settings | None, store: Store) -> dict[str, Any]:
+    """`fixed` is the first seed's winner. `seconds` allows for a final fit on every split."""
+    search = STRATEGIES[plan.protocol.search](plan.problem(SEARCHED))
+    (winner, _), seconds = drive(search, plan, store)
+    fits = judge(plan, winner, store)
+    finals = plan.splits * fmean(fit.seconds for fit in fits)
+    return identify(plan) | {
+        "val": round(fmean(fit.val for fit in fits), 2),
+        "val_fixed": round(fmean(fit.val for fit in judge(plan, fixed or winner, store)), 2),
+        "seconds": round(seconds + finals),
+        "winner": json.dumps({name: winner[name] for name in plan.space}),
     }
+
+
+def complete_log(plan: CellPlan, seeds: list[int], log: Path, store: Store) -> None:
+    fixed = None
+    for seed in seeds:
+        seeded = replace(plan, protocol=plan.protocol.updated({"seed": seed}))
+        known = pd.read_csv(log).to_dict("records") if log.exists() else []
+        line = next((each for each in known if identify(seeded).items() <= each.items()), None)
+        if line is None:
+            line = measure(seeded, fixed, store)
+            pd.DataFrame([line]).to_csv(log, mode="a", header=not log.exists(), index=False)
+        fixed = fixed or plan.defaults | json.loads(line["winner"])
+
+
+def summary(searches: pd.DataFrame) -> pd.DataFrame:
+    def spread(scores: pd.Series) -> float:
+        return scores.max() - scores.min() if len(scores) > 1 else float("nan")
+
+    return searches.groupby([*CELL, *STRATEGY], as_index=False).agg(
+        seeds=("seed", "count"),
+        mean=("val", "mean"),
+        range=("val", spread),
+        floor=("val_fixed", spread),
+        seconds=("seconds", "mean"),
+    )
 
 
 def main() -> None:
@@ -49,22 +86,21 @@ def main() -> None:
     add("--search", choices=STRATEGIES, default="race")
     add("--trials", type=int, default=12)
     add("--starts", nargs="+", default=[])
-    add("--seeds", nargs="+", type=int, default=[1, 2, 3])
-    add("--out", type=Path, default=Path("results/strategies"))
-    options = parser.parse_args()
-    overrides = {"search": options.search, "trials": options.trials}
-    request = Request(
-        "heterophily",
-        options.models,
-        options.datasets,
-        overrides,
-        starts=options.starts,
-        out=options.out,
+    add("--max-epochs", type=int, default=500, help="fewer make a cheap first look")
+    add(
+        "--seeds", nargs="*", type=int, default=[21, 22, 23], help="give none to only print the log"
     )
-    rows = [
-        measure(plan, options.seeds, Store(options.out)) for plan in plan_request(request).cells
-    ]
-    print(pd.DataFrame(rows).round(1).to_string(index=False))
+    add("--log", type=Path, default=Path("results/searches.csv"))
+    add("--fits", type=Path, default=Path("results/strategies"))
+    options = parser.parse_args()
+    options.log.parent.mkdir(parents=True, exist_ok=True)
+    if options.seeds:
+        rule = {name: vars(options)[name] for name in ("search", "trials", "max_epochs")}
+        named = "heterophily", options.models, options.datasets
+        request = Request(*named, rule, starts=options.starts, out=options.fits)
+        for plan in plan_request(request).cells:
+            complete_log(plan, options.seeds, options.log, Store(options.fits))
+    print(summary(pd.read_csv(options.log)).round(1).to_string(index=False))
 
 
 if __name__ == "__main__":

@@ -85,7 +85,7 @@ def _fit(task: Task, loaded: Loaded, fit: Fit) -> Outcome:
     seed_everything(task.seed)
     model = build(model_class, graph, task.settings)
     building, spent_by_then = clock(graph.device) - started, common.inputs.seconds_spent
-    fitted = fit_method(model, task.supervision, task.settings, task.protocol, task.final)
+    fitted = fit_method(model, task.supervision, task.settings, task.protocol, task.final, task.bar)
     # Inputs count as set-up, also if an earlier fit paid for them or an epoch asked for them.
     late_inputs = common.inputs.seconds_spent - spent_by_then
     fit.setup_seconds = building - spent_by_then + sum(common.inputs.costs.values())

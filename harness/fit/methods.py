@@ -34,11 +34,16 @@ class Fitted:
 
 
 def fit_method(
-    method: BaseMethod, split: Supervision, settings: Settings, protocol: Protocol, final: bool
+    method: BaseMethod,
+    split: Supervision,
+    settings: Settings,
+    protocol: Protocol,
+    final: bool,
+    bar: float = 0.0,
 ) -> Fitted:
     if isinstance(method, Model):
         trainer = Trainer(method, split, settings)
-        history = trainer.train(protocol, restore_best=final)
+        history = trainer.train(protocol, restore_best=final, bar=bar)
         return Fitted(trainer.predict, history.val[history.best_epoch], history, _size(method))
     assert isinstance(method, Method)
     method.graph.inputs.private = True

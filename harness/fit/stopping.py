@@ -6,6 +6,11 @@ from statistics import fmean
 
 from harness.protocol import Protocol
 
+# A trial with a bar trains for at least this many patiences, since deep networks start flat.
+GRACE = 2
+# How much faster than of late it is imagined to gain, before it is called hopeless.
+OPTIMISM = 2
+
 
 class Diverged(Exception):
     pass
@@ -22,6 +27,7 @@ class History:
 
     protocol: Protocol
     warmup_epochs: int = 0
+    bar: float = 0.0
     train_loss: list[float] = field(default_factory=list)
     val_loss: list[float] = field(default_factory=list)
     val: list[float] = field(default_factory=list)
@@ -46,10 +52,18 @@ class History:
     @property
     def ended(self) -> bool:
         epochs, patience = len(self.val) - self.warmup_epochs, self.protocol.patience
-        if epochs >= self.protocol.max_epochs:
+        if epochs >= self.protocol.max_epochs or self._is_hopeless(epochs):
             return True
         if self.protocol.keep == "last":
             return epochs > patience and self.val_loss[-1] > fmean(
                 self.val_loss[-patience - 1 : -1]
             )
         return len(self.val) - 1 - max(self._last_gain, self.warmup_epochs) >= patience
+
+    def _is_hopeless(self, epochs: int) -> bool:
+        """Scores gain about as much in each doubling of the epochs as in the last, or less."""
+        if not self.bar or epochs < GRACE * self.protocol.patience:
+            return False
+        best, halfway = max(self.val), max(self.val[: self.warmup_epochs + epochs // 2])
+        doublings = math.log2(self.protocol.max_epochs / epochs)
+        return best + OPTIMISM * (best - halfway) * doublings < self.bar

@@ -54,6 +54,7 @@ class Task:
     final: bool
     device: str
     title: str
+    bar: float = 0.0  # a trial gives up once this validation score is out of its reach
 
 
 @dataclass(frozen=True)

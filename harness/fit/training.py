@@ -87,8 +87,8 @@ class Trainer:
         value = score(self.supervision.metric, logits.cpu().numpy(), self.supervision.val_labels)
         return F.cross_entropy(logits, self.val_labels).item(), value
 
-    def train(self, protocol: Protocol, restore_best: bool) -> History:
-        model, history = self.model, History(protocol, self.model.warmup_epochs)
+    def train(self, protocol: Protocol, restore_best: bool, bar: float = 0.0) -> History:
+        model, history = self.model, History(protocol, self.model.warmup_epochs, bar)
         started = clock(model.graph.device)
         best_state: dict[str, Any] = {}
         while not history.ended:

@@ -45,7 +45,9 @@ class CellPlan:
         first = [*self.try_first, *self.starts.values()]
         return Problem(self.defaults, self.space, self.trials, splits, val_nodes, seed, first)
 
-    def task(self, settings: Settings, split: int, final: bool, repeat: int = 0) -> Task:
+    def task(
+        self, settings: Settings, split: int, final: bool, bar: float = 0.0, repeat: int = 0
+    ) -> Task:
         data, protocol = self.dataset, self.protocol
         train, val, _ = data.splits[split]
         seed = self.seed_for(repeat, "final" if final else "trial", split)
@@ -55,7 +57,7 @@ class CellPlan:
         parts = [data.hash, data.metric, split, self.row.fits_identity, keyed, stopping, seed]
         purpose = "final fit" if final else "trial"
         return Task(
-            key=digest(*parts, final, *([] if kind == "cpu" else [kind])),
+            key=digest(*parts, final, *([] if kind == "cpu" else [kind]), *([bar] if bar else [])),
             title=f"{self.row.name} on {data.name}, {purpose} on split {split}",
             model=self.row.spec,
             identity=self.row.identity,
@@ -69,6 +71,7 @@ class CellPlan:
             seed=seed,
             final=final,
             device=self.device,
+            bar=bar,
         )
 
     @cached_property

@@ -33,6 +33,7 @@ class WantedFit(NamedTuple):
     settings: Settings
     split: int
     final: bool = False
+    bar: float = 0.0  # it may give up once this score is out of its reach
 
 
 Result = TypeVar("Result")

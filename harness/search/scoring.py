@@ -1,6 +1,8 @@
 """Scoring a trial on splits, and how far behind it may fall."""
 
 import math
+from collections.abc import Sequence
+from itertools import zip_longest
 from statistics import fmean
 
 from harness.results.records import Trial
@@ -14,9 +16,12 @@ def first_splits(problem: Problem) -> list[int]:
     return problem.splits[: math.ceil(FIRST_NODES / problem.val_nodes)]
 
 
-def score(trial: Trial, splits: list[int], is_default: bool = False) -> Steps[None]:
+def score(
+    trial: Trial, splits: list[int], is_default: bool = False, bars: Sequence[float] = ()
+) -> Steps[None]:
     """Add the scores of `splits` to the trial, or mark it as failed."""
-    for fit in (yield [WantedFit(trial.settings, split) for split in splits]):
+    wanted = zip_longest(splits, bars, fillvalue=0)
+    for fit in (yield [WantedFit(trial.settings, split, bar=bar) for split, bar in wanted]):
         if fit.state == "declined" and is_default:
             raise CellEnded(fit.reason, declined=True)
         if fit.state != "ok":

@@ -1,16 +1,15 @@
-"""The staged search: settle the graph's form, go on by a Gaussian process, compare the best."""
+"""The staged search: move one setting at a time, go on by a Gaussian process, compare the best."""
 
 from collections.abc import Iterator
 from statistics import fmean
 
-from harness.model.space import Choice, Settings
+from harness.model.space import Settings
 from harness.results.records import Trial
+from harness.search.moves import alternatives, in_order
 from harness.search.problem import Problem, Steps
 from harness.search.sampling import suggest_by_gp
 from harness.search.scoring import all_failed, first_splits, score, standard_error
 
-# One value of these can be worth twenty points, and a sampler may never try it.
-SETTLED_FIRST = ("edges", "features")
 FINALISTS = 3
 FURTHER_SPLITS = 3
 # How far a finalist may trail the leader, in standard errors of the score.
@@ -25,8 +24,9 @@ def staged(problem: Problem) -> Steps[tuple[Settings, list[Trial]]]:
     proposals = _proposals(problem, trials)
     while len(trials) < problem.trials:
         settings = problem.completed(next(proposals))
+        bars = _bars(trials, problem.val_nodes)
         trials.append(Trial(settings=settings, state="complete", scores=[]))
-        yield from score(trials[-1], first_splits(problem), is_default=len(trials) == 1)
+        yield from score(trials[-1], first_splits(problem), len(trials) == 1, bars)
     winner = yield from _compare(problem, trials)
     return winner.settings, trials
 
@@ -34,16 +34,23 @@ def staged(problem: Problem) -> Steps[tuple[Settings, list[Trial]]]:
 def _proposals(problem: Problem, trials: list[Trial]) -> Iterator[Settings]:
     """`trials` has grown by one each time that this goes on."""
     yield from ({}, *problem.try_first)
-    for name in SETTLED_FIRST:
-        values, best = problem.space.get(name), _ranked(trials)[0].settings
-        for value in values.values if isinstance(values, Choice) else ():
-            if all(trial.settings != best | {name: value} for trial in trials):
-                yield best | {name: value}
+    for name in in_order(problem.space):
+        best = _ranked(trials)[0].settings
+        for value in alternatives(problem.space, name, best[name]):
+            moved = problem.completed(best | {name: value})
+            if all(trial.settings != moved for trial in trials):
+                yield moved
     while True:
         if len(trials) < len(problem.remembered):  # fitting the process again would slow resuming
             yield problem.remembered[len(trials)]
         else:
             yield suggest_by_gp(problem.space, trials, problem.seed(len(trials)))
+
+
+def _bars(trials: list[Trial], nodes: int) -> list[float]:
+    """On each split, the score below which a trial would be too far behind to be compared."""
+    leading = _ranked(trials)[0].scores if trials else []
+    return [max(each - TOLERANCE * standard_error(each, nodes), 0) for each in leading]
 
 
 def _ranked(trials: list[Trial]) -> list[Trial]:

@@ -2,10 +2,12 @@ from pathlib import Path
 
 import pytest
 
-from harness.model import Choice, Uniform
+from harness.fit.execute import execute
+from harness.model import Choice, Integer, LogUniform, Uniform, When
 from harness.results.read import load_results
 from harness.results.records import Fit
 from harness.runner.request import Request, plan_request
+from harness.search.moves import alternatives
 from harness.search.problem import Problem
 from harness.search.staged import staged
 from tests.helpers import assert_one_line_error, scores
@@ -20,7 +22,7 @@ def searched(score, trials, space=SPACE):
         batch = next(steps)
         while True:
             fits += batch
-            batch = steps.send([Fit(split=s, seed=0, val=score(each, s)) for each, s, _ in batch])
+            batch = steps.send([Fit(split=s, seed=0, val=score(each, s)) for each, s, *_ in batch])
     except StopIteration as end:
         return *end.value, fits
 
@@ -31,6 +33,48 @@ def test_direction_and_normalisation_are_settled_first_and_a_sole_survivor_is_no
 
     winner, _, fits = searched(score, 4)
     assert (winner["edges"], winner["features"], len(fits)) == ("incoming", "row", 4)
+
+
+def test_direction_is_tried_again_once_the_other_settings_have_moved():
+    def score(settings, split):
+        outgoing, large = settings["edges"] == "outgoing", settings["x"] > 0.5
+        return 50 + 10 * large + outgoing * (10 if large else -10)
+
+    winner, *_ = searched(score, 6, SPACE | {"x": Uniform(0, 1)})
+    assert (winner["edges"], winner["x"]) == ("outgoing", 0.875)
+
+
+@pytest.mark.parametrize(
+    ("values", "now", "moved"),
+    [
+        (Choice("none", "layer", "batch"), "none", ["layer", "batch"]),
+        (Choice(False, True), False, [True]),
+        (Choice(128, 16, 64), 64, [128]),
+        (Choice(32, 64), 64, [32]),
+        (Choice(7), 7, []),
+        (Uniform(0, 0.8), 0.5, [0.1]),
+        (Uniform(0, 0.8), None, [0.1]),
+        (LogUniform(1e-8, 1, or_zero=True), 0.0, [0.1]),
+        (When("edges", "outgoing", Integer(1, 9)), 2, [8]),
+    ],
+)
+def test_a_move_tries_every_kind_or_the_far_side_of_a_range(values, now, moved):
+    assert alternatives({"x": values}, "x", now) == pytest.approx(moved)
+
+
+def test_only_first_scores_may_give_up_and_their_bar_follows_the_leader():
+    *_, fits = searched(lambda each, _: 50 + 30 * (each["edges"] != "undirected"), 3)
+    # Less 1.5 standard errors of 400 nodes, which are 2.5 points at 50% and 2 at 80%.
+    assert [fit.bar for fit in fits[:3]] == [0, 46.25, 77]
+    assert len(fits) > 3 and not any(fit.bar for fit in fits[3:])
+
+
+def test_a_bar_shortens_a_real_fit_and_is_part_of_its_key():
+    rule = {"max_epochs": 200, "patience": 10}
+    (cell,) = plan_request(Request("demo", ["mlp"], ["synthetic-mixed"], rule)).cells
+    free, barred = (cell.task(cell.defaults, 0, False, bar) for bar in (0, 1000))
+    assert free.key != barred.key
+    assert execute(barred).fit.epochs == 20 < execute(free).fit.epochs
 
 
 def test_one_lucky_split_does_not_decide_between_close_trials():
@@ -48,7 +92,7 @@ def test_the_process_closes_in_on_a_peak():
 
 
 def test_it_resumes_without_the_process_and_never_mixes_with_the_race(run, monkeypatch):
-    options = ["--models", "sgc", "--trials", 4]
+    options = ["--models", "sgc", "--trials", 9]
     assert "the staged search" in " ".join(run(*options, "--search", "staged").out.split())
     before = scores()
     monkeypatch.setattr("harness.search.staged.suggest_by_gp", None)
