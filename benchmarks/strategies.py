@@ -1,9 +1,11 @@
 """How well a search replicates: the mean and range of its winner's score over seeds.
 
-A search sees the first seven splits, and its winner is judged on the validation nodes of the last
-three. No test score is made. Each finished search adds a line to --log and is not run again, so
-delete a strategy's lines when you change it. The fits are kept in --fits, and a changed strategy
-computes only those that no earlier one asked for.
+A search sees the first seven splits. Its winner is retrained on all ten, as for a table, and scored
+on their validation nodes. `val` is the mean of all, and `val_unseen` that of the last three, which
+is what compares two strategies. No test score is made.
+
+Each finished search adds a line to --log and is not run again, so delete a strategy's lines when
+you change it. The fits are kept in --fits, and a changed strategy computes only the new ones.
 """
 
 import argparse
@@ -11,44 +13,49 @@ import json
 from dataclasses import replace
 from pathlib import Path
 from statistics import fmean
-from typing import Any
+from typing import Any, get_args
 
 import pandas as pd
 
 from benchmarks.stored import drive, fit_of
 from harness.model.space import Settings
+from harness.protocol import Spaces
 from harness.results.records import Fit
 from harness.results.store import Store
 from harness.runner.plan import CellPlan
 from harness.runner.request import Request, plan_request
 from harness.search.strategies import STRATEGIES
 
-SEARCHED, JUDGED = list(range(7)), range(7, 10)
-STRATEGY = ["search", "trials", "starts", "max_epochs"]
+SEARCHED = 7
+STRATEGY = ["search", "spaces", "trials", "starts", "max_epochs"]
 CELL = ["dataset", "model"]
 
 
 def judge(plan: CellPlan, settings: Settings, store: Store) -> list[Fit]:
-    return [fit_of(plan.task(settings, split, final=False), store) for split in JUDGED]
+    return [fit_of(plan.task(settings, split, final=True), store) for split in range(plan.splits)]
+
+
+def mean_score(fits: list[Fit]) -> float:
+    return round(fmean(fit.val for fit in fits), 2)
 
 
 def identify(plan: CellPlan) -> dict[str, Any]:
     rule = plan.protocol
-    strategy = [rule.search, plan.trials, bool(plan.starts), rule.max_epochs]
+    strategy = [rule.search, rule.spaces, plan.trials, bool(plan.starts), rule.max_epochs]
     values = [*strategy, plan.dataset.name, plan.row.name, rule.seed]
     return dict(zip([*STRATEGY, *CELL, "seed"], values, strict=True))
 
 
 def measure(plan: CellPlan, fixed: Settings | None, store: Store) -> dict[str, Any]:
-    """`fixed` is the first seed's winner. `seconds` allows for a final fit on every split."""
-    search = STRATEGIES[plan.protocol.search](plan.problem(SEARCHED))
+    """`fixed` is the first seed's winner. `seconds` covers the search and the final fits."""
+    search = STRATEGIES[plan.protocol.search](plan.problem(list(range(SEARCHED))))
     (winner, _), seconds = drive(search, plan, store)
     fits = judge(plan, winner, store)
-    finals = plan.splits * fmean(fit.seconds for fit in fits)
     return identify(plan) | {
-        "val": round(fmean(fit.val for fit in fits), 2),
-        "val_fixed": round(fmean(fit.val for fit in judge(plan, fixed or winner, store)), 2),
-        "seconds": round(seconds + finals),
+        "val": mean_score(fits),
+        "val_unseen": mean_score(fits[SEARCHED:]),
+        "val_fixed": mean_score(judge(plan, fixed or winner, store)),
+        "seconds": round(seconds + sum(fit.seconds for fit in fits)),
         "winner": json.dumps({name: winner[name] for name in plan.space}),
     }
 
@@ -72,6 +79,7 @@ def summary(searches: pd.DataFrame) -> pd.DataFrame:
     return searches.groupby([*CELL, *STRATEGY], as_index=False).agg(
         seeds=("seed", "count"),
         mean=("val", "mean"),
+        unseen=("val_unseen", "mean"),
         range=("val", spread),
         floor=("val_fixed", spread),
         seconds=("seconds", "mean"),
@@ -84,6 +92,7 @@ def main() -> None:
     add("--models", nargs="+", default=["gcn", "sage", "mpformer", "sgformer"])
     add("--datasets", nargs="+", default=["chameleon", "actor", "cora", "squirrel-filtered"])
     add("--search", choices=STRATEGIES, default="race")
+    add("--spaces", choices=get_args(Spaces), default="laptop")
     add("--trials", type=int, default=12)
     add("--starts", nargs="+", default=[])
     add("--max-epochs", type=int, default=500, help="fewer make a cheap first look")
@@ -95,7 +104,7 @@ def main() -> None:
     options = parser.parse_args()
     options.log.parent.mkdir(parents=True, exist_ok=True)
     if options.seeds:
-        rule = {name: vars(options)[name] for name in ("search", "trials", "max_epochs")}
+        rule = {name: vars(options)[name] for name in ("search", "spaces", "trials", "max_epochs")}
         named = "heterophily", options.models, options.datasets
         request = Request(*named, rule, starts=options.starts, out=options.fits)
         for plan in plan_request(request).cells:
