@@ -26,11 +26,16 @@ TWITCH = "Rozemberczki et al. 2021; prepared by Lim et al. 2021"
 PEOPLE = "de-identified records of people, whose recorded gender the task infers"
 COPIED = "its upstream file holds the features and labels of Texas"
 SYNTHETIC = "synthetic: a contextual block model"
+RING = "synthetic: a ring on which the hop of a token decides the label"
+
+Format = Literal[
+    "planetoid", "geom-gcn", "npz", "facebook100", "twitch", "pages", "block-model", "ring"
+]
 
 
 @dataclass(frozen=True)
 class Entry:
-    format: Literal["planetoid", "geom-gcn", "npz", "facebook100", "twitch", "pages", "synthetic"]
+    format: Format
     stem: str
     nodes: int
     edges: int | None
@@ -40,6 +45,10 @@ class Entry:
     stored_once: bool = False
     homophily: float = 0.0
     caveat: str = ""
+
+    @property
+    def synthetic(self) -> bool:
+        return self.format in ("block-model", "ring")
 
 
 def _platonov(
@@ -57,7 +66,7 @@ def _twitch(stem: str, nodes: int, edges: int) -> Entry:
 
 
 def _synthetic(homophily: float) -> Entry:
-    return Entry("synthetic", "", 300, None, SYNTHETIC, homophily=homophily)
+    return Entry("block-model", "", 300, None, SYNTHETIC, homophily=homophily)
 
 
 CATALOG = {
@@ -92,6 +101,7 @@ CATALOG = {
     "synthetic-heterophilous": _synthetic(0.05),
     "synthetic-mixed": _synthetic(0.4),
     "synthetic-homophilous": _synthetic(0.85),
+    "synthetic-hops": Entry("ring", "", 2500, 2500, RING),
 }
 
 

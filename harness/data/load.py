@@ -19,7 +19,8 @@ READERS = {
     "facebook100": social.read_facebook100,
     "twitch": social.read_twitch,
     "pages": social.read_pages,
-    "synthetic": synthetic.generate,
+    "block-model": synthetic.block_model,
+    "ring": synthetic.ring,
 }
 
 
@@ -68,7 +69,7 @@ def _built_in(name: str) -> Dataset:
         entry.metric,
         split_scheme="" if splits else social.SCHEME,
         caveat=entry.caveat,
-        synthetic=entry.format == "synthetic",
+        synthetic=entry.synthetic,
         citation=entry.credit,
     )
     if dataset.num_nodes != entry.nodes or entry.edges not in (None, dataset.num_edges):

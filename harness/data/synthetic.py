@@ -1,4 +1,4 @@
-"""Generated graphs: a contextual stochastic block model."""
+"""Generated graphs."""
 
 import numpy as np
 from scipy import sparse
@@ -13,7 +13,7 @@ MEAN_DEGREE = 8
 CLASS_SIGNAL = 0.2
 
 
-def generate(entry: Entry) -> Parts:
+def block_model(entry: Entry) -> Parts:
     """Features are a class centre plus noise; an edge stays in its class with `entry.homophily`."""
     random = np.random.RandomState(0)
     labels = np.arange(entry.nodes) % CLASSES
@@ -24,6 +24,28 @@ def generate(entry: Entry) -> Parts:
     shift = np.where(random.rand(count) < entry.homophily, 0, random.randint(1, CLASSES, count))
     group = random.randint(entry.nodes // CLASSES, size=count)
     edges = np.stack([sources, CLASSES * group + (labels[sources] + shift) % CLASSES], axis=1)
+    return (
+        sparse.csr_array(features, dtype=np.float32),
+        labels,
+        np.vstack([edges, edges[:, ::-1]]),
+        generate_splits(labels),
+    )
+
+
+def ring(entry: Entry) -> Parts:
+    """The label says whether a node's first hop holds more of a hidden signal than its second.
+
+    Each hop has two nodes, so swapping the two tokens gives as likely an input with the other
+    label. A model that cannot tell them apart is left to guess.
+    """
+    random = np.random.RandomState(0)
+    signal = random.randn(entry.nodes)
+    first, second = (np.roll(signal, hop) + np.roll(signal, -hop) for hop in (1, 2))
+    labels = (first > second).astype(np.int64)
+    # Every feature carries the signal, so that feature dropout does not erase it.
+    features = signal[:, None] + random.randn(entry.nodes, FEATURES)
+    nodes = np.arange(entry.nodes)
+    edges = np.stack([nodes, np.roll(nodes, 1)], axis=1)
     return (
         sparse.csr_array(features, dtype=np.float32),
         labels,

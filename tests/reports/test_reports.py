@@ -167,7 +167,7 @@ def test_the_bibliography_covers_every_built_in_name_and_compiles(run):
     for name in set(builtin_modules()) - {"mpformer-plus"}:  # that one has no paper
         assert len(citation_keys(find_model(name).citation)) == 1, name
     assert citation_keys(CATALOG["cora"].credit) == ["sen2008", "yang2016", "pei2020"]
-    assert all(citation_keys(e.credit) for e in CATALOG.values() if e.format != "synthetic")
+    assert all(citation_keys(e.credit) for e in CATALOG.values() if not e.synthetic)
     own = (ROOT / "examples" / "my_model.py").read_text()
     Path("own.py").write_text(f"{own}\n    citation = {' '.join([*AWKWARD, '@x}'])!r}\n")
     run("--models", "gcn,own.py:MyNet", "--trials", 1)
