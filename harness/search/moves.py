@@ -1,11 +1,15 @@
 """Changes to one setting at a time, which do not depend on the seed."""
 
+from collections.abc import Callable
+
 from harness.model.space import Choice, Integer, LogUniform, Space, Uniform, Value, unconditional
 
 # One value of these can be worth twenty points, and a sampler may never try it.
 GRAPH_FORM = ("edges", "features")
 # How far inside its range a number is moved to. The very ends are rarely good.
 INSET = 1 / 8
+
+Moves = Callable[[Space, str, Value], list[Value]]
 
 
 def in_order(space: Space) -> list[str]:
@@ -17,26 +21,35 @@ def in_order(space: Space) -> list[str]:
 def alternatives(space: Space, name: str, now: Value) -> list[Value]:
     """Every other value of a switch, or the far side of a range of numbers."""
     values = unconditional(space[name])
+    if sides := _sides(values, now):
+        return sides[:1]
+    return [value for value in values.values if value != now] if isinstance(values, Choice) else []
+
+
+def other_way(space: Space, name: str, now: Value) -> list[Value]:
+    """The near side of a range of numbers, unless the setting is there already."""
+    return _sides(unconditional(space[name]), now)[1:]
+
+
+def _sides(values: Choice | Uniform, now: Value) -> list[Value]:
+    """Where a number can move to, the far side first. A switch has no sides."""
     if isinstance(values, Uniform):
-        return [_far_side(values, now)]
-    others = [value for value in values.values if value != now]
-    if not others or not _are_sizes(values) or now not in values:
-        return others
+        low, high = _at(values, INSET), _at(values, 1 - INSET)
+        if not isinstance(now, int | float):
+            return [low]
+        # From the middle it goes down, to less dropout, decay or learning rate.
+        far, near = (high, low) if now < _at(values, 0.45) else (low, high)
+        return [far, near] if low < now < high else [far]
+    if now not in values or not all(type(value) in (int, float) for value in values.values):
+        return []
     sizes: list[Value] = sorted(values.values)  # type: ignore[type-var]
-    return [sizes[-1] if sizes.index(now) <= (len(sizes) - 1) / 2 else sizes[0]]
+    up = sizes.index(now) <= (len(sizes) - 1) / 2
+    ends = [sizes[-1], sizes[0]] if up else [sizes[0], sizes[-1]]
+    return [size for size in ends if size != now]
 
 
-def _are_sizes(values: Choice) -> bool:
-    return all(type(value) in (int, float) for value in values.values)
-
-
-def _far_side(values: Uniform, now: Value) -> float:
+def _at(values: Uniform, share: float) -> float:
     low, high = values.low, values.high
     log = isinstance(values, LogUniform) or (isinstance(values, Integer) and values.log)
-
-    def at(share: float) -> float:
-        return low * (high / low) ** share if log else low + (high - low) * share
-
-    # From the middle it goes down, to less dropout, decay or learning rate.
-    moved = at(1 - INSET if isinstance(now, int | float) and now < at(0.45) else INSET)
-    return round(moved) if isinstance(values, Integer) else moved
+    point = low * (high / low) ** share if log else low + (high - low) * share
+    return round(point) if isinstance(values, Integer) else point

@@ -5,7 +5,7 @@ from statistics import fmean
 
 from harness.model.space import Settings
 from harness.results.records import Trial
-from harness.search.moves import alternatives, in_order
+from harness.search.moves import Moves, alternatives, in_order, other_way
 from harness.search.problem import Problem, Steps
 from harness.search.sampling import suggest_by_gp
 from harness.search.scoring import all_failed, first_splits, score, standard_error
@@ -35,16 +35,25 @@ def _proposals(problem: Problem, trials: list[Trial]) -> Iterator[Settings]:
     """`trials` has grown by one each time that this goes on."""
     yield from ({}, *problem.try_first)
     for name in in_order(problem.space):
-        best = _ranked(trials)[0].settings
-        for value in alternatives(problem.space, name, best[name]):
-            moved = problem.completed(best | {name: value})
-            if all(trial.settings != moved for trial in trials):
-                yield moved
+        best, before = _ranked(trials)[0].settings, len(trials)
+        yield from _untried(problem, trials, best, name, alternatives)
+        # A number that loses clearly in one direction matters, and may gain in the other.
+        if len(trials) > before and trials[-1] not in _close(_ranked(trials), problem.val_nodes):
+            yield from _untried(problem, trials, best, name, other_way)
     while True:
         if len(trials) < len(problem.remembered):  # fitting the process again would slow resuming
             yield problem.remembered[len(trials)]
         else:
             yield suggest_by_gp(problem.space, trials, problem.seed(len(trials)))
+
+
+def _untried(
+    problem: Problem, trials: list[Trial], start: Settings, name: str, moves: Moves
+) -> Iterator[Settings]:
+    for value in moves(problem.space, name, start[name]):
+        moved = problem.completed(start | {name: value})
+        if all(trial.settings != moved for trial in trials):
+            yield moved
 
 
 def _bars(trials: list[Trial], nodes: int) -> list[float]:

@@ -7,7 +7,7 @@ from harness.model import Choice, Integer, LogUniform, Uniform, When
 from harness.results.read import load_results
 from harness.results.records import Fit
 from harness.runner.request import Request, plan_request
-from harness.search.moves import alternatives
+from harness.search.moves import alternatives, other_way
 from harness.search.problem import Problem
 from harness.search.staged import staged
 from tests.helpers import assert_one_line_error, scores
@@ -60,6 +60,27 @@ def test_direction_is_tried_again_once_the_other_settings_have_moved():
 )
 def test_a_move_tries_every_kind_or_the_far_side_of_a_range(values, now, moved):
     assert alternatives({"x": values}, "x", now) == pytest.approx(moved)
+
+
+@pytest.mark.parametrize(
+    ("values", "now", "moved"),
+    [
+        (Choice(0.2, 0.5, 0.8, 0.95), 0.8, [0.95]),
+        (Choice(2, 4, 8), 2, []),
+        (Uniform(0, 0.8), 0.5, [0.7]),
+        (Uniform(0, 0.8), 0.0, []),
+        (Choice("none", "layer", "batch"), "layer", []),
+    ],
+)
+def test_the_other_way_is_the_near_side_if_there_is_room(values, now, moved):
+    assert other_way({"x": values}, "x", now) == pytest.approx(moved)
+
+
+@pytest.mark.parametrize(("slope", "third"), [(40, 0.0), (1, 0.1)])
+def test_a_number_moves_the_other_way_only_after_a_clear_loss(monkeypatch, slope, third):
+    monkeypatch.setattr("harness.search.staged.suggest_by_gp", lambda *_: {})
+    _, trials, _ = searched(lambda each, _: 80 - slope * each["x"], 3, {"x": Choice(0.0, 0.1, 1.0)})
+    assert [trial.settings["x"] for trial in trials] == [0.1, 1.0, third]
 
 
 def test_only_first_scores_may_give_up_and_their_bar_follows_the_leader():
