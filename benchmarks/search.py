@@ -1,4 +1,4 @@
-"""What dropping trials saves and costs, and how TPE compares with random search.
+"""What the race's dropping of trials saves and costs, and how TPE compares with random search.
 
 Only validation scores are made. The fits are kept in --out, so an interrupted study resumes.
 """
@@ -38,7 +38,8 @@ def full_score(trial: Trial, plan: CellPlan, store: Store) -> float:
 
 def measure(model: str, dataset: str, seeds: int, store: Store) -> Iterator[dict[str, object]]:
     for seed in range(seeds):
-        suite = load_suite("heterophily").model_copy(update={"protocol": Protocol(seed=seed)})
+        protocol = Protocol(seed=seed, search="race", spaces="first")
+        suite = load_suite("heterophily").model_copy(update={"protocol": protocol})
         rows = plan_rows(suite, [model], [dataset])
         (plan,) = plan_cells(suite, rows, [load_dataset(dataset)], "cpu")
         guided = search(plan, suggest, store)

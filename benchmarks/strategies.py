@@ -91,13 +91,13 @@ def main() -> None:
     add = parser.add_argument
     add("--models", nargs="+", default=["gcn", "sage", "mpformer", "sgformer"])
     add("--datasets", nargs="+", default=["chameleon", "actor", "cora", "squirrel-filtered"])
-    add("--search", choices=STRATEGIES, default="race")
+    add("--search", choices=STRATEGIES, default="staged")
     add("--spaces", choices=get_args(Spaces), default="laptop")
-    add("--trials", type=int, default=12)
+    add("--trials", type=int, help="default: what a run with that search gets")
     add("--starts", nargs="+", default=[])
     add("--max-epochs", type=int, default=500, help="fewer make a cheap first look")
     add(
-        "--seeds", nargs="*", type=int, default=[21, 22, 23], help="give none to only print the log"
+        "--seeds", nargs="*", type=int, default=[31, 32, 33], help="give none to only print the log"
     )
     add("--log", type=Path, default=Path("results/searches.csv"))
     add("--fits", type=Path, default=Path("results/strategies"))

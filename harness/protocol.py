@@ -52,7 +52,7 @@ class Protocol(BaseModel):
     max_epochs: PositiveInt = 500
     patience: PositiveInt = 50
     keep: Literal["metric", "loss", "last"] = "metric"
-    search: Literal["race", "staged"] = "race"
+    search: Literal["race", "staged"] = "staged"
     spaces: Spaces = "laptop"
     repeats: PositiveInt = 1
     metric: AnyMetric | None = None  # None leaves each dataset its own

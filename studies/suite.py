@@ -14,6 +14,8 @@ from harness.table_options import TableOptions
 
 # The protocol's keys stand at the top of a suite file, except for the stopping rule's.
 PROTOCOL_KEYS = [key for key in Protocol.model_fields if key not in STOPPING]
+# The race spends most of its fits on scoring trials again, and the staged search on new trials.
+USUAL_TRIALS = {"race": 12, "staged": 24}
 
 
 class _Strict(BaseModel):
@@ -39,7 +41,7 @@ class Suite(_Strict):
     extends: str | None = None
     models: list[str] = []
     datasets: list[str] = []
-    trials: PositiveInt = 12
+    trials: PositiveInt | None = None
     trials_on: dict[str, PositiveInt] = {}
     metric_on: dict[str, AnyMetric] = {}
     columns: dict[str, dict[str, Any]] = {}
@@ -55,6 +57,9 @@ class Suite(_Strict):
 
     def row(self, name: str) -> Row:
         return self.model.get(name, Row())
+
+    def trials_for(self, dataset: str) -> int:
+        return self.trials_on.get(dataset, self.trials or USUAL_TRIALS[self.protocol.search])
 
     def protocol_of(self, row: str, dataset: str) -> Protocol:
         """The suite's, unless the row has a stopping rule of its own."""

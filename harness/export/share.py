@@ -72,11 +72,12 @@ def _commands(manifest: Manifest) -> list[str]:
     """Built from the records, since a folder may have been filled by many runs."""
     built_in = manifest.suite in suite_descriptions()
     suite = load_suite(manifest.suite) if built_in else Suite()
+    as_run = suite.model_copy(update={"protocol": manifest.protocol})
     groups: dict[tuple[str, ...], list[str]] = {}
     for name, data in manifest.datasets.items():
         if data.variant:  # the suite makes those
             continue
-        usual = built_in and data.trials == suite.trials_on.get(name, suite.trials)
+        usual = built_in and data.trials == as_run.trials_for(name)
         budget = [] if usual else ["--trials", str(data.trials)]
         budget += [] if data.splits == (suite.splits or 10) else ["--splits", str(data.splits)]
         groups.setdefault(tuple(budget), []).append(name)

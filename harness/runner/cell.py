@@ -16,6 +16,8 @@ from harness.runner.reruns import note_files
 from harness.search.problem import CellEnded, Steps, WantedFit
 from harness.search.strategies import STRATEGIES
 
+DECIDE_THE_TRIALS = ("space", "starts", "splits", "trials")
+
 
 class CellRun:
     """`queue` holds the fits that no worker has taken yet."""
@@ -53,11 +55,7 @@ class CellRun:
         if earlier and same and earlier.origin != "copied":
             for environment in earlier.environments:
                 now.add_environment(environment)
-            if (earlier.space, earlier.starts, earlier.splits) == (
-                now.space,
-                now.starts,
-                now.splits,
-            ):
+            if all(getattr(earlier, key) == getattr(now, key) for key in DECIDE_THE_TRIALS):
                 self._earlier_searches = earlier.searches
 
     def receive(self, task: Task, outcome: Outcome) -> None:

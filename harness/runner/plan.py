@@ -92,7 +92,7 @@ def plan_cells(
             raise InputError(
                 f"{dataset.name} has {available} splits; use --splits {available} or less"
             )
-        trials = suite.trials_on.get(dataset.name_in_suite, suite.trials)
+        trials = suite.trials_for(dataset.name_in_suite)
         for row in rows:
             only = suite.row(row.key_in_suite).only
             if only is not None and dataset.name_in_suite not in only:

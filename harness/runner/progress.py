@@ -10,9 +10,13 @@ from rich.console import Console
 
 from harness.results.records import Cell
 from harness.runner.plan import CellPlan, effort
+from harness.search.scoring import first_splits
+from harness.search.staged import FURTHER_SPLITS
 
-# The share of its splits that a trial is scored on, on average, before it is dropped or done.
+# The share of its splits that the race scores a trial on, on average.
 USUAL_SHARE = 0.25
+# How many trials the staged search scores on further splits, on average.
+USUAL_FINALISTS = 2.5
 
 
 def console(quiet: bool) -> Console:
@@ -89,5 +93,10 @@ def expected_fits(plan: CellPlan) -> float:
     finals = plan.splits * plan.protocol.repeats
     if plan.trials == 1 or not plan.space:
         return finals
-    share = USUAL_SHARE if plan.protocol.selection == "shared" else 1
-    return finals * (2 + share * (plan.trials - 1))
+    if plan.protocol.selection == "per-split":
+        return finals * (1 + plan.trials)
+    if plan.protocol.search == "race":
+        return finals * (2 + USUAL_SHARE * (plan.trials - 1))
+    first = len(first_splits(plan.problem(list(range(plan.splits)))))
+    further = USUAL_FINALISTS * min(FURTHER_SPLITS * first, plan.splits - first)
+    return finals + plan.protocol.repeats * (plan.trials * first + further)

@@ -2,7 +2,16 @@
 
 from collections.abc import Callable
 
-from harness.model.space import Choice, Integer, LogUniform, Space, Uniform, Value, unconditional
+from harness.model.space import (
+    Choice,
+    Integer,
+    LogUniform,
+    Settings,
+    Space,
+    Uniform,
+    Value,
+    unconditional,
+)
 
 # One value of these can be worth twenty points, and a sampler may never try it.
 GRAPH_FORM = ("edges", "features")
@@ -12,9 +21,15 @@ INSET = 1 / 8
 Moves = Callable[[Space, str, Value], list[Value]]
 
 
-def in_order(space: Space) -> list[str]:
-    """The graph's form comes first, and again last, since the other settings change its worth."""
+def in_order(space: Space, start: Settings, trials: int) -> list[str]:
+    """The graph's form comes first, and again last, since the other settings change its worth.
+
+    With too few `trials` to move every setting, the last ones would never be searched. All but
+    the form are then left to the sampler, which changes them together.
+    """
     form = [name for name in GRAPH_FORM if name in space]
+    if trials < sum(len(alternatives(space, name, start[name])) for name in space):
+        return form
     return [*form, *(name for name in space if name not in form), *form]
 
 

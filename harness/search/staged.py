@@ -7,7 +7,7 @@ from harness.model.space import Settings
 from harness.results.records import Trial
 from harness.search.moves import Moves, alternatives, in_order, other_way
 from harness.search.problem import Problem, Steps
-from harness.search.sampling import suggest_by_gp
+from harness.search.sampling import suggest, suggest_by_gp
 from harness.search.scoring import all_failed, first_splits, score, standard_error
 
 FINALISTS = 3
@@ -34,7 +34,9 @@ def staged(problem: Problem) -> Steps[tuple[Settings, list[Trial]]]:
 def _proposals(problem: Problem, trials: list[Trial]) -> Iterator[Settings]:
     """`trials` has grown by one each time that this goes on."""
     yield from ({}, *problem.try_first)
-    for name in in_order(problem.space):
+    while all(trial.state == "failed" for trial in trials):  # there is nothing to move from
+        yield suggest(problem.space, trials, problem.seed(len(trials)))
+    for name in in_order(problem.space, problem.defaults, problem.trials - len(trials)):
         best, before = _ranked(trials)[0].settings, len(trials)
         yield from _untried(problem, trials, best, name, alternatives)
         # A number that loses clearly in one direction matters, and may gain in the other.

@@ -14,7 +14,7 @@ def test_raising_repeats_resumes_and_each_has_its_own_search_and_seeds(run):
     assert scores().query("repeat == 0").reset_index(drop=True).equals(first)
     assert scores().groupby("model").seed.nunique().tolist() == [6, 6]
     searches = load_results(Path("out")).complete()[0].searches
-    assert searches[0].trials[1].settings != searches[1].trials[1].settings
+    assert searches[0].trials[1].scores != searches[1].trials[1].scores
     assert "Split  Search" in result.out and "luck is not" not in " ".join(result.out.split())
     assert "0 fits computed" in run().err and len(scores()) == 12  # the folder keeps its repeats
     assert "0 fits computed" in run("--repeats", 1).err and scores().equals(first)

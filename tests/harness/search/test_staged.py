@@ -1,3 +1,4 @@
+import shutil
 from pathlib import Path
 
 import pytest
@@ -10,7 +11,7 @@ from harness.runner.request import Request, plan_request
 from harness.search.moves import alternatives, other_way
 from harness.search.problem import Problem
 from harness.search.staged import staged
-from tests.helpers import assert_one_line_error, scores
+from tests.helpers import FIXTURES, assert_one_line_error, scores
 
 DEFAULTS = {"edges": "undirected", "features": "raw", "x": 0.1}
 SPACE = {"edges": Choice("undirected", "outgoing", "incoming"), "features": Choice("raw", "row")}
@@ -83,6 +84,13 @@ def test_a_number_moves_the_other_way_only_after_a_clear_loss(monkeypatch, slope
     assert [trial.settings["x"] for trial in trials] == [0.1, 1.0, third]
 
 
+def test_a_budget_too_small_for_the_sweep_still_searches_the_last_setting(monkeypatch):
+    monkeypatch.setattr(f"{__name__}.DEFAULTS", DEFAULTS | dict.fromkeys("abcdef", 0.1))
+    space = SPACE | {name: Uniform(0, 1) for name in "abcdefx"}
+    winner, *_ = searched(lambda each, _: 50 + 40 * each["x"], 8, space)
+    assert winner["x"] > 0.1
+
+
 def test_only_first_scores_may_give_up_and_their_bar_follows_the_leader():
     *_, fits = searched(lambda each, _: 50 + 30 * (each["edges"] != "undirected"), 3)
     # Less 1.5 standard errors of 400 nodes, which are 2.5 points at 50% and 2 at 80%.
@@ -114,11 +122,25 @@ def test_the_process_closes_in_on_a_peak():
 
 def test_it_resumes_without_the_process_and_never_mixes_with_the_race(run, monkeypatch):
     options = ["--models", "sgc", "--trials", 9]
-    assert "the staged search" in " ".join(run(*options, "--search", "staged").out.split())
+    assert "the staged search" in " ".join(run(*options).out.split())
     before = scores()
     monkeypatch.setattr("harness.search.staged.suggest_by_gp", None)
     assert "0 fits computed" in run(*options).err and scores().equals(before)
     assert_one_line_error(run(*options, "--search", "race"), "search staged, not race")
+
+
+def test_a_changed_budget_gives_what_a_new_folder_gives(run):
+    for out, trials in (("out", 9), ("out", 5), ("fresh", 5)):
+        run("--models", "sgc", "--trials", trials, "--out", out)
+    changed, fresh = (load_results(Path(out)).complete()[0].searches[0] for out in ("out", "fresh"))
+    assert [each.settings for each in changed.trials] == [each.settings for each in fresh.trials]
+
+
+def test_the_usual_budget_follows_the_search_that_a_folder_has(cli):
+    shutil.copytree(FIXTURES / "format-1", "released")
+    for out, usual in (("new", ("staged", 24)), ("released", ("race", 12))):
+        (cell,) = plan_request(Request("heterophily", ["gcn"], ["synthetic-mixed"], out=out)).cells
+        assert (cell.protocol.search, cell.trials) == usual
 
 
 @pytest.mark.parametrize(

@@ -11,6 +11,7 @@ from harness.model import Choice, Linear, Model
 from harness.results.read import load_results
 from harness.runner.driver import run_request
 from harness.runner.request import Request
+from harness.search.strategies import STRATEGIES
 from tests.helpers import TINY, assert_one_line_error, scores
 
 pytestmark = pytest.mark.usefixtures("cli")
@@ -43,8 +44,8 @@ def test_a_splits_test_labels_change_nothing_in_its_own_tuning():
     assert tuning_of(changed.searches[0]) != tuning_of(clean.searches[0])
 
 
-def test_the_winner_has_the_best_validation_mean_over_all_splits_and_gets_fresh_seeds():
-    cell = tuned("gcn", trials=10, splits=5)
+def test_the_races_winner_has_the_best_validation_mean_over_all_splits_and_gets_fresh_seeds():
+    cell = tuned("gcn", search="race", trials=10, splits=5)
     (search,) = cell.searches
     complete = [trial for trial in search.trials if trial.state == "complete"]
     assert len(search.trials) == 10
@@ -56,7 +57,7 @@ def test_the_winner_has_the_best_validation_mean_over_all_splits_and_gets_fresh_
 
 
 def test_dropping_saves_half_the_fits_and_finishes_the_most_promising_trial():
-    (search,) = tuned("gcn", trials=12, splits=10).searches
+    (search,) = tuned("gcn", search="race", trials=12, splits=10).searches
     assert sum(len(trial.scores) for trial in search.trials) <= 60
     first = min(len(trial.scores) for trial in search.trials)
     assert max(search.trials, key=lambda trial: np.mean(trial.scores[:first])).state == "complete"
@@ -97,8 +98,9 @@ class Explosive(Model):
         return self.scale * self.linear(self.graph.x)[nodes]
 
 
-def test_a_diverged_trial_counts_as_failed_and_the_search_goes_on():
-    cell = tuned(Explosive, trials=6)
+@pytest.mark.parametrize("search", STRATEGIES)
+def test_a_diverged_trial_counts_as_failed_and_the_search_goes_on(search):
+    cell = tuned(Explosive, search=search, trials=6)
     assert cell.complete and len(cell.searches[0].trials) == 6
     assert cell.searches[0].trials[0].state == "failed"
     assert cell.searches[0].settings["explodes"] is False
@@ -111,7 +113,7 @@ def test_a_cell_whose_only_fit_diverges_fails():
 
 def test_repeating_adding_a_model_and_raising_trials_compute_only_what_is_new(run):
     def computed(*options):
-        return int(run(*options).err.splitlines()[-1].split()[0])
+        return int(run("--search", "race", *options).err.splitlines()[-1].split()[0])
 
     first = computed("--models", "gcn")
     assert computed("--models", "gcn") == 0
