@@ -1,8 +1,12 @@
 """DIFFormer: diffusion among all nodes by linear attention, beside a GCN (Wu et al. 2023)."""
 
+from typing import Any
+
 import torch
 from torch import Tensor, nn
+from torch.nn import functional as F
 
+from harness.baselines.layers.linear_attention import linear_attention
 from harness.model import Choice, Graph, Integer, Linear, Model, Uniform, dropout, take_rows
 
 
@@ -43,7 +47,7 @@ class DIFFormer(Model):
         dropout: float = 0.2,
     ) -> None:
         super().__init__(graph)
-        self.alpha, self.rate = alpha, dropout
+        self.alpha, self.rate, self.value_map = alpha, dropout, value_map
         self.shares = (1.0, 1.0) if graph_weight is None else (1 - graph_weight, graph_weight)
         self.adjacency = graph.adjacency("gcn", self_loops=True, edge_weights=True)
         self.project = Linear(graph.num_features, width)
@@ -56,10 +60,12 @@ class DIFFormer(Model):
     def forward(self, nodes: Tensor) -> Tensor:
         h = dropout(self.first_norm(self.project(self.graph.x)).relu(), self.rate, self.training)
         for maps, norm in zip(self.maps, self.norms, strict=True):
-            query, key, value = (*maps(h).split(h.shape[1], dim=1), h)[:3]
-            query = query / (query.norm() * key.norm())
-            totals = len(h) + query @ key.sum(0)
-            attended = torch.addmm(value.sum(0), query, key.T @ value) / totals[:, None]
-            update = self.shares[0] * attended + self.shares[1] * (self.adjacency @ value)
+            attended = linear_attention(h, h, maps, from_mean=True)
+            heard = self.adjacency @ self._value(maps, h)
+            update = self.shares[0] * attended + self.shares[1] * heard
             h = dropout(norm(torch.lerp(h, update, self.alpha)), self.rate, self.training)
         return self.classify(take_rows(h, nodes))
+
+    def _value(self, maps: Any, h: Tensor) -> Tensor:
+        start = 2 * h.shape[1]
+        return F.linear(h, maps.weight[start:], maps.bias[start:]) if self.value_map else h

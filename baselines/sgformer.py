@@ -5,9 +5,9 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional as F
 
 from harness.baselines.layers.convolution import Convolution
+from harness.baselines.layers.linear_attention import linear_attention
 from harness.model import (
     Choice,
     Graph,
@@ -73,7 +73,7 @@ class SGFormer(Model):
     ) -> None:
         super().__init__(graph)
         self.graph_weight, self.attention_weight = graph_weight, attention_weight
-        self.rate, self.attention_decay, self.value_map = dropout, attention_decay, value_map
+        self.rate, self.attention_decay = dropout, attention_decay
         self.attention_rate = dropout if attention_dropout is None else attention_dropout
         layer_norm, batch_norm = (nn.LayerNorm, nn.BatchNorm1d) if norm else (nn.Identity,) * 2
         self.embed = nn.Sequential(Linear(graph.num_features, width), layer_norm(width))
@@ -96,22 +96,9 @@ class SGFormer(Model):
     def _global(self, nodes: Tensor) -> Tensor:
         h = dropout(self.embed(self.graph.x).relu(), self.attention_rate, self.training)
         own = take_rows(h, nodes)
-        h = self.norm(torch.lerp(own, self._attend(h, own), self.attention_weight))
+        attended = linear_attention(h, own, self.project, from_mean=False)
+        h = self.norm(torch.lerp(own, attended, self.attention_weight))
         return dropout(h, self.attention_rate, self.training)
-
-    def _attend(self, h: Tensor, own: Tensor) -> Tensor:
-        # Every sum over nodes follows from the Gram matrix of [h, 1], so Q, K and V are never made.
-        maps = torch.cat([self.project.weight.T, self.project.bias[None]])
-        if not self.value_map:
-            maps = torch.cat([maps, torch.eye(len(maps), h.shape[1], device=h.device)], dim=1)
-        query, key, value = maps.chunk(3, dim=1)
-        h = F.pad(h, (0, 1), value=1.0)
-        gram = _Gram.apply(h)
-        keyed = key.T @ gram
-        query = query / (((query * (gram @ query)).sum() * (keyed.T * key).sum()).sqrt() * len(h))
-        mixed = torch.cat([value + query @ (keyed @ value), query @ keyed[:, -1:]], dim=1)
-        attended, total = torch.addmm(mixed[-1], own, mixed[:-1]).split(own.shape[1], dim=1)
-        return attended / (1 + total)
 
     def _local(self, nodes: Tensor) -> Tensor:
         h = self.graph.x
@@ -122,16 +109,3 @@ class SGFormer(Model):
     def _convolve(self, index: int, h: Matrix, nodes: Tensor | None) -> Tensor:
         output = self.convolutions[index](h, nodes)
         return output + take_rows(self.skips[index](h), nodes) if self.skips else output
-
-
-class _Gram(torch.autograd.Function):
-    """hᵀ h, whose gradient takes one product where autograd would make two."""
-
-    @staticmethod
-    def forward(context: Any, h: Tensor) -> Tensor:
-        context.save_for_backward(h)
-        return h.T @ h
-
-    @staticmethod
-    def backward(context: Any, gradient: Tensor) -> Tensor:
-        return context.saved_tensors[0] @ (gradient + gradient.T)

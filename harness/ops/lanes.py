@@ -184,3 +184,12 @@ def exp(x: Any) -> Any:
 @inner_helper
 def add_to(array: Any, position: int, vector: Any) -> None:
     store(array, position, load(array, position) + vector)
+
+
+@inner_helper
+def dot(x: Any, start: int, y: Any, other: int, width: int) -> Any:
+    """The product of two stretches of `width` entries, which is a multiple of eight."""
+    result = splat(0)
+    for k in range(0, width, LANES):
+        result += load(x, start + k) * load(y, other + k)
+    return total(result)

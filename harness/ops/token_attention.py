@@ -11,8 +11,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from harness.ops.kernels import arrays, has_kernels, inner_helper, kernel
-from harness.ops.lanes import LANES, add_to, load, splat, total
+from harness.ops.kernels import arrays, has_kernels, kernel
+from harness.ops.lanes import LANES, add_to, dot, load, splat
 
 NO_MASK = torch.empty(0, 1, 1)
 
@@ -62,14 +62,6 @@ class _Attention(torch.autograd.Function):
         return *map(torch.from_numpy, gradients), None, None
 
 
-@inner_helper
-def _dot(x: np.ndarray, start: int, y: np.ndarray, other: int, width: int) -> Any:
-    result = splat(0)
-    for k in range(0, width, LANES):
-        result += load(x, start + k) * load(y, other + k)
-    return total(result)
-
-
 @kernel
 def _products(left: np.ndarray, right: np.ndarray, width: int, scale: float) -> np.ndarray:
     """Dot products, as [left tokens, right tokens, nodes · heads]."""
@@ -78,7 +70,7 @@ def _products(left: np.ndarray, right: np.ndarray, width: int, scale: float) -> 
     for part in range(size // width):
         for i in range(len(left)):
             for j in range(len(right)):
-                found = _dot(left, i * size + part * width, right, j * size + part * width, width)
+                found = dot(left, i * size + part * width, right, j * size + part * width, width)
                 products[i, j, part] = np.float32(scale) * found
     return products
 

@@ -8,6 +8,7 @@ from scipy import sparse
 from harness.baselines.layers.additive_attention import additive_attention
 from harness.baselines.layers.biased_attention import PADDING, biased_attention, padded
 from harness.baselines.layers.blocks import blocks_of
+from harness.baselines.layers.edge_attention import edge_attention
 from harness.fit.adam import adam
 from harness.model import Graph, hops, take_rows
 from harness.ops.bits import BitMatrix
@@ -55,6 +56,17 @@ def test_biased_attention(count, size, nodes):
     )
 
 
+@pytest.mark.parametrize(("heads", "width", "scale"), [(1, 8, 1), (3, 16, 1), (2, 8, 3)])
+def test_edge_attention(graph, heads, width, scale):
+    """At a scale of 3 many scores are clamped."""
+    pattern = graph.view(edges="outgoing").adjacency().pattern
+    assert_kernel_equals_formula(
+        lambda *inputs: edge_attention(pattern, heads, *inputs),
+        *[(40, heads * width)] * 3,
+        scale=scale,
+    )
+
+
 @pytest.mark.parametrize(("queries", "rate"), [(1, 0.5), (4, 0.5), (4, 0)])
 def test_token_attention(queries, rate):
     mask = dropout_mask((queries, 4, 9 * 2), rate, torch.ones(1)) if rate else None
@@ -67,6 +79,7 @@ def test_a_kernel_passes_a_diverged_score_on(graph):
     scorers = torch.full((2, 4, 2), torch.nan)
     pattern = graph.adjacency(self_loops=True).pattern
     assert additive_attention(pattern, None, torch.ones(40, 8), scorers, None).isnan().all()
+    assert edge_attention(pattern, 1, *torch.full((3, 40, 8), torch.nan)).isnan().all()
 
 
 @pytest.mark.parametrize("weights", ["sum", "mean", "symmetric"])
