@@ -1,7 +1,5 @@
 """DIFFormer: diffusion among all nodes by linear attention, beside a GCN (Wu et al. 2023)."""
 
-from typing import Any
-
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
@@ -60,12 +58,13 @@ class DIFFormer(Model):
     def forward(self, nodes: Tensor) -> Tensor:
         h = dropout(self.first_norm(self.project(self.graph.x)).relu(), self.rate, self.training)
         for maps, norm in zip(self.maps, self.norms, strict=True):
+            assert isinstance(maps, nn.Linear)
             attended = linear_attention(h, h, maps, from_mean=True)
             heard = self.adjacency @ self._value(maps, h)
             update = self.shares[0] * attended + self.shares[1] * heard
             h = dropout(norm(torch.lerp(h, update, self.alpha)), self.rate, self.training)
         return self.classify(take_rows(h, nodes))
 
-    def _value(self, maps: Any, h: Tensor) -> Tensor:
+    def _value(self, maps: nn.Linear, h: Tensor) -> Tensor:
         start = 2 * h.shape[1]
         return F.linear(h, maps.weight[start:], maps.bias[start:]) if self.value_map else h

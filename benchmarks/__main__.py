@@ -10,13 +10,14 @@ from harness.errors import InputError
 from harness.studies.suite import load_suite
 from harness.workers.pool import WORKER_ENVIRONMENT, ignore_replaced_workers
 
-# The plain script's exact attention needs many gigabytes on Actor.
-GRAPHORMER_DATASETS = ["cora", "chameleon", "squirrel"]
+# Plain attention needs many gigabytes on Actor, so the transformers get three graphs.
+ON_ALL_GRAPHS = ("gcn", "gat", "mpformer")
+THREE_GRAPHS = ["cora", "chameleon", "squirrel"]
 HEADINGS = ("ours ms", "plain ms", "vs plain", "vs careful", "ours MB", "plain MB", "product rate")
 
 
 def show(model: str, dataset: str, *columns: str) -> None:
-    print(f"{model:<12}{dataset:<16}{''.join(f'{text:>13}' for text in columns)}", flush=True)
+    print(f"{model:<15}{dataset:<16}{''.join(f'{text:>13}' for text in columns)}", flush=True)
 
 
 def ratio(found: list[Measurement], version: str) -> str:
@@ -51,9 +52,7 @@ def main() -> None:
     with ProcessPoolExecutor(1, env=WORKER_ENVIRONMENT) as worker:
         try:
             for name in options.models:
-                usual = (
-                    GRAPHORMER_DATASETS if name == "graphormer" else load_suite("paper").datasets
-                )
+                usual = load_suite("paper").datasets if name in ON_ALL_GRAPHS else THREE_GRAPHS
                 bench(name, options.datasets or usual, worker)
         except InputError as error:
             parser.exit(2, f"error: {error}\n")

@@ -12,6 +12,7 @@ from torch import nn
 from torch.nn import functional as F
 from torch.utils.flop_counter import FlopCounterMode
 
+from benchmarks import plain_transformers as plain
 from benchmarks.careful import CarefulGAT, CarefulGCN
 from benchmarks.plain import PlainGAT, PlainGCN, PlainGraphormer, PlainMPformer
 from harness.data.dataset import Dataset
@@ -32,6 +33,15 @@ RIVALS: dict[str, dict[str, type[nn.Module]]] = {
     "gat": {"plain": PlainGAT, "careful": CarefulGAT},
     "mpformer": {"plain": PlainMPformer},
     "graphormer": {"plain": PlainGraphormer},
+    "mpformer-plus": {"plain": plain.PlainMPformerPlus},
+    "nagphormer": {"plain": plain.PlainNAGphormer},
+    "sgformer": {"plain": plain.PlainSGFormer},
+    "gt": {"plain": plain.PlainGT},
+    "gps": {"plain": plain.PlainGPS},
+    "exphormer": {"plain": plain.PlainExphormer},
+    "nodeformer": {"plain": plain.PlainNodeFormer},
+    "polynormer": {"plain": plain.PlainPolynormer},
+    "difformer": {"plain": plain.PlainDIFFormer},
 }
 ROUNDS = 3
 SECONDS_A_ROUND = 0.15
@@ -74,11 +84,15 @@ def product_rate() -> float:
 
 
 def settings_for(name: str, dataset: str) -> Settings:
-    pinned = {
+    pinned: dict[str, Settings] = {
+        "gcn": {"width": 64},
+        "gat": {"width": 64},
         "mpformer": load_suite("paper").resolve(name, dataset)[1],
         "graphormer": {"attention": "exact"},
+        "gps": {"attention": "exact"},
+        "polynormer": {"warmup": 0},
     }
-    return pin(find_model(name), pinned.get(name, {"width": 64}), name)
+    return pin(find_model(name), pinned.get(name, {}), name)
 
 
 def make_epoch(name: str, version: str, dataset: Dataset, settings: Settings) -> Epoch:
@@ -87,6 +101,7 @@ def make_epoch(name: str, version: str, dataset: Dataset, settings: Settings) ->
     if version == "fast":
         supervision = Supervision(train, labels[train], val, labels[val], dataset.metric)
         network = cast(Model, build(find_model(name), graph, settings))
+        network.start_epoch(0)
         trainer = Trainer(network, supervision, settings)
         return lambda: (trainer.step(), trainer.validate())
     model = RIVALS[name][version](view_for(graph, settings), settings)
@@ -101,7 +116,8 @@ def make_epoch(name: str, version: str, dataset: Dataset, settings: Settings) ->
     def epoch() -> object:
         model.train()
         optimiser.zero_grad()
-        F.cross_entropy(model(train_nodes), targets[train_nodes]).backward()
+        loss = F.cross_entropy(model(train_nodes), targets[train_nodes])
+        (loss + getattr(model, "penalty", 0)).backward()
         optimiser.step()
         model.eval()
         with torch.no_grad():
