@@ -13,7 +13,7 @@ from harness.errors import InterfaceError
 from harness.fit.metrics import score
 from harness.fit.stopping import Diverged, History
 from harness.fit.task import Supervision
-from harness.fit.training import Trainer
+from harness.fit.training import Trainer, clock
 from harness.model import Graph, Method, Model
 from harness.model.base import BaseMethod
 from harness.model.space import Settings
@@ -70,6 +70,7 @@ class _Training:
         )
         self.max_epochs, self.patience = protocol.max_epochs, protocol.patience
         self.history, self.parameters = History(protocol), 0
+        self._started = clock(graph.device)
 
     def train(self, model: Model, lr: float = 0.01, weight_decay: float = 5e-4) -> Tensor:
         if not isinstance(model, Model):
@@ -84,6 +85,8 @@ class _Training:
     def should_stop(self, probabilities: Any) -> bool:
         if self.history.train_loss:  # the rounds are a new stage, after a network
             self.history = History(self.history.protocol)
+        if not self.history.val:
+            self.history.first_epoch_seconds = clock(self._graph.device) - self._started
         labels = self._split.val_labels
         logits = _as_logits(probabilities, len(labels), self._graph, "should_stop was given").cpu()
         loss = F.cross_entropy(logits, torch.tensor(labels).long()).item()

@@ -4,15 +4,20 @@ from collections import deque
 from contextlib import closing
 from dataclasses import replace
 from datetime import timedelta
+from itertools import chain
+from statistics import fmean
 
 from harness.errors import headline
-from harness.fit.task import Outcome
+from harness.fit.task import Outcome, Task
+from harness.model.space import Settings
 from harness.reports.table import Entry, Line, Table, counted, entries
 from harness.runner.plan import CellPlan
 from harness.runner.progress import expected_fits
+from harness.search.sampling import suggest
 from harness.workers.base import Workers
 
 EPOCHS = 5
+DRAWS = 2
 # How long a fit usually lasts, in units of its patience.
 USUAL_PATIENCES = 4
 
@@ -30,43 +35,55 @@ def probe(plans: list[CellPlan], pool: Workers) -> Table:
     jobs = counted(pool.jobs, "job")
     table.groups.append([entries("Total", f"with {jobs}", "", "", _clock(total / pool.jobs), "")])
     table.caption = (
-        f"Estimates for a run from scratch, from {EPOCHS} epochs of each model's defaults. The "
-        "search may choose larger or longer-lived models, so a cell can be several times off. "
+        f"Estimates for a run from scratch, from {EPOCHS} epochs of each model's defaults and of "
+        f"{DRAWS} settings that its search could try. A single cell can be several times off. "
         "Memory is that of one job."
     )
     return table
 
 
-def _try_each(plans: list[CellPlan], pool: Workers) -> dict[CellPlan, Outcome]:
-    outcomes = {plan: Outcome(error=plan.row.error) for plan in plans if plan.row.error}
-    waiting = deque(plan for plan in plans if plan not in outcomes)
-    owners: dict[int, CellPlan] = {}
+def _settings_to_try(plan: CellPlan) -> list[Settings]:
+    """The defaults first. A search spends most of its time on other, often larger, models."""
+    if plan.trials == 1 or not plan.space:
+        return [plan.defaults]
+    problem = plan.problem([0])
+    drawn = [suggest(plan.space, [], problem.seed(draw)) for draw in range(DRAWS)]
+    return [plan.defaults, *map(problem.completed, drawn)]
+
+
+def _try_each(plans: list[CellPlan], pool: Workers) -> dict[CellPlan, list[Outcome]]:
+    tasks: dict[CellPlan, list[Task]] = {}
+    for plan in plans:
+        short = replace(plan, protocol=plan.protocol.model_copy(update={"max_epochs": EPOCHS}))
+        wanted = [] if plan.row.error else _settings_to_try(plan)
+        tasks[plan] = [short.task(settings, split=0, final=False) for settings in wanted]
+    waiting = deque(chain.from_iterable(tasks.values()))
+    outcomes: dict[int, Outcome] = {}
     while waiting or pool.running:
         if waiting and pool.running < pool.jobs:
-            plan = waiting.popleft()
-            short = replace(plan, protocol=plan.protocol.model_copy(update={"max_epochs": EPOCHS}))
-            task = short.task(plan.defaults, split=0, final=False)
-            owners[id(task)] = plan
-            pool.submit(task)
+            pool.submit(waiting.popleft())
         else:
-            outcomes |= {owners.pop(id(task)): outcome for task, outcome in pool.finished(None)}
-    return outcomes
+            outcomes |= {id(task): outcome for task, outcome in pool.finished(None)}
+    return {
+        plan: [outcomes[id(task)] for task in tasks[plan]] or [Outcome(error=plan.row.error)]
+        for plan in plans
+    }
 
 
-def _estimate(table: Table, plan: CellPlan, outcome: Outcome) -> tuple[float, Line]:
-    fit = outcome.fit
-    if fit is None or fit.state != "ok":
-        reason = fit.reason if fit else headline(outcome.error)
+def _estimate(table: Table, plan: CellPlan, outcomes: list[Outcome]) -> tuple[float, Line]:
+    if (fit := outcomes[0].fit) is None or fit.state != "ok":
+        reason = fit.reason if fit else headline(outcomes[0].error)
         state = Entry(fit.state if fit else "failed", marks=table.mark(reason))
         return 0.0, [state, *entries("", "", "")]
     # The first epoch also computes inputs that all later fits share.
-    epoch = (fit.seconds - outcome.first_epoch_seconds) / max(fit.epochs - 1, 1)
+    tried = [(o.fit, o.first_epoch_seconds) for o in outcomes if o.fit and o.fit.state == "ok"]
+    epoch = fmean((fit.seconds - first) / max(fit.epochs - 1, 1) for fit, first in tried)
     fits = expected_fits(plan)
     warmup = max(fit.epochs - EPOCHS, 0)
     epochs = warmup + min(plan.protocol.max_epochs, USUAL_PATIENCES * plan.protocol.patience)
-    each = epochs * epoch if fit.epochs else fit.seconds  # a method may have no epochs
-    seconds = fit.setup_seconds + outcome.first_epoch_seconds + fits * each
-    memory = f"{fit.peak_bytes / 1e6:.0f}"
+    each = epochs * epoch if fit.epochs else epoch  # a method may have no epochs
+    seconds = max(fit.setup_seconds + first for fit, first in tried) + fits * each
+    memory = f"{max(fit.peak_bytes for fit, _ in tried) / 1e6:.0f}"
     return seconds, entries(f"{1e3 * epoch:.1f}", f"{fits:.0f}", _clock(seconds), memory)
 
 
