@@ -6,13 +6,11 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional as F
 
+from harness.baselines.layers.kernel_attention import kernel_attention
 from harness.model import Choice, Graph, Linear, LogUniform, Model, Uniform, dropout, take_rows
-from harness.model.graph import weighted
-from harness.model.hops import shell_entries
+from harness.model.hops import Shell, aggregator, shell_entries
 from harness.ops.edges import edge_products
-from harness.ops.matrix import Matrix, as_matrix
 
 TEMPERATURE = 0.25
 GUMBEL_SAMPLES = 10
@@ -73,7 +71,7 @@ class NodeFormer(Model):
 
     @classmethod
     def memory(cls, graph: Graph, settings: Mapping[str, Any]) -> float:
-        sampled = 16.0 * graph.num_nodes * GUMBEL_SAMPLES * settings["random_features"]
+        sampled = 48.0 * graph.num_nodes * (GUMBEL_SAMPLES + settings["random_features"])
         per_head = super().memory(graph, settings) + settings["depth"] * sampled
         return settings["heads"] * per_head + 32 * shell_entries(graph, settings["hops"])
 
@@ -113,15 +111,6 @@ class KernelLayer(nn.Module):
         return (edge_products(self.pattern, shares, key).log() / degrees).mean()
 
 
-def kernel_attention(query: Tensor, key: Tensor, value: Tensor, noise: Tensor) -> Tensor:
-    """The mean over samples s of attention with weights ∝ (query_i · key_j) noise_js."""
-    query, key, value, noise = (x.transpose(0, 1) for x in (query, key, value, noise))
-    keys = (noise[..., None] * key[:, :, None]).flatten(2)
-    totals = query @ (key.mT @ noise)
-    queries = (query[:, :, None] * (totals * noise.shape[-1]).reciprocal()[..., None]).flatten(2)
-    return (queries @ (keys.mT @ value)).transpose(0, 1)
-
-
 def orthogonal_gaussians(count: int, width: int) -> Tensor:
     """Rows that are Gaussian one by one and orthogonal in blocks, which lowers the variance."""
     blocks, signs = torch.linalg.qr(torch.randn(math.ceil(count / width), width, width))
@@ -132,16 +121,16 @@ def orthogonal_gaussians(count: int, width: int) -> Tensor:
 def _features(x: Tensor, directions: Tensor, shift_over: tuple[int, ...]) -> Tensor:
     """Positive random features. The shift keeps exp in range, and cancels in the attention."""
     x = x * x.shape[-1] ** -0.25 * TEMPERATURE**-0.5
-    projected = F.linear(x, directions)
+    projected = (directions @ x.permute(1, 2, 0)).permute(2, 0, 1)  # in the attention's layout
     shift = projected.detach().amax(shift_over, keepdim=True)
     return (projected - x.square().sum(-1, keepdim=True) / 2 - shift).exp() + SMALLEST_FEATURE
 
 
-def _within(graph: Graph, hops: int) -> Matrix:
+def _within(graph: Graph, hops: int) -> Shell:
     """The normalised matrix of the nodes at most `hops` away."""
     step = graph.links.astype(bool)
     step.setdiag(True)
     reach = step
     for _ in range(hops - 1):
         reach = reach @ step
-    return as_matrix(weighted(reach.astype("float32"), "symmetric"), graph.device)
+    return aggregator(graph, reach.astype("float32"), "symmetric")

@@ -24,6 +24,11 @@ def shell(graph: Graph, hop: int, weights: Weights, cap: int = 0) -> Shell:
     With a `cap`, it aggregates a sample of at most that many.
     """
     members = graph.cached(capped_members, hop, cap) if cap else graph.cached(_shell_members, hop)
+    return aggregator(graph, members, weights)
+
+
+def aggregator(graph: Graph, members: sparse.csr_array, weights: Weights) -> Shell:
+    """`members`, which holds only ones, weighted and in whichever form multiplies fastest."""
     crowded = graph.num_nodes >= BITS_FROM_NODES and members.nnz > BITS_ABOVE * graph.num_nodes**2
     if crowded and graph.device.type == "cpu":
         return BitMatrix.from_scipy(members, *degree_scales(members, weights))

@@ -7,7 +7,8 @@ from torch.func import functional_call
 from torch.nn import functional as F
 from torch_geometric.nn import GATConv, GCNConv, GPSConv
 
-from harness.baselines import exphormer, nodeformer
+from harness.baselines import exphormer
+from harness.baselines.layers import kernel_attention
 from harness.model.encodings import laplacian_eigenvectors
 from tests.helpers import (
     NODES,
@@ -181,12 +182,14 @@ def test_nodeformers_features_estimate_softmax_attention(graph):
     assert error < uniform / 5
 
 
-def test_nodeformers_gumbel_samples_equal_the_dense_weights():
-    inputs = [torch.rand(9, 2, width, requires_grad=True) for width in (5, 5, 4, 3)]
+@pytest.mark.parametrize("nodes", [9, 150])
+def test_nodeformers_gumbel_samples_equal_the_dense_weights(monkeypatch, nodes):
+    monkeypatch.setattr(kernel_attention, "PRODUCTS_AT_ONCE", 0)  # 150 nodes make three pieces
+    inputs = [torch.rand(nodes, 2, width, requires_grad=True) for width in (5, 5, 4, 3)]
     query, key, value, noise = inputs
     weights = torch.einsum("ihf,jhf,jhs->shij", query, key, noise)
     plain = torch.einsum("shij,jhd->ihd", F.normalize(weights, p=1, dim=3), value) / 3
-    assert_same_function(nodeformer.kernel_attention(*inputs), plain, inputs)
+    assert_same_function(kernel_attention.kernel_attention(*inputs), plain, inputs)
 
 
 def test_nodeformers_penalty_is_the_negative_log_likelihood_of_the_edges(graph):
