@@ -3,6 +3,7 @@
 import torch
 from torch import Tensor, nn
 
+from harness.ops.waves import fast_waves, with_waves
 from heterpos.options import Frequencies, Start, require
 
 
@@ -49,15 +50,13 @@ class HeterPos(nn.Module):
                 f"expected tokens of the shape [nodes, {expected[0]}, {expected[1]}], "
                 f"not {list(tokens.shape)}; match HeterPos's hops and width to them"
             )
-        return self.encode(tokens.transpose(0, 1)).transpose(0, 1)
+        # In torch alone, so that users can script the module and apply `torch.func` to it.
+        return torch.bmm(self.expand(tokens.transpose(0, 1)), self.weight).transpose(0, 1)
 
     def encode(self, tokens: Tensor) -> Tensor:
-        """Encode tokens of the shape [hops + 1, nodes, width]."""
-        return torch.bmm(self.expand(tokens), self.weight)
+        """The same by a compiled loop, for tokens of the shape [hops + 1, nodes, width]."""
+        return torch.bmm(fast_waves(tokens, self.frequency) if self.waves else tokens, self.weight)
 
     def expand(self, tokens: Tensor) -> Tensor:
         """The bracket of Eq. 18, for tokens of the shape [hops + 1, nodes, width]."""
-        if not self.waves:
-            return tokens
-        angles = tokens * self.frequency[:, None, None]
-        return torch.cat([tokens, angles.sin(), angles.cos()], dim=-1)
+        return with_waves(tokens, self.frequency) if self.waves else tokens

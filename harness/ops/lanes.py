@@ -182,6 +182,19 @@ def exp(x: Any) -> Any:
 
 
 @inner_helper
+def sin_and_cos(x: Any) -> Any:
+    """To float32 precision, from Taylor series at half the angle, which is within ±π/2."""
+    turns = x * (1 / (2 * np.pi))
+    half = (turns - _nearest_whole(turns)) * np.pi
+    sin = cos = splat(1)
+    for n in range(12, 0, -2):
+        sin = 1 - half * half * (1 / (n * (n + 1))) * sin
+        cos = 1 - half * half * (1 / (n * (n - 1))) * cos
+    sin *= half
+    return 2 * sin * cos, 1 - 2 * sin * sin
+
+
+@inner_helper
 def add_to(array: Any, position: int, vector: Any) -> None:
     store(array, position, load(array, position) + vector)
 

@@ -4,7 +4,7 @@ import pytest
 import torch
 from torch_geometric.data import Data
 
-from heterpos import MPformer
+from heterpos import HeterPos, MPformer
 
 
 @pytest.fixture
@@ -29,6 +29,12 @@ def test_a_gradient_penalty_has_the_gradient_of_finite_differences(data):
         values.append(penalty_gradient(model, data)[1].item())
     expected = (values[0] - values[1]) / 2e-6
     assert (single * direction).sum().item() == pytest.approx(expected, rel=2e-3)
+
+
+def test_the_encoding_takes_torchs_function_transforms():
+    encoding, tokens = HeterPos(8), torch.randn(2, 5, 3, 8)
+    each = [encoding.encode(batch.transpose(0, 1)).transpose(0, 1) for batch in tokens]
+    torch.testing.assert_close(torch.func.vmap(encoding)(tokens), torch.stack(each))
 
 
 def test_autocast_stays_near_full_precision(data):

@@ -15,6 +15,7 @@ from harness.ops.bits import BitMatrix
 from harness.ops.links import binary_links
 from harness.ops.masks import dropout_mask
 from harness.ops.token_attention import token_attention
+from harness.ops.waves import fast_waves, with_waves
 from tests.helpers import NODES, assert_same_function
 
 REPEATED = torch.cat([NODES, NODES[:2]])
@@ -75,11 +76,26 @@ def test_token_attention(queries, rate):
     )
 
 
+def test_waves():
+    tokens, frequency = torch.randn(3, 50, 16, requires_grad=True), torch.tensor([5, 1, 1e-6])
+    fast, plain = fast_waves(tokens, frequency), with_waves(tokens.double(), frequency).float()
+    assert "Waves" in type(fast.grad_fn).__name__
+    assert_same_function(fast, plain, [tokens], tolerance=3e-6)
+    torch.testing.assert_close(fast[2], plain[2], atol=0, rtol=1e-6)  # tiny sines keep their digits
+    assert fast_waves(1e30 * tokens, frequency)[..., 16:].abs().max() <= 1 + 1e-6
+
+
+def test_a_learned_frequency_gets_its_gradient():
+    tokens, frequency = torch.randn(2, 5, 8), torch.ones(2, requires_grad=True)
+    assert_same_function(fast_waves(tokens, frequency), with_waves(tokens, frequency), [frequency])
+
+
 def test_a_kernel_passes_a_diverged_score_on(graph):
     scorers = torch.full((2, 4, 2), torch.nan)
     pattern = graph.adjacency(self_loops=True).pattern
     assert additive_attention(pattern, None, torch.ones(40, 8), scorers, None).isnan().all()
     assert edge_attention(pattern, 1, *torch.full((3, 40, 8), torch.nan)).isnan().all()
+    assert fast_waves(torch.full((1, 2, 8), torch.nan), torch.ones(1)).isnan().all()
 
 
 @pytest.mark.parametrize("weights", ["sum", "mean", "symmetric"])
