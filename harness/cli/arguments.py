@@ -99,9 +99,12 @@ def build_parser() -> Parser:
     add("second", metavar="B", help="another model")
     add("--datasets", type=comma_list, metavar="a,b", help="default: all that both have finished")
 
-    add = command("merge", commands.merge).add_argument
+    merge = command("merge", commands.merge)
+    add = merge.add_argument
     add("folders", nargs="+", type=Path, metavar="DIR", help="results folders or snapshots")
-    add("--out", type=Path, required=True, metavar="DIR", help="a new folder")
+    add = merge.add_mutually_exclusive_group(required=True).add_argument
+    add("--out", type=Path, metavar="DIR", help="a new results folder")
+    add("--share", type=Path, metavar="DEST", help="a snapshot, which may be one of the sources")
 
     add = command("ui", commands.ui, folder=True).add_argument
     add("--port", type=int, metavar="P", help="default: 5000, or a free one if that is taken")

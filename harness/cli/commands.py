@@ -9,6 +9,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from harness.cli.table_flags import with_table_options
+from harness.errors import ResultsError
 
 if TYPE_CHECKING:
     from harness.data.own.columns import Columns
@@ -80,6 +81,10 @@ def report(options: Namespace) -> int:
     if options.models or options.datasets:
         results, folder = narrowed(results, options.models, options.datasets), folder / "subset"
     if options.share:
+        if options.share.expanduser().resolve() == results.layout.folder.resolve():
+            raise ResultsError(
+                f"--share would overwrite its source, {options.share}; choose another folder"
+            )
         share(results, options.share, options.published)
     else:
         write_reports(results, options.published, folder=folder)
@@ -120,15 +125,19 @@ def explain(options: Namespace) -> int:
 
 
 def merge(options: Namespace) -> int:
-    """Join results from several machines or people into a new folder."""
+    """Join results from several machines or people."""
     from harness.export.merge import merge as merge_folders
     from harness.export.reports import write_reports
+    from harness.export.share import share
     from harness.reports.build import printed_tables
 
-    results, twice = merge_folders(options.folders, options.out)
-    write_reports(results)
-    if twice:
-        _warn(f"Found more than once, and taken from the first folder: {', '.join(twice)}")
+    merged = merge_folders(options.folders)
+    if options.share:
+        share(results := merged.as_published(options.share), options.share, published=False)
+    else:
+        write_reports(results := merged.write_folder(options.out))
+    if merged.twice:
+        _warn(f"Found more than once, and taken from the first folder: {', '.join(merged.twice)}")
     print(printed_tables(results))
     return 0
 

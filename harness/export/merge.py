@@ -1,21 +1,65 @@
-"""Joins results folders or snapshots that followed one protocol into a new folder."""
+"""Joins results folders or snapshots that followed one protocol."""
 
 import shutil
 from collections.abc import Sequence
+from itertools import product
 from pathlib import Path
+from typing import NamedTuple
 
 from harness.errors import ResultsError
+from harness.results.layout import Layout
 from harness.results.read import CellResult, Results, load_results
 from harness.results.records import Manifest
 from harness.results.snapshot import open_results
 from harness.results.store import Store, locked
 
 
-def merge(sources: Sequence[Path], out: Path) -> tuple[Results, list[str]]:
-    """Return the new results, and the cells that two sources had. The first one's is kept."""
-    out, parts = out.expanduser(), list(map(open_results, sources))
-    if out.exists() and any(out.iterdir()):
-        raise ResultsError(f"{out} is not empty; give --out a new folder")
+class Merged(NamedTuple):
+    """`owners` has the source of each cell, and `twice` names those that a later one had too."""
+
+    parts: list[Results]
+    manifest: Manifest
+    owners: dict[tuple[str, str], Results]
+    twice: list[str]
+
+    def as_published(self, folder: Path) -> Results:
+        """Each cell as its source has it, for a snapshot in `folder`."""
+        cells = {
+            key: self.owners[key].cells[key] if key in self.owners else CellResult(*key, "not run")
+            for key in product(self.manifest.rows, self.manifest.datasets)
+        }
+        return Results(Layout(folder), self.manifest, cells, [])
+
+    def write_folder(self, out: Path) -> Results:
+        out = out.expanduser()
+        if out.exists() and any(out.iterdir()):
+            raise ResultsError(f"{out} is not empty; give --out a new folder")
+        out.mkdir(parents=True, exist_ok=True)
+        with locked(out):
+            store = Store(out)
+            store.begin(self.manifest)
+            for part in reversed(self.parts):
+                _copy_records(part, out)
+            for key, part in self.owners.items():
+                _copy_cell(part, part.cells[key], store)
+        return load_results(out)
+
+
+def merge(sources: Sequence[Path]) -> Merged:
+    parts = list(map(open_results, sources))
+    owners: dict[tuple[str, str], Results] = {}
+    twice = []
+    for part in parts:
+        for key, result in part.cells.items():
+            earlier = owners.get(key)
+            if result.cell and (not earlier or _worth(result) > _worth(earlier.cells[key])):
+                owners[key] = part
+            elif result.complete:
+                twice.append(" on ".join(key))
+    return Merged(parts, _joined_manifest(parts), owners, twice)
+
+
+def _joined_manifest(parts: list[Results]) -> Manifest:
     manifest = parts[0].manifest
     for part in parts[1:]:
         if causes := _conflicts(manifest, part.manifest):
@@ -25,12 +69,7 @@ def merge(sources: Sequence[Path], out: Path) -> tuple[Results, list[str]]:
             )
         joined = part.manifest.after(manifest)
         manifest = manifest.model_copy(update={"rows": joined.rows, "datasets": joined.datasets})
-    out.mkdir(parents=True, exist_ok=True)
-    with locked(out):
-        store = Store(out)
-        store.begin(manifest)
-        twice = _copy_cells(parts, store)
-    return load_results(out), twice
+    return manifest
 
 
 def _conflicts(ours: Manifest, theirs: Manifest) -> list[str]:
@@ -49,25 +88,12 @@ def _conflicts(ours: Manifest, theirs: Manifest) -> list[str]:
     return causes
 
 
-def _copy_cells(parts: list[Results], store: Store) -> list[str]:
-    for part in reversed(parts):  # trials' fits too, so that the new folder resumes
-        for name in ("records", "splits"):
-            if (source := part.layout.folder / name).is_dir():
-                skipped = shutil.ignore_patterns("run.json", "cells")
-                shutil.copytree(
-                    source, store.layout.folder / name, ignore=skipped, dirs_exist_ok=True
-                )
-    chosen: dict[tuple[str, str], tuple[Results, CellResult]] = {}
-    twice = []
-    for part in parts:
-        for key, result in part.cells.items():
-            if result.cell and (key not in chosen or _worth(result) > _worth(chosen[key][1])):
-                chosen[key] = part, result
-            elif result.complete:
-                twice.append(" on ".join(key))
-    for part, result in chosen.values():
-        _copy_cell(part, result, store)
-    return twice
+def _copy_records(part: Results, out: Path) -> None:
+    """Trials' fits too, so that the new folder resumes."""
+    for name in ("records", "splits"):
+        if (source := part.layout.folder / name).is_dir():
+            skipped = shutil.ignore_patterns("run.json", "cells")
+            shutil.copytree(source, out / name, ignore=skipped, dirs_exist_ok=True)
 
 
 def _worth(result: CellResult) -> tuple[bool, bool]:

@@ -27,9 +27,7 @@ FILES = (
 def share(results: Results, folder: Path, published: bool) -> None:
     folder = folder.expanduser()
     if not results.complete():
-        raise ResultsError(f"{results.layout.folder} has no complete cell; finish the run first")
-    if folder.resolve() == results.layout.folder.resolve():
-        raise ResultsError(f"--share would overwrite its source, {folder}; choose another folder")
+        raise ResultsError("there is no complete cell to share; finish the run first")
     ours = [folder / Path(name).name for name in (PROVENANCE, *FILES)]
     if not (folder / SNAPSHOT_FILE).exists() and (taken := next(filter(Path.exists, ours), None)):
         raise ResultsError(f"--share would overwrite {taken}; choose another folder")
@@ -62,7 +60,7 @@ def provenance(results: Results) -> str:
         ],
     }
     if borrowed := sum(bool(cell.origin) for cell in cells):
-        facts["Cells whose scores or settings came from `--from`"] = [str(borrowed)]
+        facts["Cells whose scores or settings came from a snapshot"] = [str(borrowed)]
     lines = [f"- {k}: {escape.markdown('; '.join(dict.fromkeys(v)))}" for k, v in facts.items()]
     commands = [f"    {escape.one_line(command)}" for command in _commands(results.manifest)]
     return "\n".join(["# How these results were made", "", *commands, "", *lines, ""])

@@ -26,6 +26,18 @@ def test_a_snapshots_cells_join_as_copies(run, cli):
     assert scores().groupby("model").origin.first().dropna().to_dict() == {"gcn": "copied"}
 
 
+def test_a_snapshot_grows_in_place_and_equals_that_of_a_single_run(run, cli):
+    run("--models", "mlp", "--out", "a")
+    run("--models", "gcn", "--out", "b")
+    cli("report", "a", "--share", "grown")
+    assert cli("merge", "grown", "b", "--share", "grown").status == 0
+    cli("merge", "a", "b", "--out", "whole")
+    cli("report", "whole", "--share", "once")
+    for name in ("reference.json", "accuracy.tex", "provenance.md", "results.csv"):
+        assert Path("grown", name).read_text() == Path("once", name).read_text()
+    assert_one_line_error(cli("merge", "grown", "b", "--share", "b"), "would overwrite")
+
+
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
