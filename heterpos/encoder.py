@@ -38,4 +38,4 @@ class Encoder(nn.Module):
             return self.classify((self.pool(tokens).softmax(dim=0) * tokens).sum(0))
         if self.readout == "concat":
             return self.classify(tokens.transpose(0, 1).flatten(1))
-        return self.classify(tokens.mean(0))  # under "own", that token is the only one left
+        return self.classify(tokens.squeeze(0) if self.readout == "own" else tokens.mean(0))

@@ -35,15 +35,20 @@ class TokenLayer(nn.Module):
 
     def forward(self, tokens: Tensor, first_only: bool = False) -> Tensor:
         """With `first_only`, compute the first token's output alone."""
-        normed = self.attention_norm(tokens)
-        queries, mask = self.query(normed[:1] if first_only else normed), None
+        count, nodes, width = tokens.shape
+        rows = tokens.flatten(0, 1)  # or each linear map would reshape its input and its output
+        normed = asking = self.attention_norm(rows)
+        if first_only:
+            rows, asking = rows[:nodes], normed[:nodes]
+        asked, mask = 1 if first_only else count, None
         if self.training and self.rate:
-            shape = (len(queries), len(tokens), tokens.shape[1] * self.heads)
-            mask = dropout_mask(shape, self.rate, tokens)
-        attended = token_attention(queries, self.key(normed), self.value(normed), self.heads, mask)
-        tokens = (tokens[:1] if first_only else tokens) + self._drop(self.mix(attended))
-        hidden = self._drop(self.activation(self.expand(self.feed_norm(tokens))))
-        return tokens + self._drop(self.shrink(hidden))
+            mask = dropout_mask((asked, count, nodes * self.heads), self.rate, tokens)
+        queries = self.query(asking).view(asked, nodes, width)
+        keys, values = self.key(normed).view_as(tokens), self.value(normed).view_as(tokens)
+        attended = token_attention(queries, keys, values, self.heads, mask).flatten(0, 1)
+        rows = rows + self._drop(self.mix(attended))
+        hidden = self._drop(self.activation(self.expand(self.feed_norm(rows))))
+        return (rows + self._drop(self.shrink(hidden))).view_as(queries)
 
     def _drop(self, x: Tensor) -> Tensor:
         return dropout(x, self.rate, self.training)
