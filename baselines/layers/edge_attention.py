@@ -1,4 +1,8 @@
-"""Dot-product attention along the edges of a sparse pattern."""
+"""Dot-product attention along the edges of a sparse pattern.
+
+Each loop keeps four sums going at once, since one alone would wait for its own last addition.
+Edge values have the shape [heads, edges].
+"""
 
 from typing import Any
 
@@ -9,11 +13,12 @@ from torch.autograd.function import once_differentiable
 
 from harness.ops.edges import aggregate, edge_products, edge_softmax
 from harness.ops.kernels import arrays, has_kernels, inner_helper, kernel
-from harness.ops.lanes import LANES, add_to, dot, load, splat, store
+from harness.ops.lanes import LANES, add_to, load, splat, store, total
 from harness.ops.matrix import Pattern
 
 # Both GT and Exphormer clamp their scores before the softmax, so its exp cannot overflow.
 LARGEST_SCORE = 5
+STRIP = 4 * LANES
 
 
 def edge_attention(
@@ -22,7 +27,7 @@ def edge_attention(
     """A node without any edge gets zeros."""
     width = query.shape[1] // heads
     query = query * width**-0.5
-    if has_kernels(query) and width % LANES == 0:
+    if has_kernels(query) and width % LANES == 0 and query.shape[1] % STRIP == 0:
         return _Attention.apply(query, key, value, pattern, heads)
     query, key, value = (x.unflatten(1, (heads, -1)) for x in (query, key, value))
     scores = edge_products(pattern, query, key).clamp(-LARGEST_SCORE, LARGEST_SCORE)
@@ -39,80 +44,129 @@ class _Attention(torch.autograd.Function):
         *tensors, pattern, heads = inputs
         context.edges = (*arrays(pattern.offsets, pattern.columns), heads)
         query, key, value = arrays(*tensors)
-        scores = _scores(context.edges, query, key)
+        scores = _products(context.edges, query, key)
         weights = torch.from_numpy(scores).clamp(-LARGEST_SCORE, LARGEST_SCORE).exp_().numpy()
-        output = _normalise_and_sum(context.edges, weights, value)
-        context.kept = (query, key, value, scores, weights, output)
-        return torch.tensor(output)
+        _normalise(context.edges[0], weights)
+        context.kept = (query, key, value, scores, weights)
+        return torch.from_numpy(_gather(context.edges, weights, value))
 
     @staticmethod
     @once_differentiable
     def backward(context: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
-        gradients = _backward(context.edges, context.kept, *arrays(gradient))
+        edges, (query, key, value, scores, weights) = context.edges, context.kept
+        (for_output,) = arrays(gradient)
+        changes = _products(edges, for_output, value)
+        _through_softmax(edges[0], scores, weights, changes)
+        gradients = (
+            _gather(edges, changes, key),
+            _scatter(edges, changes, query, len(key)),
+            _scatter(edges, weights, for_output, len(value)),
+        )
         return *map(torch.from_numpy, gradients), None, None
 
 
 @inner_helper
-def _edges_of(offsets: Any, row: int) -> range:
+def _edges_of(offsets: Any, row: int, step: int = 1) -> range:
     # Numba tests every signed index for a negative value.
-    return range(np.uintp(offsets[row]), np.uintp(offsets[row + 1]))
+    return range(np.uintp(offsets[row]), np.uintp(offsets[row + 1]), np.uintp(step))
+
+
+@inner_helper
+def _heads_of(strip: int, width: int) -> Any:
+    """The head of each of the four vectors in the strip that starts at this column."""
+    a, b, c, d = strip, strip + LANES, strip + 2 * LANES, strip + 3 * LANES
+    return np.uintp(a // width), np.uintp(b // width), np.uintp(c // width), np.uintp(d // width)
 
 
 @kernel
-def _scores(edges: Any, query: Any, key: Any) -> Any:
+def _products(edges: Any, receiving: Any, sending: Any) -> Any:
+    """Each head's dot product along each edge. A row's last edge fills up its last four."""
     offsets, columns, heads = edges
-    width = query.shape[1] // heads
-    scores = np.empty((heads, len(columns)), np.float32)
-    for row in range(len(query)):
-        for head in range(heads):
-            own = (row * heads + head) * width
-            for edge in _edges_of(offsets, row):
-                sender = (columns[edge] * heads + head) * width
-                scores[head, edge] = dot(query, own, key, sender, width)
-    return scores
+    size, one = receiving.shape[1], np.uintp(1)
+    width, products = size // heads, np.empty((heads, len(columns)), np.float32)
+    for row in range(len(receiving)):
+        last = np.uintp(offsets[row + 1] - 1)
+        for first in _edges_of(offsets, row, 4):
+            second = min(first + one, last)
+            third = min(second + one, last)
+            fourth = min(third + one, last)
+            at = columns[first], columns[second], columns[third], columns[fourth]
+            for head in range(heads):
+                a = b = c = d = splat(0)
+                for k in range(head * width, (head + 1) * width, LANES):
+                    own = load(receiving, row * size + k)
+                    a += own * load(sending, at[0] * size + k)
+                    b += own * load(sending, at[1] * size + k)
+                    c += own * load(sending, at[2] * size + k)
+                    d += own * load(sending, at[3] * size + k)
+                products[head, first], products[head, second] = total(a), total(b)
+                products[head, third], products[head, fourth] = total(c), total(d)
+    return products
 
 
 @kernel
-def _normalise_and_sum(edges: Any, weights: Any, value: Any) -> Any:
-    offsets, columns, heads = edges
-    size = value.shape[1]
-    output = np.empty((len(offsets) - 1, size), np.float32)
-    for row in range(len(output)):
-        for head in range(heads):
-            total = np.float32(0)
+def _normalise(offsets: Any, weights: Any) -> None:
+    for head in weights:
+        for row in range(len(offsets) - 1):
+            whole = np.float32(0)
             for edge in _edges_of(offsets, row):
-                total += weights[head, edge]
+                whole += head[edge]
+            share = np.float32(1) / whole
             for edge in _edges_of(offsets, row):
-                weights[head, edge] /= total
-            for k in range(head * size // heads, (head + 1) * size // heads, LANES):
-                heard = splat(0)
-                for edge in _edges_of(offsets, row):
-                    heard += weights[head, edge] * load(value, columns[edge] * size + k)
-                store(output, row * size + k, heard)
-    return output
+                head[edge] *= share
 
 
 @kernel
-def _backward(edges: Any, kept: Any, gradient: Any) -> Any:
-    offsets, columns, heads = edges
-    query, key, value, scores, weights, output = kept
-    width = query.shape[1] // heads
-    for_query, for_key, for_value = np.empty_like(query), np.zeros_like(key), np.zeros_like(value)
-    for_scores = np.empty(len(columns), np.float32)
-    for row in range(len(query)):
-        for head in range(heads):
-            own = (row * heads + head) * width
-            expected = dot(gradient, own, output, own, width)
+def _through_softmax(offsets: Any, scores: Any, weights: Any, changes: Any) -> None:
+    """Turn `changes` from the gradient for the weights into that for the scores."""
+    for head in range(len(scores)):
+        score, weight, change = scores[head], weights[head], changes[head]
+        for row in range(len(offsets) - 1):
+            expected = np.float32(0)
             for edge in _edges_of(offsets, row):
-                sender = (columns[edge] * heads + head) * width
-                change = weights[head, edge] * (dot(gradient, own, value, sender, width) - expected)
-                for_scores[edge] = change if abs(scores[head, edge]) <= LARGEST_SCORE else 0
-            for k in range(0, width, LANES):
-                asked, wanted, heard = load(query, own + k), load(gradient, own + k), splat(0)
-                for edge in _edges_of(offsets, row):
-                    sender = (columns[edge] * heads + head) * width + k
-                    heard += for_scores[edge] * load(key, sender)
-                    add_to(for_key, sender, for_scores[edge] * asked)
-                    add_to(for_value, sender, weights[head, edge] * wanted)
-                store(for_query, own + k, heard)
-    return for_query, for_key, for_value
+                expected += weight[edge] * change[edge]
+            for edge in _edges_of(offsets, row):
+                unclamped = np.float32(abs(score[edge]) <= LARGEST_SCORE)
+                change[edge] = unclamped * weight[edge] * (change[edge] - expected)
+
+
+@kernel
+def _gather(edges: Any, weights: Any, sending: Any) -> Any:
+    """Each receiver's weighted sum over its senders."""
+    offsets, columns, heads = edges
+    size = sending.shape[1]
+    sums = np.empty((len(offsets) - 1, size), np.float32)
+    for strip in range(0, size, STRIP):
+        head = _heads_of(strip, size // heads)
+        for row in range(len(sums)):
+            a = b = c = d = splat(0)
+            for edge in _edges_of(offsets, row):
+                at = columns[edge] * size + strip
+                a += weights[head[0], edge] * load(sending, at)
+                b += weights[head[1], edge] * load(sending, at + LANES)
+                c += weights[head[2], edge] * load(sending, at + 2 * LANES)
+                d += weights[head[3], edge] * load(sending, at + 3 * LANES)
+            for index, vector in enumerate((a, b, c, d)):
+                store(sums, row * size + strip + index * LANES, vector)
+    return sums
+
+
+@kernel
+def _scatter(edges: Any, weights: Any, receiving: Any, senders: int) -> Any:
+    """Each sender's weighted sum over its receivers."""
+    offsets, columns, heads = edges
+    size = receiving.shape[1]
+    sums = np.zeros((senders, size), np.float32)
+    for strip in range(0, size, STRIP):
+        head = _heads_of(strip, size // heads)
+        for row in range(len(receiving)):
+            at = row * size + strip
+            a, b = load(receiving, at), load(receiving, at + LANES)
+            c, d = load(receiving, at + 2 * LANES), load(receiving, at + 3 * LANES)
+            for edge in _edges_of(offsets, row):
+                at = columns[edge] * size + strip
+                add_to(sums, at, weights[head[0], edge] * a)
+                add_to(sums, at + LANES, weights[head[1], edge] * b)
+                add_to(sums, at + 2 * LANES, weights[head[2], edge] * c)
+                add_to(sums, at + 3 * LANES, weights[head[3], edge] * d)
+    return sums

@@ -57,7 +57,7 @@ def test_biased_attention(count, size, nodes):
     )
 
 
-@pytest.mark.parametrize(("heads", "width", "scale"), [(1, 8, 1), (3, 16, 1), (2, 8, 3)])
+@pytest.mark.parametrize(("heads", "width", "scale"), [(1, 32, 1), (4, 24, 1), (4, 8, 3)])
 def test_edge_attention(graph, heads, width, scale):
     """At a scale of 3 many scores are clamped."""
     pattern = graph.view(edges="outgoing").adjacency().pattern
@@ -94,7 +94,7 @@ def test_a_kernel_passes_a_diverged_score_on(graph):
     scorers = torch.full((2, 4, 2), torch.nan)
     pattern = graph.adjacency(self_loops=True).pattern
     assert additive_attention(pattern, None, torch.ones(40, 8), scorers, None).isnan().all()
-    assert edge_attention(pattern, 1, *torch.full((3, 40, 8), torch.nan)).isnan().all()
+    assert edge_attention(pattern, 1, *torch.full((3, 40, 32), torch.nan)).isnan().all()
     assert fast_waves(torch.full((1, 2, 8), torch.nan), torch.ones(1)).isnan().all()
 
 
