@@ -14,8 +14,8 @@ from harness.errors import InputError
 
 CGROUPS = Path("/sys/fs/cgroup")
 MEMBERSHIP = Path("/proc/self/cgroup")
-# glibc's M_TRIM_THRESHOLD and M_MMAP_THRESHOLD.
-MALLOC_OPTIONS = {-1: 2**29, -3: 2**25}
+M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3  # glibc's numbers for its options
+MALLOC_OPTIONS = {M_TRIM_THRESHOLD: 2**29, M_MMAP_THRESHOLD: 2**25}
 
 
 def total_bytes() -> int:
@@ -68,7 +68,12 @@ def memory_limit() -> float:
 def settled_bytes() -> int:
     """This process's size once free memory is given back, where a later peak would hide in it."""
     if platform.libc_ver()[0] == "glibc":
-        ctypes.CDLL(None).malloc_trim(0)
+        libc = ctypes.CDLL(None)
+        libc.malloc_trim(0)
+        # That spares the end of a thread's own heap, as on Dask, which only a large free shrinks.
+        libc.mallopt(M_TRIM_THRESHOLD, 0)
+        bytearray(2**17)
+        keep_freed_memory()
     forget_peak()
     return peak_bytes()
 
