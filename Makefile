@@ -4,7 +4,7 @@ BIN := .venv/bin
 READY := .venv/.installed
 LINKS := harness/baselines harness/reports harness/studies
 
-.PHONY: run test lint bench
+.PHONY: run test lint bench install
 
 run: $(READY)
 	$(BIN)/python -m harness run --suite "$(SUITE)" $(ARGS)
@@ -12,7 +12,7 @@ run: $(READY)
 test: $(READY)
 	$(BIN)/python -m pytest -n 2 --dist loadfile --no-loadscope-reorder $(ARGS)
 
-lint: $(READY) $(LINKS)
+lint: install
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
@@ -20,6 +20,8 @@ lint: $(READY) $(LINKS)
 
 bench: $(READY)
 	$(BIN)/python -m benchmarks $(ARGS)
+
+install: $(READY) $(LINKS)
 
 # Editors, mypy and import-linter look for a subpackage inside its parent.
 $(LINKS):
