@@ -44,7 +44,7 @@ def protocol(manifest: Manifest) -> str:
     search = f", by {SEARCHES[rule.search]} over {SPACES[rule.spaces]}"
     own_rules = any(row.stopping for row in manifest.rows.values())
     parts = [
-        _by_dataset(manifest, _splits),
+        _splits(manifest),
         f"{trials} for each model{', so no tuning' if untuned else search}",
         SELECTION[rule.selection],
         f"{'unless a note says otherwise, ' * own_rules}{stopping(rule)}",
@@ -62,13 +62,22 @@ def stopping(rule: Protocol) -> str:
     return f"at most {rule.max_epochs} epochs with patience {rule.patience}, keeping the {kept}"
 
 
-def _splits(data: DatasetInfo) -> str:
-    splits = counted(data.splits, "split")
-    if not data.split_scheme:
-        return splits
-    if per_class := PER_CLASS.fullmatch(data.split_scheme):
-        return f"{splits}, generated with {per_class[1]} training nodes of each class"
-    return f"{splits}, generated as {data.split_scheme} of each class"
+def _splits(manifest: Manifest) -> str:
+    parts = [_by_dataset(manifest, lambda data: counted(data.splits, "split"))]
+    where = defaultdict(list)
+    for name, data in manifest.datasets.items():
+        if data.split_scheme:
+            where[data.split_scheme].append(name)
+    for scheme, names in where.items():
+        only = f" on {', '.join(names)}" * (len(names) < len(manifest.datasets))
+        parts.append(_generated(scheme) + only)
+    return ", ".join(parts)
+
+
+def _generated(scheme: str) -> str:
+    if per_class := PER_CLASS.fullmatch(scheme):
+        return f"generated with {per_class[1]} training nodes of each class"
+    return f"generated as {scheme} of each class"
 
 
 def row_notes(table: Table, manifest: Manifest, row: str) -> tuple[str, ...]:

@@ -29,6 +29,11 @@ def test_eight_datasets_fit_a_conference_page_without_shrinking(cli):
     assert "continued" not in latex and "Overfull" not in typeset([latex], packages="booktabs")
 
 
+def test_a_caption_counts_the_splits_once_and_says_where_they_were_generated():
+    caption = accuracy_table(open_results(REFERENCE.with_name("transformers"))).caption
+    assert ". 10 splits, generated as 50/25/25 of each class on amherst41, twitch-es" in caption
+
+
 def test_the_homophily_figure_names_each_dataset_legibly():
     results = open_results(REFERENCE)
     figure = homophily(results)
