@@ -20,6 +20,7 @@ from tests.helpers import ROOT
 from tests.typesetting import needs_latex, typeset
 
 REFERENCE = ROOT / "docs" / "results" / "heterophily"
+TRANSFORMERS = REFERENCE.with_name("transformers")
 
 
 @needs_latex
@@ -30,7 +31,7 @@ def test_eight_datasets_fit_a_conference_page_without_shrinking(cli):
 
 
 def test_a_caption_counts_the_splits_once_and_says_where_they_were_generated():
-    caption = accuracy_table(open_results(REFERENCE.with_name("transformers"))).caption
+    caption = accuracy_table(open_results(TRANSFORMERS)).caption
     assert ". 10 splits, generated as 50/25/25 of each class on amherst41, twitch-es" in caption
 
 
@@ -51,13 +52,14 @@ def test_no_two_built_in_models_look_alike(markers):
     assert len({tuple(style.values()) for style in styles}) == len(styles) > 20
 
 
-def test_the_readme_shows_every_mean_of_the_reference():
-    means = pd.read_csv(REFERENCE / "results.csv").groupby(["model", "dataset"]).test.mean()
-    suite, readme = load_suite("heterophily"), (ROOT / "README.md").read_text()
-    assert f"| | {' | '.join(suite.datasets)} |" in readme
-    for model in suite.models:
+def test_the_readme_shows_every_mean_of_the_transformers():
+    scores = pd.read_csv(TRANSFORMERS / "results.csv")
+    means, datasets = scores.groupby(["model", "dataset"]).test.mean(), scores.dataset.unique()
+    readme = (ROOT / "README.md").read_text()
+    assert f"| | {' | '.join(datasets)} |" in readme
+    for model in load_suite("transformers").models:
         (line,) = re.findall(rf"^\| {model} \|.*", readme, re.MULTILINE)
-        assert re.findall(r"\d+\.\d", line) == [f"{means[model, d]:.1f}" for d in suite.datasets]
+        assert re.findall(r"\d+\.\d", line) == [f"{means[model, d]:.1f}" for d in datasets]
 
 
 def test_a_cell_of_the_reference_is_repeated(cli, real):
