@@ -16,6 +16,7 @@ NODES = torch.tensor([38, 3, 30, 5, 11, 17, 0])
 ROOT = Path(__file__).parents[1]
 FIXTURES = ROOT / "tests" / "fixtures"
 TINY = FIXTURES / "tiny.toml"
+WITHOUT_FIGURES = ("-m", "tests.without_figures")
 
 
 def start(*arguments, **options):

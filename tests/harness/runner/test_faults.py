@@ -14,7 +14,15 @@ import pandas as pd
 import psutil
 import pytest
 
-from tests.helpers import TINY, assert_one_line_error, finish, scores, start, wait_for_fits
+from tests.helpers import (
+    TINY,
+    WITHOUT_FIGURES,
+    assert_one_line_error,
+    finish,
+    scores,
+    start,
+    wait_for_fits,
+)
 
 KILLS = 20
 
@@ -24,8 +32,8 @@ def command(folder, *options):
     return ["run", "--suite", TINY, *sizes, "--out", folder, *options]
 
 
-def launch(folder, *options):
-    return start("-m", "harness", *command(folder, *options), start_new_session=True)
+def launch(folder, *options, program=WITHOUT_FIGURES):
+    return start(*program, *command(folder, *options), start_new_session=True)
 
 
 def fits(folder):
@@ -101,7 +109,10 @@ def test_sigkill_at_twenty_seeded_moments(cli, tmp_path, undisturbed, assert_res
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM], ids=["ctrl-c", "sigterm"])
 def test_a_signal_leaves_a_partial_table_and_resumes(tmp_path, assert_resumes, stop):
-    process = launch(tmp_path, *(["--jobs", 2] if stop == signal.SIGINT else ["--no-tracking"]))
+    if stop == signal.SIGINT:
+        process = launch(tmp_path, "--jobs", 2, program=("-m", "harness"))
+    else:
+        process = launch(tmp_path, "--no-tracking")
     workers = wait_for_fits(process, tmp_path, 15)
     os.killpg(process.pid, stop)  # a terminal or a batch scheduler signals the whole group
     output = finish(process, 128 + stop)

@@ -10,7 +10,16 @@ from subprocess import DEVNULL
 import pandas as pd
 import pytest
 
-from tests.helpers import ROOT, TINY, assert_one_line_error, finish, scores, start, wait_for_fits
+from tests.helpers import (
+    ROOT,
+    TINY,
+    WITHOUT_FIGURES,
+    assert_one_line_error,
+    finish,
+    scores,
+    start,
+    wait_for_fits,
+)
 
 distributed = pytest.importorskip("distributed")
 
@@ -58,7 +67,7 @@ def test_scores_equal_a_local_runs_although_a_worker_is_killed(cluster, run, tmp
     (tmp_path / "beside.py").write_text("def HALF(x):\n    return x / 2\n")
     shutil.copytree(ROOT / "examples" / "graph", tmp_path / "graph")
     options = ["--models", "gcn,mine.py:Mine", "--datasets", "graph", "--trials", 8, "--splits", 10]
-    command = ["-m", "harness", "run", "--suite", TINY, "--no-tracking", "--scheduler", address]
+    command = [*WITHOUT_FIGURES, "run", "--suite", TINY, "--no-tracking", "--scheduler", address]
 
     process = start(*command, *options, "--out", "remote")
     wait_for_fits(process, "remote", 20)
