@@ -42,28 +42,45 @@ def call(*command, **options):
     return done.stdout
 
 
-@pytest.mark.parametrize("kind", ["wheel", "git"])
-def test_our_folders_and_a_users_of_the_same_names_both_work(tmp_path, kind):
-    source, site = tmp_path / "source", tmp_path / "site-packages"
+@pytest.fixture(scope="module")
+def sites(tmp_path_factory):
+    """Two folders that stand for site-packages: one filled from a wheel, one from a git URL."""
+    folder = tmp_path_factory.mktemp("installed")
+    source = folder / "source"
     for package in PACKAGES:
         skipped = shutil.ignore_patterns("__pycache__", *INSIDE_HARNESS)  # `make lint` links them
         shutil.copytree(ROOT / package, source / package, ignore=skipped)
     shutil.copytree(ROOT / "docs" / "results", source / "docs" / "results")
     for name in ("pyproject.toml", "README.md", "LICENSE"):
         shutil.copy(ROOT / name, source)
+    git = ["git", "-C", source, "-c", "user.name=test", "-c", "user.email=test@localhost"]
+    for step in (["init"], ["add", "."], ["commit", "--no-gpg-sign", "-m", "test"]):
+        call(*git, *step)
     pip = [sys.executable, "-m", "pip"]
     offline = ["--no-deps", "--no-index", "--no-build-isolation"]
-    if kind == "wheel":
-        call(*pip, "wheel", *offline, "--wheel-dir", tmp_path, source)
-        (origin,) = tmp_path.glob("*.whl")
-    else:
-        git = ["git", "-C", source, "-c", "user.name=test", "-c", "user.email=test@localhost"]
-        for step in (["init"], ["add", "."], ["commit", "--no-gpg-sign", "-m", "test"]):
-            call(*git, *step)
-        origin = f"git+{source.as_uri()}"
-    call(*pip, "install", *offline, "--target", site, origin)
+    call(*pip, "wheel", *offline, "--wheel-dir", folder, source)
+    (wheel,) = folder.glob("*.whl")
+    for kind, origin in {"wheel": wheel, "git": f"git+{source.as_uri()}"}.items():
+        call(*pip, "install", *offline, "--no-compile", "--target", folder / kind, origin)
     shutil.rmtree(source)
+    return folder / "wheel", folder / "git"
 
+
+def installed_files(site):
+    return {
+        path.relative_to(site): path.read_bytes()
+        for path in site.rglob("*")
+        if path.is_file() and path.parent.suffix != ".dist-info" and "__pycache__" not in path.parts
+    }
+
+
+def test_a_git_url_installs_the_same_files_as_a_wheel(sites):
+    from_wheel, from_git = map(installed_files, sites)
+    assert from_wheel and from_git == from_wheel
+
+
+def test_our_folders_and_a_users_of_the_same_names_both_work(sites, tmp_path):
+    site = sites[0]
     assert {p.name for p in site.iterdir() if "." not in p.name} == {"harness", "heterpos"}
     for package in PACKAGES:
         parent = site / "harness" if package in INSIDE_HARNESS else site

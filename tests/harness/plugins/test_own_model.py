@@ -8,7 +8,7 @@ from torch_geometric.data import Data
 import harness
 from harness.data.load import load_dataset
 from harness.model import Linear, Model
-from tests.helpers import ROOT, TINY, assert_one_line_error, finish, scores, start
+from tests.helpers import ROOT, TINY, WITHOUT_FIGURES, assert_one_line_error, finish, scores, start
 
 EXAMPLES = ROOT / "examples"
 TWO_MODELS = """
@@ -87,7 +87,7 @@ def test_a_file_and_a_module_run_in_real_workers(tmp_path):
     shutil.copy(EXAMPLES / "fast_model.py", tmp_path / "package")
     models = f"{EXAMPLES}/my_model.py:MyNet,package.fast_model:Smoothed"
     options = ["--suite", TINY, "--models", models, "--jobs", 1, "--no-tracking"]
-    finish(start("-m", "harness", "run", *options, cwd=tmp_path))
+    finish(start(*WITHOUT_FIGURES, "run", *options, cwd=tmp_path))
     assert set(scores(tmp_path / "results" / "tiny").model) == {"MyNet", "Smoothed"}
 
 
