@@ -60,7 +60,10 @@ def runs_of(manifest: Manifest, result: CellResult) -> tuple[Run, list[Run]]:
     }
     name, summary = f"{cell.row} on {cell.dataset}", result.summary()
     seconds = sum(child.seconds for child in children)
-    return Run(name, tags, parameters, summary, seconds, result.state == "failed"), children
+    parent = Run(name, tags, parameters, summary, seconds, result.state == "failed")
+    # A snapshot keeps no curves and no trial's settings, and each run takes MLflow about 40 ms:
+    # children would add minutes to a command that joins one row to a large table.
+    return parent, [] if cell.origin == "copied" else children
 
 
 def _names(result: CellResult) -> dict[str, str]:

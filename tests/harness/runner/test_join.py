@@ -88,6 +88,11 @@ def test_a_folder_of_format_1_serves_as_a_reference(cli):
     assert origins(next(Path("results").iterdir())) == {"gcn": "repeated", "mpformer": "copied"}
 
 
+def test_a_snapshot_of_format_1_opens_whole(cli):
+    assert cli("report", FIXTURES / "snapshot-1", "--share", "again").status == 0
+    pd.testing.assert_frame_equal(scores("again")[FITS], scores(FIXTURES / "snapshot-1")[FITS])
+
+
 def test_the_provenance_gives_a_command_that_makes_the_same_scores(cli):
     options = ["--models", "mlp", "--datasets", "synthetic-mixed", "--trials", 2, "--splits", 2]
     cli("run", *options, "--seed", 4, "--out", "out", "--no-tracking")

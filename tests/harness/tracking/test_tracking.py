@@ -77,6 +77,18 @@ def test_each_cell_is_a_parent_run_with_trials_and_curves(original):
     assert re.fullmatch(r"gcn on synthetic-mixed, trial \d \(winner\)", winner.info.run_name)
 
 
+def test_a_copied_cell_is_one_run_with_its_mean(original, cli):
+    cli("report", original, "--share", "shared")
+    cli("run", "--from", "shared", "--models", "gcn", "--out", "new")
+    folder = Path("new").resolve()
+    (copied,) = runs(folder, "tags.origin = 'copied'")
+    model = copied.data.tags["model"]
+    theirs = scores(original).query("model == @model")
+    assert copied.data.metrics["test_mean"] == pytest.approx(theirs.test.mean())
+    assert len(runs(folder, f"tags.model = '{model}'")) == 1
+    assert len(runs(folder, "tags.model = 'gcn' and tags.kind = 'final'")) == len(theirs)
+
+
 def test_a_thinned_curve_holds_the_kept_epoch():
     curve = list(range(1, 451))
     for kept in (1, 222, 223):
