@@ -48,7 +48,7 @@ def test_options_from_the_suite_and_from_report(run, cli):
 
 
 @needs_latex
-@pytest.mark.parametrize("name", ["heterophily", "all-models", "ablation"])
+@pytest.mark.parametrize("name", ["heterophily", "all-models", "ablation-social"])
 def test_every_table_fits_one_column_and_two_without_shrinking(cli, name):
     files = report_files(open_results(Path(name)), published=True, with_figures=False)
     tables = [content for path, content in files if path.endswith(".tex")]
