@@ -2,6 +2,7 @@ import shutil
 from pathlib import Path
 
 import pytest
+from threadpoolctl import threadpool_info, threadpool_limits
 
 from harness.fit.execute import execute
 from harness.model import Choice, Integer, LogUniform, Uniform, When
@@ -10,6 +11,7 @@ from harness.results.records import Fit
 from harness.runner.request import Request, plan_request
 from harness.search.moves import alternatives, other_way
 from harness.search.problem import Problem
+from harness.search.sampling import suggest_by_gp
 from harness.search.staged import staged
 from tests.helpers import FIXTURES, assert_one_line_error, scores
 
@@ -161,3 +163,15 @@ def test_starts_take_trials_of_the_budget_and_the_table_says_who_had_any(run):
     (mark,) = [line[1] for line in output.splitlines() if "began with its winners" in line]
     lines = {line[:3]: line.partition("(")[2] for line in output.splitlines()}
     assert mark in lines["gcn"] and mark not in lines["sgc"] and not sgc.starts
+
+
+def test_the_process_takes_one_thread_and_gives_the_others_back(monkeypatch):
+    def threads():
+        return [pool["num_threads"] for pool in threadpool_info()]
+
+    during = []
+    monkeypatch.setattr("harness.search.sampling.ask", lambda *_: during.extend(threads()))
+    with threadpool_limits(2):
+        before = threads()
+        suggest_by_gp(SPACE, [], seed=0)
+        assert set(during) == {1} and threads() == before and 2 in before
