@@ -1,7 +1,9 @@
-"""Sets a process up so that a fit's numbers depend on its task alone."""
+"""Sets a process up so that a fit's numbers depend on its task alone, and it takes one core."""
 
 import os
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 from importlib import import_module
 
@@ -22,8 +24,24 @@ def prepare_torch(device: str = "cpu") -> None:
         torch.use_deterministic_algorithms(True, warn_only=True)
 
 
+@contextmanager
+def one_thread() -> Iterator[None]:
+    """For a process that is the user's own, and so gets its threads back."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        with _limit_blas():
+            yield
+    finally:
+        torch.set_num_threads(threads)
+
+
 @cache
 def _prepare_once() -> None:
     keep_freed_memory()
-    import_module("scipy.linalg")  # kernels multiply with its BLAS, which must be loaded first
-    threadpool_limits(1, "blas")
+    _limit_blas()
+
+
+def _limit_blas() -> threadpool_limits:
+    import_module("scipy.linalg")  # it has a BLAS of its own, which must be loaded first
+    return threadpool_limits(1, "blas")

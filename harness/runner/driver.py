@@ -10,6 +10,7 @@ from harness.data.own.splits import splits_csv
 from harness.errors import Terminated
 from harness.export.reports import write_reports
 from harness.files import write_atomically
+from harness.fit.process import one_thread
 from harness.results.nodes import save_nodes
 from harness.results.read import CellResult, Results, load_results, read_cell
 from harness.results.records import Cell, Manifest, Names
@@ -87,7 +88,9 @@ def _drive(
             tracker.log_cell(manifest, result)
 
     try:
-        with progress, closing(workers):  # closed early, to free their memory for the reports
+        # The workers hold every core, so more threads here would only spin: the search's Gaussian
+        # process would take five times as long. They close early, to free memory for the reports.
+        with progress, closing(workers), one_thread():
             if not run_cells(plan.cells, store, workers, progress, track_cell, request.deadline):
                 progress.say("Time is up. Finished fits are kept; the same command resumes.")
         for path in store.damaged:

@@ -12,7 +12,6 @@ from optuna.distributions import (
     FloatDistribution,
     IntDistribution,
 )
-from threadpoolctl import threadpool_limits
 
 from harness.model.space import (
     Choice,
@@ -47,8 +46,7 @@ def suggest_by_gp(space: Space, earlier: list[Trial], seed: int) -> Settings:
     scored = [
         (_within(trial.settings, plain), max(trial.estimate or floor, floor)) for trial in earlier
     ]
-    # The workers hold every core, where further threads would spin, for five times the CPU time.
-    with warnings.catch_warnings(action="ignore"), threadpool_limits(1):
+    with warnings.catch_warnings(action="ignore"):
         return ask(optuna.samplers.GPSampler(seed=seed, n_startup_trials=2), plain, scored)
 
 

@@ -2,6 +2,7 @@ import shutil
 from pathlib import Path
 
 import pytest
+import torch
 from threadpoolctl import threadpool_info, threadpool_limits
 
 from harness.fit.execute import execute
@@ -11,7 +12,6 @@ from harness.results.records import Fit
 from harness.runner.request import Request, plan_request
 from harness.search.moves import alternatives, other_way
 from harness.search.problem import Problem
-from harness.search.sampling import suggest_by_gp
 from harness.search.staged import staged
 from tests.helpers import FIXTURES, assert_one_line_error, scores
 
@@ -165,13 +165,18 @@ def test_starts_take_trials_of_the_budget_and_the_table_says_who_had_any(run):
     assert mark in lines["gcn"] and mark not in lines["sgc"] and not sgc.starts
 
 
-def test_the_process_takes_one_thread_and_gives_the_others_back(monkeypatch):
+def test_a_run_searches_on_one_thread_and_gives_the_others_back(run, monkeypatch):
     def threads():
-        return [pool["num_threads"] for pool in threadpool_info()]
+        blas = [pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"]
+        return {torch.get_num_threads(), *blas}
 
-    during = []
-    monkeypatch.setattr("harness.search.sampling.ask", lambda *_: during.extend(threads()))
-    with threadpool_limits(2):
-        before = threads()
-        suggest_by_gp(SPACE, [], seed=0)
-        assert set(during) == {1} and threads() == before and 2 in before
+    seen = set()
+    monkeypatch.setattr(
+        "harness.search.staged.suggest_by_gp", lambda *_: seen.update(threads()) or {}
+    )
+    with threadpool_limits(2, "blas"):
+        torch.set_num_threads(2)
+        run("--models", "mlp", "--trials", 5)
+        after = threads()
+    torch.set_num_threads(1)
+    assert seen == {1} and after == {2}
