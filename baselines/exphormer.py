@@ -20,7 +20,7 @@ from harness.model import (
 )
 from harness.model.layers import require_whole_heads
 from harness.ops.links import binary_links
-from harness.ops.matrix import Pattern
+from harness.ops.pattern import Pattern
 
 # The graph's edges, the expander's, and those of the virtual nodes.
 EDGE_KINDS = 3

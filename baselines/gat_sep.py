@@ -7,7 +7,7 @@ from torch.nn import functional as F
 from harness.baselines.layers.additive_attention import SLOPE
 from harness.baselines.layers.separated import SeparatedModel, TwoLayers
 from harness.ops.edges import aggregate, edge_softmax, edge_sums
-from harness.ops.matrix import Pattern
+from harness.ops.pattern import Pattern
 
 
 class GATSep(SeparatedModel):

@@ -73,7 +73,7 @@ class GloGNN(Model):
         kept, wide = 1 - self.gamma, h.double()
         gram = wide.T @ wide
         ridge = (self.alpha + self.beta) * torch.eye(len(gram), device=h.device)
-        inverse = kept * torch.linalg.inv(kept**2 * gram + ridge)
+        inverse = kept * torch.linalg.inv_ex(kept**2 * gram + ridge).inverse
         walked = (wide @ inverse).to(h.dtype)
         result = kept * (h - self.gamma * first) @ (gram @ inverse).to(h.dtype) + self.gamma * first
         for weight in self.hop_weights:

@@ -1,8 +1,11 @@
 """GraphGPS: message passing beside all-pairs attention in every layer (Rampášek et al. 2022)."""
 
+from collections.abc import Mapping
+from typing import Any
+
 from torch import Tensor, nn
 
-from harness.baselines.layers.blocks import Blocks, Reach, block_size_for, blocks_of
+from harness.baselines.layers.blocks import Blocks, Reach, block_size_for, blocks_of, score_bytes
 from harness.baselines.layers.hybrid import HybridLayer, LaplacianInput
 from harness.baselines.layers.transformer import TRANSFORMER_FULL_SPACE, TRANSFORMER_SPACE
 from harness.model import Choice, Graph, Model, take_rows
@@ -13,7 +16,7 @@ class GPS(Model):
     """The GCN + Transformer instance of the GPS recipe, with Laplacian eigenvectors.
 
     Departures: eigenvectors enter through a linear map, not a DeepSet, and attention has no
-    dropout. Above 1000 nodes it stays within graph-aware blocks unless `attention` is "exact".
+    dropout. On a large graph it stays within graph-aware blocks unless `attention` is "exact".
     """
 
     revision = 2
@@ -55,6 +58,10 @@ class GPS(Model):
 
     def approximation(self) -> str | None:
         return self.blocks.approximation()
+
+    @classmethod
+    def memory(cls, graph: Graph, settings: Mapping[str, Any]) -> float:
+        return super().memory(graph, settings) + score_bytes(graph, settings)
 
 
 class SelfAttention(nn.Module):

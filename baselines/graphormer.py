@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from harness.baselines.layers.biased_attention import PADDING, biased_attention, padded
-from harness.baselines.layers.blocks import Reach, block_size_for, blocks_of
+from harness.baselines.layers.blocks import Reach, block_size_for, blocks_of, score_bytes
 from harness.baselines.layers.transformer import (
     TRANSFORMER_FULL_SPACE,
     TRANSFORMER_SPACE,
@@ -29,7 +29,7 @@ class Graphormer(Model):
     Departures: the paper predicts properties of whole molecules, so there is no virtual node or
     edge encoding here, and the network is far smaller. Attention has no dropout. Distances past 5
     share a bias with unreachable pairs. The bias starts out falling with distance, since a flat
-    start drowns a node's few neighbours among thousands. Above 1000 nodes, attention stays
+    start drowns a node's few neighbours among thousands. On a large graph, attention stays
     within graph-aware blocks unless `attention` is "exact".
     """
 
@@ -80,7 +80,8 @@ class Graphormer(Model):
     @classmethod
     def memory(cls, graph: Graph, settings: Mapping[str, Any]) -> float:
         size = block_size_for(graph, settings["attention"], settings["block_size"])
-        return super().memory(graph, settings) + 4.0 * graph.num_nodes * size
+        distances = 4.0 * graph.num_nodes * size
+        return super().memory(graph, settings) + distances + 2 * score_bytes(graph, settings)
 
 
 def _degrees(graph: Graph) -> Tensor:

@@ -5,7 +5,7 @@ from torch import Tensor, nn
 
 from harness.baselines.layers.separated import SeparatedModel, TwoLayers
 from harness.ops.edges import aggregate, edge_products, edge_softmax
-from harness.ops.matrix import Pattern
+from harness.ops.pattern import Pattern
 
 
 class GTSep(SeparatedModel):

@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from harness.baselines.layers.kernel_attention import kernel_attention
 from harness.model import Choice, Graph, Linear, LogUniform, Model, Uniform, dropout, take_rows
 from harness.model.hops import Shell, aggregator, shell_entries
+from harness.ops.devices import is_host
 from harness.ops.edges import edge_products
 
 TEMPERATURE = 0.25
@@ -86,14 +87,14 @@ class KernelLayer(nn.Module):
         self.project = nn.Linear(width, 3 * heads * width)
         self.mix, self.norm = nn.Linear(heads * width, width), nn.LayerNorm(width)
         self.relation_bias = nn.Parameter(torch.full((hops, heads, 1), 0.1))
-        self.register_buffer("directions", orthogonal_gaussians(features, width))
+        self.register_buffer("directions", orthogonal_gaussians(features, width, graph.device))
 
     def forward(self, h: Tensor, likelihoods: list[Tensor]) -> Tensor:
         """In training, also append the mean log-likelihood of the edges to `likelihoods`."""
         query, key, value = self.project(h).unflatten(1, (3, self.heads, -1)).unbind(1)
         directions = self.directions
         if self.training:
-            directions = orthogonal_gaussians(*directions.shape).to(h.device)
+            directions = orthogonal_gaussians(len(directions), h.shape[1], h.device)
         query, key = _features(query, directions, (2,)), _features(key, directions, (0, 2))
         noise = key.new_ones(len(h), self.heads, 1)
         if self.training:
@@ -111,11 +112,18 @@ class KernelLayer(nn.Module):
         return (edge_products(self.pattern, shares, key).log() / degrees).mean()
 
 
-def orthogonal_gaussians(count: int, width: int) -> Tensor:
+def orthogonal_gaussians(count: int, width: int, device: torch.device) -> Tensor:
     """Rows that are Gaussian one by one and orthogonal in blocks, which lowers the variance."""
-    blocks, signs = torch.linalg.qr(torch.randn(math.ceil(count / width), width, width))
-    rows = (blocks * signs.diagonal(dim1=1, dim2=2).sign()[:, None]).mT.flatten(0, 1)[:count]
-    return rows * torch.randn(count, width).norm(dim=1, keepdim=True)
+    blocks = math.ceil(count / width)
+    if is_host(device):
+        bases, signs = torch.linalg.qr(torch.randn(blocks, width, width))
+        rows = (bases * signs.diagonal(dim1=1, dim2=2).sign()[:, None]).mT
+    else:  # Gram-Schmidt again, by two kernels that never wait
+        drawn = torch.randn(blocks, min(count, width), width, dtype=torch.float64, device=device)
+        factor = torch.linalg.cholesky_ex(drawn @ drawn.mT).L
+        rows = torch.linalg.solve_triangular(factor, drawn, upper=False).float()
+    lengths = torch.randn(count, width, device=device).norm(dim=1, keepdim=True)
+    return rows.flatten(0, 1)[:count] * lengths
 
 
 def _features(x: Tensor, directions: Tensor, shift_over: tuple[int, ...]) -> Tensor:

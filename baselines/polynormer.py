@@ -39,7 +39,6 @@ class Polynormer(Model):
         "heads": Choice(1, 2, 8, 16),
         "warmup": Choice(100, 200),
     }
-    is_global: Tensor
 
     def __init__(
         self,
@@ -62,10 +61,17 @@ class Polynormer(Model):
         self.norm, self.mix = nn.LayerNorm(width), nn.Linear(width, width)
         self.classify_local = nn.Linear(width, graph.num_classes)
         self.classify_global = nn.Linear(width, graph.num_classes)
-        self.register_buffer("is_global", torch.tensor(False))
+        self.is_global = False
 
     def start_epoch(self, epoch: int) -> None:
-        self.is_global.fill_(epoch >= self.warmup_epochs)
+        self.is_global = epoch >= self.warmup_epochs
+
+    def get_extra_state(self) -> Tensor:
+        """The phase is kept with the weights, and off the card, where reading it would wait."""
+        return torch.tensor(self.is_global)
+
+    def set_extra_state(self, state: Tensor) -> None:
+        self.is_global = bool(state)
 
     def forward(self, nodes: Tensor) -> Tensor:
         h = self.project(dropout(self.graph.x, self.input_dropout, self.training))

@@ -1,10 +1,12 @@
 """A plain transformer over the nodes, which sees no edges: a control (Vaswani et al. 2017)."""
 
+from collections.abc import Mapping
 from functools import partial
+from typing import Any
 
 from torch import Tensor, nn
 
-from harness.baselines.layers.blocks import Reach, block_size_for, blocks_of
+from harness.baselines.layers.blocks import Reach, block_size_for, blocks_of, score_bytes
 from harness.baselines.layers.transformer import (
     TRANSFORMER_FULL_SPACE,
     TRANSFORMER_SPACE,
@@ -17,7 +19,7 @@ from harness.model.layers import require_whole_heads
 class Transformer(Model):
     """Graphormer's layers without its degree encoding and distance bias.
 
-    Departures: pre-norm, no position encoding and no attention dropout. Above 1000 nodes,
+    Departures: pre-norm, no position encoding and no attention dropout. On a large graph,
     attention stays within random blocks unless `attention` is "exact".
     """
 
@@ -55,3 +57,7 @@ class Transformer(Model):
 
     def approximation(self) -> str | None:
         return self.blocks.approximation()
+
+    @classmethod
+    def memory(cls, graph: Graph, settings: Mapping[str, Any]) -> float:
+        return super().memory(graph, settings) + score_bytes(graph, settings)

@@ -14,10 +14,10 @@ from torch.utils.flop_counter import FlopCounterMode
 
 from benchmarks import plain_transformers as plain
 from benchmarks.careful import CarefulGAT, CarefulGCN
-from benchmarks.plain import PlainGAT, PlainGCN, PlainGraphormer, PlainMPformer
+from benchmarks.plain import PlainGAT, PlainGCN, PlainGraphormer, PlainMLP, PlainMPformer, PlainSAGE
 from harness.data.dataset import Dataset
 from harness.data.load import load_dataset
-from harness.fit.memory import peak_bytes, settled_bytes
+from harness.fit.memory import CPU, peak_bytes, settled_bytes
 from harness.fit.process import prepare_torch
 from harness.fit.task import Supervision
 from harness.fit.training import Trainer
@@ -31,6 +31,8 @@ Epoch = Callable[[], object]
 RIVALS: dict[str, dict[str, type[nn.Module]]] = {
     "gcn": {"plain": PlainGCN, "careful": CarefulGCN},
     "gat": {"plain": PlainGAT, "careful": CarefulGAT},
+    "mlp": {"plain": PlainMLP},
+    "sage": {"plain": PlainSAGE},
     "mpformer": {"plain": PlainMPformer},
     "graphormer": {"plain": PlainGraphormer},
     "mpformer-plus": {"plain": plain.PlainMPformerPlus},
@@ -95,17 +97,19 @@ def settings_for(name: str, dataset: str) -> Settings:
     return pin(find_model(name), pinned.get(name, {}), name)
 
 
-def make_epoch(name: str, version: str, dataset: Dataset, settings: Settings) -> Epoch:
-    graph = Graph(dataset.features, dataset.links, dataset.num_classes)
+def make_epoch(
+    name: str, version: str, dataset: Dataset, settings: Settings, device: torch.device = CPU
+) -> Epoch:
+    graph = Graph(dataset.features, dataset.links, dataset.num_classes, device=device)
     (train, val, _), labels = dataset.splits[0], dataset.labels
     if version == "fast":
         supervision = Supervision(train, labels[train], val, labels[val], dataset.metric)
         network = cast(Model, build(find_model(name), graph, settings))
-        network.start_epoch(0)
-        trainer = Trainer(network, supervision, settings)
-        return lambda: (trainer.step(), trainer.validate())
-    model = RIVALS[name][version](view_for(graph, settings), settings)
-    train_nodes, val_nodes, targets = (torch.tensor(x).long() for x in (train, val, labels))
+        return Trainer(network, supervision, settings).epochs().__next__
+    model = RIVALS[name][version](view_for(graph, settings), settings).to(device)
+    train_nodes, val_nodes, targets = (
+        torch.tensor(x).long().to(device) for x in (train, val, labels)
+    )
     optimiser = torch.optim.Adam(
         model.parameters(),
         settings["lr"],

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
-from torch_geometric.nn import GATConv, GCNConv
+from torch_geometric.nn import GATConv, GCNConv, SAGEConv
 from torch_geometric.utils import degree
 
 from harness.baselines.layers.transformer import TransformerLayer
@@ -25,6 +25,25 @@ class PlainGCN(nn.Module):
         return self.second(F.dropout(h, 0.5, self.training), self.edges)[nodes]
 
 
+class PlainMLP(nn.Module):
+    def __init__(self, graph: Graph, settings: Settings) -> None:
+        super().__init__()
+        self.x = graph.dense_x
+        self.first = nn.Linear(graph.num_features, settings["width"])
+        self.second = nn.Linear(settings["width"], graph.num_classes)
+
+    def forward(self, nodes: Tensor) -> Tensor:
+        h = self.first(F.dropout(self.x[nodes], 0.5, self.training)).relu()
+        return self.second(F.dropout(h, 0.5, self.training))
+
+
+class PlainSAGE(PlainGCN):
+    def __init__(self, graph: Graph, settings: Settings) -> None:
+        super().__init__(graph, settings)
+        self.first = SAGEConv(graph.num_features, settings["width"])
+        self.second = SAGEConv(settings["width"], graph.num_classes)
+
+
 class PlainGAT(nn.Module):
     def __init__(self, graph: Graph, settings: Settings) -> None:
         super().__init__()
@@ -44,7 +63,7 @@ class PlainMPformer(nn.Module):
         super().__init__()
         width = settings["width"]
         self.tokens = Tree2Token().tokens(graph, graph.dense_x, None).transpose(0, 1).contiguous()
-        self.frequency = (width / 10000) ** torch.arange(3.0)[:, None]
+        self.frequency = (width / 10000) ** torch.arange(3.0, device=graph.device)[:, None]
         self.project = nn.Linear(graph.num_features, width)
         self.position = nn.ModuleList(nn.Linear(3 * width, width, bias=False) for _ in range(3))
         self.layer = nn.TransformerEncoderLayer(
@@ -66,7 +85,8 @@ class PlainGraphormer(nn.Module):
         super().__init__()
         width, self.heads = settings["width"], settings["heads"]
         self.x = graph.dense_x
-        self.distances = distances_among(graph, torch.arange(graph.num_nodes), 5).long()
+        nodes = torch.arange(graph.num_nodes, device=graph.device)
+        self.distances = distances_among(graph, nodes, 5).long()
         self.degrees = degree(graph.edge_index[0], graph.num_nodes).long().clamp(max=63)
         self.project, self.bias = nn.Linear(graph.num_features, width), nn.Embedding(7, self.heads)
         self.incoming, self.outgoing = nn.Embedding(64, width), nn.Embedding(64, width)

@@ -12,6 +12,7 @@ from torch_geometric.utils import add_self_loops, degree, scatter, softmax
 
 from harness.baselines.exphormer import EDGE_KINDS, expander
 from harness.baselines.nodeformer import GUMBEL_SAMPLES, TEMPERATURE, orthogonal_gaussians
+from harness.fit.memory import CPU
 from harness.model import Graph
 from harness.model.encodings import laplacian_eigenvectors
 from harness.model.space import Settings
@@ -64,7 +65,7 @@ class PlainMPformerPlus(nn.Module):
         super().__init__()
         width, hops, self.rate = settings["width"], settings["hops"], settings["dropout"]
         self.tokens = hop_tokens(graph, graph.dense_x, hops)
-        self.gates = torch.tensor([settings["own_gate"]] + [1.0] * hops)[:, None]
+        self.gates = self.tokens.new_tensor([settings["own_gate"]] + [1.0] * hops)[:, None]
         self.maps = nn.ModuleList(nn.Linear(graph.num_features, width) for _ in range(hops + 1))
         self.position, self.layer = HeterPos(width, hops), encoder_layer(settings, "relu")
         self.classify = nn.Linear((hops + 1) * width, graph.num_classes)
@@ -184,10 +185,11 @@ class PlainExphormer(Plain):
         width, real = settings["width"], torch.arange(graph.num_nodes)
         hub = torch.stack([real, torch.full_like(real, len(real))])
         cycles = expander(len(real), settings["cycles"]).nonzero()
-        parts = [self.edges, torch.stack([torch.tensor(x).long() for x in cycles])]
+        parts = [self.edges.cpu(), torch.stack([torch.tensor(x).long() for x in cycles])]
         parts.append(torch.cat([hub, hub.flip(0)], dim=1))
-        self.attended = torch.cat(parts, dim=1)
-        self.kinds = torch.repeat_interleave(torch.tensor([part.shape[1] for part in parts]))
+        self.attended = torch.cat(parts, dim=1).to(graph.device)
+        counts = torch.tensor([part.shape[1] for part in parts], device=graph.device)
+        self.kinds = torch.repeat_interleave(counts)
         self.virtual = nn.Parameter(torch.randn(1, width))
         sizes = width, settings["heads"], self.rate
         self.layers = nn.ModuleList(ExphormerLayer(*sizes) for _ in range(settings["depth"]))
@@ -232,7 +234,7 @@ class PlainNodeFormer(Plain):
         self.bias = nn.Parameter(torch.full((len(layers),), 0.1))
 
     def forward(self, nodes: Tensor) -> Tensor:
-        h, self.penalty = F.elu(self.norms[-1](self.project(self.x))), torch.zeros(())
+        h, self.penalty = F.elu(self.norms[-1](self.project(self.x))), self.x.new_zeros(())
         for maps, mix, norm, bias in zip(
             self.maps, self.mixes, self.norms, self.bias, strict=False
         ):
@@ -242,7 +244,7 @@ class PlainNodeFormer(Plain):
         return self.classify(h)[nodes]
 
     def attend(self, query: Tensor, key: Tensor, value: Tensor) -> Tensor:
-        directions = orthogonal_gaussians(self.features, value.shape[1])
+        directions = orthogonal_gaussians(self.features, value.shape[1], CPU).to(value.device)
         query, key = (x * x.shape[1] ** -0.25 * TEMPERATURE**-0.5 for x in (query, key))
         query, key = (x @ directions.T - x.square().sum(1, keepdim=True) / 2 for x in (query, key))
         query, key = ((x - x.max()).exp() + 1e-6 for x in (query, key))
@@ -252,7 +254,7 @@ class PlainNodeFormer(Plain):
             shares = (query / (query @ key.sum(0))[:, None]).index_select(0, receivers)
             likelihood = (shares * key.index_select(0, senders)).sum(1).log()
             self.penalty -= self.edge_loss * (likelihood / degree(receivers)[receivers]).mean()
-            gumbels = -torch.empty(len(key), GUMBEL_SAMPLES).exponential_().log()
+            gumbels = -key.new_empty(len(key), GUMBEL_SAMPLES).exponential_().log()
             keys = keys * (gumbels / TEMPERATURE).softmax(dim=0)[..., None]
         sums = torch.einsum("nm,smd->nsd", query, torch.einsum("nsm,nd->smd", keys, value))
         return (sums / (query @ keys.sum(0).T)[..., None]).mean(1)

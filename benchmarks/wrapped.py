@@ -79,7 +79,7 @@ def wrapped_epoch(module: nn.Module, graph: Graph, dataset: Dataset) -> Callable
     (train, val, _), labels = dataset.splits[0], dataset.labels
     split = Supervision(train, labels[train], val, labels[val], dataset.metric)
     trainer = Trainer(Wrapped(graph), split, RATES)
-    return lambda: (trainer.step(), trainer.validate())
+    return trainer.epochs().__next__
 
 
 def plain_epoch(module: nn.Module, graph: Graph, dataset: Dataset) -> Callable[[], object]:

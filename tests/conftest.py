@@ -37,7 +37,7 @@ def graph():
 class InlinePool:
     """Stands in for worker processes, which take seconds to start, where a test needs none."""
 
-    def __init__(self, jobs, fit_seconds):
+    def __init__(self, jobs, fit_seconds, devices):
         self.jobs, self.tasks = jobs, []
 
     @property

@@ -26,7 +26,7 @@ from harness.ops.lanes import (
     splat,
     store,
 )
-from harness.ops.matrix import Pattern
+from harness.ops.pattern import Pattern
 
 SLOPE = 0.2
 NO_MASK = torch.empty(0, 1)

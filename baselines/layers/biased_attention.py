@@ -54,15 +54,26 @@ def biased_attention(
 
     Queries, keys and values are [nodes, heads · d], and `bias` is [heads, PADDING].
     """
-    bias = F.pad(bias, (0, 1), value=-torch.inf)
     if has_kernels(query):
+        bias = F.pad(bias, (0, 1), value=-torch.inf)
         (slots,) = arrays(take_rows(blocks.slots, nodes))
         layout = (*arrays(blocks.members, distances), slots, np.argsort(slots))
         return _Attention.apply(take_rows(query, nodes), key, value, bias, layout)
+    distances = distances[..., : blocks.size]
+    if blocks.count == 1 and nodes is not None:  # skip the queries that nobody reads
+        query, distances, nodes = query[nodes], distances[:, nodes], None
     query, key, value = (blocks.split(x, len(bias)) for x in (query, key, value))
-    offsets = bias[:, distances[..., : blocks.size].long()]
-    weights = (query @ key.mT * query.shape[-1] ** -0.5 + offsets).softmax(-1)
-    return take_rows(blocks.join(weights @ value), nodes)
+    scores = query * query.shape[-1] ** -0.5 @ key.mT + _biases(bias, distances)
+    return take_rows(blocks.join(scores.softmax(-1) @ value), nodes)
+
+
+def _biases(bias: Tensor, distances: Tensor) -> Tensor:
+    """`bias[:, distances]` as a product, since a lookup's gradient adds one pair at a time."""
+    bias = F.pad(bias, (0, 1), value=torch.finfo(bias.dtype).min / 2)
+    known = torch.arange(PADDING + 1, dtype=distances.dtype, device=distances.device)
+    one_hot = bias.new_empty(*distances.shape[:2], len(known), distances.shape[2])
+    torch.eq(distances[:, :, None], known[:, None], out=one_hot)
+    return (bias.expand(*distances.shape[:2], -1, -1) @ one_hot).permute(2, 0, 1, 3)
 
 
 class _Attention(torch.autograd.Function):

@@ -2,7 +2,8 @@
 
 import heapq
 import math
-from typing import Literal
+from collections.abc import Mapping
+from typing import Any, Literal
 
 import numpy as np
 import torch
@@ -10,15 +11,31 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from harness.model import Graph, take_rows
+from harness.ops.devices import card_bytes, is_host
 
 Reach = Literal["auto", "exact", "blocks"]
 
 EXACT_UP_TO = 1000
+# A card stores the scores. This is what a pair of nodes takes at most in the laptop spaces.
+BYTES_A_PAIR = 128
+CARD_SHARE = 1 / 8
 
 
 def block_size_for(graph: Graph, attention: Reach, block_size: int) -> int:
-    exact = attention == "exact" or (attention == "auto" and graph.num_nodes <= EXACT_UP_TO)
+    """`auto` is exact where a CPU has the time for it, or a card the memory."""
+    exact = attention == "exact"
+    if attention == "auto":
+        room = CARD_SHARE * (card_bytes(graph.device) or 0)
+        exact = graph.num_nodes <= EXACT_UP_TO or BYTES_A_PAIR * graph.num_nodes**2 <= room
     return graph.num_nodes if exact else min(block_size, graph.num_nodes)
+
+
+def score_bytes(graph: Graph, settings: Mapping[str, Any]) -> float:
+    """The memory of the attention scores. A CPU makes them a piece at a time."""
+    if is_host(graph.device):
+        return 0.0
+    size = block_size_for(graph, settings["attention"], settings["block_size"])
+    return 4.0 * graph.num_nodes * size * settings["heads"] * (settings["depth"] + 3)
 
 
 class Blocks:
@@ -64,7 +81,14 @@ class Blocks:
             query, nodes = take_rows(query, nodes), None
         mask = self.real_slots()[None, :, None] if self.padding else None
         query, key, value = (self.split(x, heads) for x in (query, key, value))
-        return take_rows(self.join(F.scaled_dot_product_attention(query, key, value, mask)), nodes)
+        if is_host(query.device):
+            attended = F.scaled_dot_product_attention(query, key, value, mask)
+        else:  # the fused kernel's gradient differs from run to run there
+            scores = query * query.shape[-1] ** -0.5 @ key.mT
+            if mask is not None:
+                scores = scores.masked_fill(~mask, -torch.inf)
+            attended = scores.softmax(-1) @ value
+        return take_rows(self.join(attended), nodes)
 
     def approximation(self) -> str | None:
         return None if self.count == 1 else f"attention within {self.kind} blocks, not exact"

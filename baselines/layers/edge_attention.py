@@ -14,7 +14,7 @@ from torch.autograd.function import once_differentiable
 from harness.ops.edges import aggregate, edge_products, edge_softmax
 from harness.ops.kernels import arrays, has_kernels, inner_helper, kernel
 from harness.ops.lanes import LANES, add_to, load, splat, store, total
-from harness.ops.matrix import Pattern
+from harness.ops.pattern import Pattern
 
 # Both GT and Exphormer clamp their scores before the softmax, so its exp cannot overflow.
 LARGEST_SCORE = 5

@@ -12,7 +12,10 @@ import torch
 from torch import Tensor
 from torch.autograd.function import once_differentiable
 
+from harness.ops.devices import is_host
+
 PRODUCTS_AT_ONCE = 2**17
+PRODUCTS_AT_ONCE_ON_A_CARD = 2**25
 FEWEST_NODES = 64
 
 
@@ -45,7 +48,8 @@ class _Attention(torch.autograd.Function):
 
 
 def _pieces(samples: Tensor, features: Tensor, *others: Tensor) -> Iterator[tuple[Tensor, ...]]:
-    nodes = PRODUCTS_AT_ONCE // (len(samples) * samples.shape[1] * features.shape[1])
+    products = PRODUCTS_AT_ONCE if is_host(samples.device) else PRODUCTS_AT_ONCE_ON_A_CARD
+    nodes = products // (len(samples) * samples.shape[1] * features.shape[1])
     split = [x.split(max(nodes, FEWEST_NODES), dim=2) for x in (samples, features, *others)]
     return zip(*split, strict=True)
 

@@ -1,6 +1,5 @@
 """Drives either kind of method for the checks: a little training, and then its logits."""
 
-import numpy as np
 import torch
 from torch import Tensor
 
@@ -34,7 +33,7 @@ class Learner:
             return self
         for epoch in range(epochs):  # in both phases, if there is a warm-up
             self.method.start_epoch(epoch and self.method.warmup_epochs + epoch)
-            self.losses_were_finite &= bool(np.isfinite(self._trainer.step()))
+            self.losses_were_finite &= bool(self._trainer.step().isfinite().all())
         return self
 
     @torch.no_grad()

@@ -68,7 +68,7 @@ def build_parser() -> Parser:
     add("--split-scheme", metavar="S", help="own, shares such as 60/20/20, or 20-per-class")
     add("--jobs", type=int, metavar="N", help="processes; default: what cores and memory allow")
     add("--seed", type=int, metavar="N", help="default: 0")
-    add("--device", default="cpu", metavar="D", help="default: cpu")
+    add("--device", default="cpu", metavar="D", help="cpu, the default, cuda, or cuda:0,cuda:1")
     add("--out", type=Path, metavar="DIR", help="default: results/SUITE")
     add("--dry-run", action="store_true", help="estimate time and memory from a short probe")
     add("--max-time", type=_seconds, metavar="T", help="stop after 90s, 30m or 1h30m; resumable")

@@ -1,6 +1,5 @@
 """torch's fused Adam without `torch.optim`, whose bookkeeping is felt on a small graph."""
 
-from collections import Counter
 from collections.abc import Callable, Iterable
 from typing import Any
 
@@ -34,8 +33,8 @@ class _Adam:
         for group in groups:
             group.update(defaults | group, params=_listed(group["params"]))
         self._groups = groups
-        self._moments: dict[int, tuple[Tensor, Tensor]] = {}
-        self._steps: Counter[int] = Counter()
+        # Each weight's two moments and its count of steps. On a card, a replay must find all there.
+        self._state: dict[int, tuple[Tensor, Tensor, Tensor]] = {}
 
     def step(self, closure: Callable[[], object] = lambda: None) -> None:
         closure()
@@ -47,15 +46,14 @@ class _Adam:
     def _update(self, used: list[Any], group: dict[str, Any]) -> None:
         weights, gradients = [_packed(x) for x in used], [_packed(x.grad) for x in used]
         for x, weight in zip(used, weights, strict=True):
-            if id(x) not in self._moments:
-                self._moments[id(x)] = (torch.zeros_like(weight), torch.zeros_like(weight))
-        means, squares = zip(*(self._moments[id(x)] for x in used), strict=True)
-        self._steps.update(map(id, used))
-        counts = [self._steps[id(x)] for x in used]
-        as_tensor = {count: torch.tensor(count, dtype=torch.float32) for count in set(counts)}
+            if id(x) not in self._state:
+                step = torch.zeros((), dtype=torch.float32, device=weight.device)
+                self._state[id(x)] = (torch.zeros_like(weight), torch.zeros_like(weight), step)
+        means, squares, steps = zip(*(self._state[id(x)] for x in used), strict=True)
+        torch._foreach_add_(steps, 1)
         fused = torch._fused_adamw_ if group.get("decoupled_weight_decay") else torch._fused_adam_
         fused(
-            weights, gradients, means, squares, [], [as_tensor[count] for count in counts],
+            weights, gradients, means, squares, [], steps,
             lr=group["lr"], weight_decay=group["weight_decay"], eps=group["eps"],
             beta1=group["betas"][0], beta2=group["betas"][1], amsgrad=False, maximize=False,
         )  # fmt: skip

@@ -6,7 +6,7 @@ from functools import lru_cache
 import torch
 
 from harness.fit.environment import environment
-from harness.fit.memory import is_out_of_memory, memory_limit, peak_bytes, settled_bytes
+from harness.fit.memory import free_card, is_out_of_memory, memory_limit, peak_bytes, settled_bytes
 from harness.fit.methods import fit_method
 from harness.fit.process import prepare_torch
 from harness.fit.stopping import Diverged
@@ -33,7 +33,7 @@ def refusal(model: type[BaseMethod], graph: Graph, settings: Settings) -> str | 
     graph = view_for(graph, settings)
     if reason := model.declines(graph, settings):
         return reason
-    needed, limit = model.memory(graph, settings), memory_limit()
+    needed, limit = model.memory(graph, settings), memory_limit(graph.device)
     if needed > limit:
         hint = "; a suite can pin shell_cap to need less" if settings.get("shell_cap") == 0 else ""
         return f"needs about {needed / 1e9:.3g} GB, over the limit of {limit / 1e9:.3g} GB{hint}"
@@ -52,6 +52,8 @@ def execute(task: Task) -> Outcome:
         outcome = Outcome(fit.model_copy(update={"state": "diverged", "reason": str(error)}))
     except (Exception, SystemExit) as error:
         return Outcome(error=OUT_OF_MEMORY if is_out_of_memory(error) else own_traceback(error))
+    finally:
+        free_card(torch.device(task.device))
     files = frozenset(loaded.scope.watcher.inputs() if loaded and loaded.scope else ())
     return replace(outcome, environment=environment(task.device), files_read=files)
 
@@ -79,7 +81,7 @@ def _fit(task: Task, loaded: Loaded, fit: Fit) -> Outcome:
     graph = common.isolated() if loaded.scope else common
     if reason := refusal(model_class, graph, task.settings):
         return Outcome(fit.model_copy(update={"state": "declined", "reason": reason}))
-    bytes_before = settled_bytes() if task.final else None
+    bytes_before = settled_bytes(graph.device) if task.final else None
     common.inputs.reset_costs()
     started = clock(graph.device)
     seed_everything(task.seed)
@@ -92,7 +94,7 @@ def _fit(task: Task, loaded: Loaded, fit: Fit) -> Outcome:
     fit.seconds = clock(graph.device) - started - building - late_inputs
     history, fit.val, fit.parameters = fitted.history, fitted.val, fitted.parameters
     fit.epochs, fit.best_epoch = len(history.val), history.best_epoch + bool(history.val)
-    fit.peak_bytes = peak_bytes()
+    fit.peak_bytes = peak_bytes(graph.device)
     fit.own_bytes = None if bytes_before is None else max(fit.peak_bytes - bytes_before, 0)
     fit.used_edge_weights = any(key.compute is weighted_links for key in common.inputs.costs)
     if not task.final:

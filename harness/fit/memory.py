@@ -9,9 +9,12 @@ from contextlib import suppress
 from pathlib import Path
 
 import psutil
+import torch
 
 from harness.errors import InputError
+from harness.ops.devices import card_bytes
 
+CPU = torch.device("cpu")
 CGROUPS = Path("/sys/fs/cgroup")
 MEMBERSHIP = Path("/proc/self/cgroup")
 M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3  # glibc's numbers for its options
@@ -56,17 +59,26 @@ def is_out_of_memory(error: BaseException) -> bool:
     return said or isinstance(error, MemoryError)
 
 
-def memory_limit() -> float:
+def memory_limit(device: torch.device = CPU) -> float:
     """Bytes that one fit may need. It ignores --jobs, which must not change any result."""
     text = os.environ.get("HARNESS_MEMORY_GB")
     try:
-        return 1e9 * float(text) if text else total_bytes() / 2
+        return 1e9 * float(text) if text else (card_bytes(device) or total_bytes()) / 2
     except ValueError:
         raise InputError(f"HARNESS_MEMORY_GB is {text!r}; set it to a number, as in 8") from None
 
 
-def settled_bytes() -> int:
+def free_card(device: torch.device) -> None:
+    """Give back what a fit took of a card, which other processes share."""
+    if device.type == "cuda":
+        torch.cuda.empty_cache()
+
+
+def settled_bytes(device: torch.device = CPU) -> int:
     """This process's size once free memory is given back, where a later peak would hide in it."""
+    if device.type == "cuda":
+        torch.cuda.reset_peak_memory_stats(device)
+        return torch.cuda.memory_allocated(device)
     if platform.libc_ver()[0] == "glibc":
         libc = ctypes.CDLL(None)
         libc.malloc_trim(0)
@@ -83,8 +95,13 @@ def forget_peak() -> None:
         Path("/proc/self/clear_refs").write_text("5")
 
 
-def peak_bytes() -> int:
-    """This process's peak since `forget_peak`. Only Linux keeps one; elsewhere, its size now."""
+def peak_bytes(device: torch.device = CPU) -> int:
+    """This process's peak since it was last reset, on a card if the device is one.
+
+    Of the host's memory only Linux keeps a peak. Elsewhere this is the process's size now.
+    """
+    if device.type == "cuda":
+        return torch.cuda.max_memory_allocated(device)
     with suppress(OSError):
         if found := re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text()):
             return 1024 * int(found[1])

@@ -22,6 +22,8 @@ def prepare_torch(device: str = "cpu") -> None:
         os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")
         # An operation without a deterministic kernel then warns, by name, and still runs.
         torch.use_deterministic_algorithms(True, warn_only=True)
+        torch.utils.deterministic.fill_uninitialized_memory = False  # type: ignore[attr-defined]
+        torch.cuda.set_device(torch.device(device).index or 0)
 
 
 @contextmanager

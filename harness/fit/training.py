@@ -2,9 +2,12 @@
 
 import math
 import time
+from collections.abc import Generator, Iterator
+from contextlib import closing
 from copy import deepcopy
+from itertools import count
 from statistics import fmean
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -16,6 +19,7 @@ from torch.optim.lr_scheduler import LRScheduler, ReduceLROnPlateau
 from harness.errors import InterfaceError
 from harness.fit.adam import adam, torch_adam
 from harness.fit.metrics import score
+from harness.fit.replay import Replay, recordable_stream
 from harness.fit.stopping import Diverged, History
 from harness.fit.task import Supervision
 from harness.model import Model
@@ -24,14 +28,27 @@ from harness.protocol import Protocol
 
 # Part of every record's key. Raise it when a change here alters what a fit computes.
 LOOP_REVISION = 1
+# How many replayed epochs are queued before their scores are read. A fit drops those past its end.
+EPOCHS_AT_ONCE = 8
+
+State = dict[str, Any]
 
 
 def clock(device: torch.device) -> float:
     """On a CPU it counts this thread's time alone, so that other programs do not add to a cost."""
     if device.type == "cpu":
         return time.thread_time()
-    torch.accelerator.synchronize(device)
+    torch.get_device_module(device).synchronize()
     return time.perf_counter()
+
+
+class Epoch(NamedTuple):
+    """`state` holds the weights after it, if the model has trained on since."""
+
+    train_loss: float
+    val_loss: float
+    val: float
+    state: State | None
 
 
 class Trainer:
@@ -49,16 +66,17 @@ class Trainer:
     def _tensor(self, values: np.ndarray) -> Tensor:
         return torch.tensor(values, dtype=torch.long, device=self.model.graph.device)
 
-    def step(self) -> float:
-        """One pass over the training nodes. Returns their mean loss."""
+    def step(self) -> Tensor:
+        """One pass over the training nodes. Returns the loss of each batch."""
         _set_training(self.model, True)
         nodes, labels, size = self.train_nodes, self.train_labels, self.model.nodes_per_step()
         if size is None:
             return self._update(nodes, labels)
-        batches = torch.randperm(len(nodes)).tensor_split(math.ceil(len(nodes) / size))
-        return fmean(self._update(nodes[batch], labels[batch]) for batch in batches)
+        order = torch.randperm(len(nodes), device=nodes.device)
+        batches = order.tensor_split(math.ceil(len(nodes) / size))
+        return torch.cat([self._update(nodes[batch], labels[batch]) for batch in batches])
 
-    def _update(self, nodes: Tensor, labels: Tensor) -> float:
+    def _update(self, nodes: Tensor, labels: Tensor) -> Tensor:
         losses = []
 
         def evaluate() -> Tensor:
@@ -66,8 +84,9 @@ class Trainer:
             loss = self.model.training_loss(nodes, labels)
             if not (isinstance(loss, Tensor) and loss.numel() == 1):
                 raise InterfaceError("training_loss must return a tensor of one number")
-            (loss := loss + self.model.penalty()).backward()
-            losses.append(loss.item())
+            loss = loss + self.model.penalty()
+            loss.backward()
+            losses.append(loss.detach().reshape(1))
             return loss
 
         self.optimiser.step(evaluate)  # L-BFGS and its kind call it more than once
@@ -81,27 +100,63 @@ class Trainer:
             return self.model(nodes)
         return torch.cat([self.model(batch) for batch in nodes.split(size)])
 
-    def validate(self) -> tuple[float, float]:
-        """The validation loss and score."""
+    def epoch(self) -> Tensor:
+        """Train and validate. All that came of it is in one tensor, to be read with one wait."""
+        train_losses = self.step()
         logits = self.predict(self.val_nodes)
-        value = score(self.supervision.metric, logits.cpu().numpy(), self.supervision.val_labels)
-        return F.cross_entropy(logits, self.val_labels).item(), value
+        val_loss = F.cross_entropy(logits, self.val_labels)
+        return torch.cat([logits.flatten(), val_loss.reshape(1), train_losses])
+
+    def read(self, output: np.ndarray, state: State | None = None) -> Epoch:
+        """Unpack and score what `epoch` gave."""
+        labels, metric = self.supervision.val_labels, self.supervision.metric
+        size = len(labels) * self.model.graph.num_classes
+        val_loss, *train_losses = output[size:].tolist()
+        value = score(metric, output[:size].reshape(len(labels), -1), labels)
+        return Epoch(fmean(train_losses), val_loss, value, state)
+
+    def epochs(self, with_states: bool = False) -> Generator[Epoch, None, None]:
+        """Train for as long as epochs are asked for."""
+        if self._can_replay():
+            with recordable_stream(self.model.graph.device):
+                yield from self._replayed_epochs(with_states)
+        for number in count():
+            self.model.start_epoch(number)
+            yield self.read(self.epoch().cpu().numpy())
+
+    def _can_replay(self) -> bool:
+        """Other optimisers and schedules keep numbers in Python, which a replay would freeze."""
+        plain = self.schedule is None and not isinstance(self.optimiser, torch.optim.Optimizer)
+        whole = self.model.nodes_per_step() is None
+        return self.train_nodes.is_cuda and plain and whole and self.model.replayable()
+
+    def _replayed_epochs(self, with_states: bool) -> Iterator[Epoch]:
+        outputs, states = [], []
+        for number in count():
+            if number in (0, self.model.warmup_epochs):
+                replay = Replay(self.epoch)
+            self.model.start_epoch(number)
+            outputs.append(replay())
+            states.append(copy_state(self.model) if with_states else None)
+            if number % EPOCHS_AT_ONCE == 0:
+                yield from map(self.read, torch.stack(outputs).cpu().numpy(), states)
+                outputs, states = [], []
 
     def train(self, protocol: Protocol, restore_best: bool, bar: float = 0.0) -> History:
         model, history = self.model, History(protocol, self.model.warmup_epochs, bar)
         started = clock(model.graph.device)
-        best_state: dict[str, Any] = {}
-        while not history.ended:
-            model.start_epoch(epoch := len(history.val))
-            history.train_loss.append(self.step())
-            val_loss, value = self.validate()
-            if not math.isfinite(history.train_loss[-1] + val_loss):
-                raise Diverged(f"the loss was not finite at epoch {epoch + 1}")
-            if epoch == 0:
-                history.first_epoch_seconds = clock(model.graph.device) - started
-            if history.add(val_loss, value) and restore_best:
-                best_state = copy_state(model)
-            self._step_schedule(val_loss, value)
+        best_state: State = {}
+        with closing(self.epochs(with_states=restore_best)) as epochs:
+            while not history.ended:
+                epoch = next(epochs)
+                history.train_loss.append(epoch.train_loss)
+                if not math.isfinite(epoch.train_loss + epoch.val_loss):
+                    raise Diverged(f"the loss was not finite at epoch {len(history.train_loss)}")
+                if not history.val:
+                    history.first_epoch_seconds = clock(model.graph.device) - started
+                if history.add(epoch.val_loss, epoch.val) and restore_best:
+                    best_state = epoch.state or copy_state(model)
+                self._step_schedule(epoch.val_loss, epoch.val)
         if restore_best:
             model.load_state_dict(best_state, strict=False)
         return history
@@ -127,7 +182,7 @@ def _optimiser_and_schedule(model: Model, settings: Settings) -> tuple[Any, Any]
         raise InterfaceError(
             f"{type(model).__name__} has no parameters; subclass Method, and define fit and predict"
         )
-    elif model.graph.device.type == "cpu" and not _overrides(model, "build_schedule"):
+    elif model.graph.device.type in ("cpu", "cuda") and not _overrides(model, "build_schedule"):
         return adam(model.parameter_groups(), *rates), None
     else:
         optimiser = torch_adam(model.parameter_groups(), *rates)
@@ -137,7 +192,7 @@ def _optimiser_and_schedule(model: Model, settings: Settings) -> tuple[Any, Any]
     return optimiser, schedule
 
 
-def copy_state(model: Model) -> dict[str, Any]:
+def copy_state(model: Model) -> State:
     """A lazy layer that has never been called has no weights to keep."""
     state = model.state_dict().items()
     return {

@@ -48,13 +48,13 @@ def _leading_pairs(matrix: sparse.csr_array, count: int) -> tuple[np.ndarray, np
     if size <= DENSE_SOLVER_UP_TO:
         return linalg.eigh(matrix.toarray(), subset_by_index=(max(size - count, 0), size - 1))
     random = np.random.default_rng(0)
-    values, vectors = eigsh(matrix, count, which="LA", tol=1e-8, rng=random)
+    values, vectors = eigsh(matrix, count, which="LA", tol=1e-8, v0=random.uniform(-1, 1, size))
     # Lanczos can miss a copy of a repeated eigenvalue. With the pairs found so far moved to -1,
     # the bottom of the spectrum, a missed one is the largest that is left.
     while True:
         found = aslinearoperator(vectors * (values + 1)) @ aslinearoperator(vectors.T)
         rest = aslinearoperator(matrix) - found
-        value, vector = eigsh(rest, 1, which="LA", tol=1e-8, rng=random)
+        value, vector = eigsh(rest, 1, which="LA", tol=1e-8, v0=random.uniform(-1, 1, size))
         if value[0] <= np.sort(values)[-count] + 1e-7:
             best = np.argsort(values, kind="stable")[-count:]
             return values[best], vectors[:, best]

@@ -9,6 +9,7 @@ from harness.model.capped_shells import capped_members
 from harness.model.graph import Graph, Weights, degree_scales, weighted
 from harness.model.layers import take_rows
 from harness.ops.bits import BitMatrix
+from harness.ops.devices import is_host
 from harness.ops.matrix import Matrix, as_matrix
 
 SOURCES_AT_ONCE = 256
@@ -30,7 +31,7 @@ def shell(graph: Graph, hop: int, weights: Weights, cap: int = 0) -> Shell:
 def aggregator(graph: Graph, members: sparse.csr_array, weights: Weights) -> Shell:
     """`members`, which holds only ones, weighted and in whichever form multiplies fastest."""
     crowded = graph.num_nodes >= BITS_FROM_NODES and members.nnz > BITS_ABOVE * graph.num_nodes**2
-    if crowded and graph.device.type == "cpu":
+    if crowded and is_host(graph.device):
         return BitMatrix.from_scipy(members, *degree_scales(members, weights))
     return as_matrix(weighted(members, weights), graph.device)
 

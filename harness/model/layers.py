@@ -5,7 +5,9 @@ from typing import TypeVar
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional as F
 
+from harness.ops.devices import is_host
 from harness.ops.masks import dropout_mask
 from harness.ops.matrix import DENSE_SLICES, Matrix, SparseMatrix
 
@@ -42,6 +44,8 @@ def dropout(x: AnyMatrix, rate: float, training: bool) -> AnyMatrix:
         return x
     if isinstance(x, SparseMatrix):
         return x.with_values(dropout(x.values, rate, training))
+    if not is_host(x.device):
+        return F.dropout(x, rate)
     return x * dropout_mask(x.shape, rate, x)
 
 

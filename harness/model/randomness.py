@@ -18,7 +18,8 @@ def seed_everything(seed: int) -> None:
 def own_streams(seed: int) -> Iterator[None]:
     """Draws inside depend on `seed` alone, and leave later draws outside as they would be."""
     python, numpy = random.getstate(), np.random.get_state()
-    with torch.random.fork_rng(devices=None if torch.cuda.is_initialized() else []):
+    cards = [torch.cuda.current_device()] if torch.cuda.is_initialized() else []
+    with torch.random.fork_rng(devices=cards):
         seed_everything(seed)
         try:
             yield

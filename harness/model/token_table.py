@@ -8,12 +8,15 @@ import torch
 from torch import Tensor
 
 from harness.model.graph import Graph
+from harness.ops.devices import card_bytes
 from harness.ops.matrix import SparseMatrix
 
 FULL_BATCH_UP_TO = 50_000
 USUAL_BATCH = 2048
 BYTES_IN_MEMORY = 2**26
 ENTRIES_AT_ONCE = 2**24
+# A process keeps the tables of several settings, and several processes share a card.
+CARD_SHARE = 1 / 50
 
 Tokenise = Callable[[Graph, Tensor], Tensor]
 
@@ -40,7 +43,8 @@ def token_bytes(graph: Graph, one_token: float, tokens: int, batch_size: int | N
 class TokenTable:
     """`tokenise(graph, x)`, a linear map from [nodes, k] to [tokens, nodes, k], of the features.
 
-    A large table is mapped from a nameless temporary file, which goes when the process does.
+    A large table is mapped from a nameless temporary file, which goes when the process does. A
+    card holds the table itself if there is room, so that a batch need not wait for a copy.
     """
 
     def __init__(self, graph: Graph, tokenise: Tokenise) -> None:
@@ -49,16 +53,19 @@ class TokenTable:
         for start in range(0, graph.num_features, step):
             tokens = tokenise(graph, _columns(graph, start, step)).transpose(0, 1)
             if start == 0:
-                self._table = _allocate(*tokens.shape[:2], graph.num_features)
-            self._table[:, :, start : start + step] = tokens.cpu().numpy()
+                table = _allocate(*tokens.shape[:2], graph.num_features)
+            table[:, :, start : start + step] = tokens.cpu().numpy()
+        self._rows = torch.from_numpy(table)
+        if table.nbytes <= CARD_SHARE * (card_bytes(self.device) or 0):
+            self._rows = self._rows.to(self.device)
 
     def __deepcopy__(self, memo: object) -> "TokenTable":
         return self  # `take` gives copies already
 
     def take(self, nodes: Tensor) -> Tensor:
         """The tokens of `nodes`, as [tokens, nodes, features]."""
-        rows = self._table.take(nodes.cpu().numpy(), axis=0)
-        return torch.as_tensor(rows, device=self.device).transpose(0, 1).contiguous()
+        rows = self._rows[nodes.to(self._rows.device)]
+        return rows.to(self.device).transpose(0, 1).contiguous()
 
 
 def _columns(graph: Graph, start: int, count: int) -> Tensor:

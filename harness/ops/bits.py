@@ -12,7 +12,7 @@ from torch import Tensor
 
 from harness.ops.kernels import arrays, has_kernels, inner_helper, kernel
 from harness.ops.lanes import LANES, load, store
-from harness.ops.matrix import KeptSlices
+from harness.ops.slices import KeptSlices
 
 # Columns of the dense factor, and bytes of a row, that one pass takes. Its tables fit the cache.
 STRIP, GROUPS = 2 * LANES, 4

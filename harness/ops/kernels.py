@@ -15,6 +15,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from harness.ops.devices import is_host
+
 # Sums may be reordered, to use vector instructions. NaNs must survive, to show divergence.
 OPTIONS: dict[str, Any] = {"fastmath": {"reassoc", "contract", "nsz"}, "error_model": "numpy"}
 helper = numba.njit(forceinline=True, **OPTIONS)
@@ -36,7 +38,7 @@ def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def has_kernels(x: Tensor) -> bool:
-    return x.is_cpu and x.dtype == torch.float32
+    return is_host(x.device) and x.dtype == torch.float32
 
 
 def arrays(*tensors: Tensor) -> list[np.ndarray]:

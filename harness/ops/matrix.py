@@ -2,97 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import cached_property
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 import numpy as np
 import torch
 from scipy import sparse
 from torch import Tensor
-from torch.nn import functional as F
 from torch.utils.weak import WeakTensorKeyDictionary
+
+from harness.ops.pattern import Pattern
+from harness.ops.slices import KeptSlices
 
 # Above this share of non-zeros a dense product is faster on a CPU.
 DENSE_ABOVE = 0.25
-# The training nodes, the validation nodes and all nodes.
-KEPT_SLICES = 3
-Slice = TypeVar("Slice")
-
-
-class KeptSlices(Generic[Slice]):
-    """The latest row slices of a constant matrix, since every epoch asks for the same ones."""
-
-    def __init__(self) -> None:
-        self._kept: list[tuple[Tensor, Slice]] = []
-
-    def get(self, rows: Tensor, take: Callable[[Tensor], Slice]) -> Slice:
-        for known, found in self._kept:
-            if torch.equal(known, rows):
-                return found
-        if torch.is_inference_mode_enabled():  # what is made there cannot be trained on later
-            return take(rows)
-        self._kept = [(rows.clone(), take(rows)), *self._kept][:KEPT_SLICES]
-        return self._kept[0][1]
-
-
 # The dense tensors that `as_matrix` made. Only those are known never to change.
 DENSE_SLICES = WeakTensorKeyDictionary()
-
-
-class Pattern:
-    """Where the non-zeros of a CSR matrix are. Matrices that differ in values alone share one."""
-
-    def __init__(self, layout: sparse.csr_array, device: torch.device) -> None:
-        self.shape: tuple[int, int] = layout.shape
-        self.device = device
-        self.offsets = self._tensor(layout.indptr)
-        self.columns = self._tensor(layout.indices)
-
-    def _tensor(self, indices: np.ndarray) -> Tensor:
-        return torch.as_tensor(indices.astype(np.int32, copy=False), device=self.device)
-
-    def _numbered(self) -> sparse.csr_array:
-        positions = np.arange(len(self.columns), dtype=np.int32)
-        layout = (positions, self.columns.cpu().numpy(), self.offsets.cpu().numpy())
-        return sparse.csr_array(layout, shape=self.shape)
-
-    @cached_property
-    def rows(self) -> Tensor:
-        return torch.repeat_interleave(self.offsets.diff())
-
-    @cached_property
-    def transposed(self) -> tuple[Pattern, Tensor]:
-        """The transpose, and the position here of each of its entries."""
-        layout = self._numbered().T.tocsr()
-        return Pattern(layout, self.device), self._tensor(layout.data)
-
-    def take(self, rows: Tensor) -> tuple[Pattern, Tensor]:
-        """Some rows, and the position here of each of their entries."""
-        layout = self._numbered()[rows.cpu().numpy()]
-        return Pattern(layout, self.device), self._tensor(layout.data)
-
-    def multiply(self, values: Tensor | None, dense: Tensor) -> Tensor:
-        # embedding_bag is a CSR product, and is faster than torch.sparse.mm at our widths.
-        return F.embedding_bag(
-            self.columns,
-            dense.detach().contiguous(),
-            self.offsets,
-            mode="sum",
-            per_sample_weights=None if values is None else values.detach(),
-            include_last_offset=True,
-        )
-
-    def sample(self, left: Tensor, right: Tensor) -> Tensor:
-        """The entries of `left @ right.T` at the non-zeros."""
-        if padding := -left.shape[1] % 8:  # the kernel is several times slower on ragged widths
-            left, right = F.pad(left, (0, padding)), F.pad(right, (0, padding))
-        zeros = left.new_zeros(len(self.columns))
-        mask = torch.sparse_csr_tensor(
-            self.offsets, self.columns, zeros, self.shape, check_invariants=False
-        )
-        return torch.sparse.sampled_addmm(mask, left, right.T, beta=0).values()
 
 
 @dataclass
@@ -185,7 +110,7 @@ class SampledProduct(torch.autograd.Function):
     def forward(context: Any, left: Tensor, right: Tensor, pattern: Pattern) -> Tensor:
         context.pattern = pattern
         context.save_for_backward(left, right)
-        return pattern.sample(left.contiguous(), right).clone()
+        return pattern.sample(left.contiguous(), right)
 
     @staticmethod
     def backward(context: Any, gradient: Tensor) -> tuple[Tensor, Tensor, None]:

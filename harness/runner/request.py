@@ -99,7 +99,7 @@ def plan_request(request: Request) -> Plan:
     datasets = [each for name in named for each in _loaded(request, suite, name, named[name])]
     theirs = request.snapshot.manifest.rows if request.snapshot else ()
     check_table_names(suite, [*theirs, *(row.name for row in rows), *(d.name for d in datasets)])
-    cells = plan_cells(suite, rows, datasets, request.machine.device)
+    cells = plan_cells(suite, rows, datasets, request.machine.devices[0])
     if not cells:
         raise InputError("the suite's `only` keeps every model off these datasets; name others")
     if request.starts:

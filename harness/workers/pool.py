@@ -8,9 +8,10 @@ import signal
 import threading
 import time
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
 from contextlib import contextmanager
+from dataclasses import replace
 
 from joblib.externals.loky import ProcessPoolExecutor
 
@@ -41,7 +42,8 @@ def _get_ready() -> None:
 
 
 class _Worker:
-    def __init__(self) -> None:
+    def __init__(self, device: str) -> None:
+        self.device = device
         self.executor = ProcessPoolExecutor(
             1, initializer=begin, initargs=(os.getpid(),), env=WORKER_ENVIRONMENT
         )
@@ -52,7 +54,7 @@ class _Worker:
     def start(self, task: Task) -> Future[Outcome]:
         self._ready.add_done_callback(lambda _: setattr(self, "busy_since", time.monotonic()))
         try:
-            return self.executor.submit(execute, task)
+            return self.executor.submit(execute, replace(task, device=self.device))
         except BrokenExecutor as error:  # it was killed while idle
             future: Future[Outcome] = Future()
             future.set_exception(error)
@@ -65,8 +67,10 @@ class _Worker:
 class Pool:
     """Starts workers only when there is work, so a finished run resumes without any."""
 
-    def __init__(self, jobs: int, fit_seconds: float = math.inf) -> None:
-        self.jobs, self.fit_seconds = jobs, fit_seconds
+    def __init__(
+        self, jobs: int, fit_seconds: float = math.inf, devices: Sequence[str] = ("cpu",)
+    ) -> None:
+        self.jobs, self.fit_seconds, self.devices = jobs, fit_seconds, devices
         ignore_replaced_workers()
         self._idle: list[_Worker] = []
         self._busy: dict[Future[Outcome], tuple[_Worker, Task, int]] = {}
@@ -77,7 +81,8 @@ class Pool:
 
     def submit(self, task: Task, attempt: int = 1) -> None:
         if not self._idle:
-            self._idle.append(_Worker())
+            in_use = [worker.device for worker, _, _ in self._busy.values()]
+            self._idle.append(_Worker(min(self.devices, key=in_use.count)))
         future = self._idle[-1].start(task)
         self._busy[future] = (self._idle.pop(), task, attempt)
 

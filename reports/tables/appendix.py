@@ -32,10 +32,10 @@ def cost_table(results: Results) -> Table:
 
 
 def _model(table: Table, cell: CellResult) -> Entry:
-    devices = sorted({fit.device for fit in cell.fits} - {"cpu"})
+    devices = sorted({fit.device.partition(":")[0] for fit in cell.fits} - {"cpu"})
     notes = [
-        f"Run on {device}: times are by the wall clock, so they do not compare with CPU times, "
-        "and the memory is the host's."
+        f"Run on {device}: times are by the wall clock, while other fits may share the device, so "
+        "they do not compare with CPU times. Memory is the card's on CUDA, and else the host's."
         for device in devices
     ]
     return Entry(cell.row, marks=labels.origin(table, cell) + table.mark(*notes))
