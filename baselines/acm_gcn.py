@@ -23,6 +23,10 @@ class ACMGCN(Model):
     space = {"dropout": Uniform(0.0, 0.9)}
     full_space = {"width": Choice(64, 128, 256)}
     defaults = {"features": "row", "lr": 0.05}
+    try_first = [  # the authors' settings for Squirrel and for Actor
+        {"dropout": 0.7, "weight_decay": 5e-6},
+        {"dropout": 0.0, "lr": 0.01, "weight_decay": 5e-3},
+    ]
 
     def __init__(self, graph: Graph, width: int = 64, dropout: float = 0.5) -> None:
         super().__init__(graph)

@@ -30,8 +30,13 @@ class DIFFormer(Model):
         "width": Choice(32, 64, 128, 256),
         "depth": Integer(1, 8),
         "alpha": Choice(0.5, 1.0),
+        "graph_weight": Choice(None, 0.0, 0.5, 0.7, 0.8),
     }
     defaults = {"lr": 0.005, "weight_decay": 1e-3}
+    try_first = [  # the authors' depth for Cora, with more weight on edges; and theirs for Actor
+        {"width": 32, "depth": 8, "graph_weight": 0.8, "value_map": True, "weight_decay": 1e-5},
+        {"graph_weight": 0.0, "dropout": 0.5, "weight_decay": 1e-2},
+    ]
 
     def __init__(
         self,

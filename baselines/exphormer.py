@@ -10,7 +10,11 @@ from torch import Tensor, nn
 
 from harness.baselines.layers.edge_attention import edge_attention, edge_attention_bytes
 from harness.baselines.layers.hybrid import HybridLayer, LaplacianInput
-from harness.baselines.layers.transformer import TRANSFORMER_FULL_SPACE, TRANSFORMER_SPACE
+from harness.baselines.layers.transformer import (
+    TRANSFORMER_FIRST_TRIALS,
+    TRANSFORMER_FULL_SPACE,
+    TRANSFORMER_SPACE,
+)
 from harness.model import (
     Choice,
     Graph,
@@ -38,6 +42,7 @@ class Exphormer(Model):
     citation = "Shirzad et al. 2023. Exphormer: sparse transformers for graphs. arXiv:2303.06147"
     space = TRANSFORMER_SPACE | {"depth": Choice(1, 2, 4), "virtual_nodes": Choice(0, 1)}
     full_space = TRANSFORMER_FULL_SPACE
+    try_first = TRANSFORMER_FIRST_TRIALS
 
     def __init__(
         self,
@@ -66,10 +71,6 @@ class Exphormer(Model):
             attended, virtual = attention(torch.cat([h, virtual])).split([len(h), len(virtual)])
             h = layer(h, attended)
         return self.classify(take_rows(h, nodes))
-
-    @classmethod
-    def revision_with(cls, pinned: Mapping[str, Any]) -> int:
-        return cls.revision + bool(pinned.get("eigenvectors"))  # their solver is at revision 2
 
     @classmethod
     def memory(cls, graph: Graph, settings: Mapping[str, Any]) -> float:

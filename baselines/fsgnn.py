@@ -35,6 +35,7 @@ class FSGNN(Model):
         "selection_lr": LogUniform(5e-3, 4e-2),
     }
     defaults = {"features": "row", "weight_decay": 1e-3}  # the authors' settings for Cora
+    try_first = [{"edges": "outgoing", "lr": 0.005, "weight_decay": 1e-6}]  # theirs for Chameleon
 
     def __init__(
         self,

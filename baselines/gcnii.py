@@ -26,6 +26,10 @@ class GCNII(Model):
     }
     full_space = {"width": Choice(16, 64, 128, 256), "depth": Choice(2, 4, 8, 16, 32, 64)}
     defaults = {"features": "row"}
+    try_first = [  # the authors' settings for Chameleon and for Texas
+        {"star": True, "depth": 4, "alpha": 0.2, "strength": 1.5},
+        {"star": True, "depth": 16, "strength": 1.5, "weight_decay": 1e-4},
+    ]
 
     def __init__(
         self,

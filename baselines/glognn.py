@@ -37,6 +37,10 @@ class GloGNN(Model):
     }
     full_space = {"width": Choice(64, 128, 256)}
     defaults = {"features": "row", "weight_decay": 5e-5}
+    try_first = [  # the authors' settings for Chameleon and for Cora
+        {"hops": 1, "gamma": 0.0, "delta": 0.0, "dropout": 0.0},
+        {"hops": 6, "alpha": 77.0, "beta": 1000.0, "gamma": 0.8, "dropout": 0.8},
+    ]
 
     def __init__(
         self,

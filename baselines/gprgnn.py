@@ -24,6 +24,7 @@ class GPRGNN(Model):
     }
     full_space = {"width": Choice(64, 128, 256), "alpha": Uniform(0.0, 1.0)}
     defaults = {"features": "row"}
+    try_first = [{"alpha": 1.0, "lr": 0.05, "weight_decay": 1e-6}]  # the authors' for Chameleon
 
     def __init__(
         self,

@@ -6,8 +6,12 @@ from typing import Any
 from torch import Tensor, nn
 
 from harness.baselines.layers.blocks import Blocks, Reach, block_size_for, blocks_of, score_bytes
-from harness.baselines.layers.hybrid import HybridLayer, LaplacianInput
-from harness.baselines.layers.transformer import TRANSFORMER_FULL_SPACE, TRANSFORMER_SPACE
+from harness.baselines.layers.hybrid import Activation, HybridLayer, LaplacianInput
+from harness.baselines.layers.transformer import (
+    TRANSFORMER_FIRST_TRIALS,
+    TRANSFORMER_FULL_SPACE,
+    TRANSFORMER_SPACE,
+)
 from harness.model import Choice, Graph, Model, take_rows
 from harness.model.layers import require_whole_heads
 
@@ -15,8 +19,12 @@ from harness.model.layers import require_whole_heads
 class GPS(Model):
     """The GCN + Transformer instance of the GPS recipe, with Laplacian eigenvectors.
 
-    Departures: eigenvectors enter through a linear map, not a DeepSet, and attention has no
-    dropout. On a large graph it stays within graph-aware blocks unless `attention` is "exact".
+    The defaults are the paper's layer, with batch norm. For node classification its authors use no
+    norm and GELU, which the search tries next.
+
+    Departures: the eigenvectors are those of the normalised Laplacian, and enter through a linear
+    map, not a DeepSet. Attention has no dropout.
+    On a large graph it stays within graph-aware blocks unless `attention` is "exact".
     """
 
     revision = 2
@@ -25,8 +33,16 @@ class GPS(Model):
         "Rampášek et al. 2022. Recipe for a general, powerful, scalable graph transformer. "
         "arXiv:2205.12454"
     )
-    space = TRANSFORMER_SPACE | {"depth": Choice(1, 2, 4)}
+    space = TRANSFORMER_SPACE | {
+        "depth": Choice(1, 2, 4),
+        "norm": Choice(True, False),
+        "activation": Choice("relu", "gelu"),
+    }
     full_space = TRANSFORMER_FULL_SPACE | {"eigenvectors": Choice(4, 8)}
+    try_first = [
+        {"norm": False, "activation": "gelu", "width": 64, "heads": 4, "lr": 0.002},  # the authors'
+        *TRANSFORMER_FIRST_TRIALS,
+    ]
 
     def __init__(
         self,
@@ -39,6 +55,8 @@ class GPS(Model):
         eigenvectors: int = 8,
         attention: Reach = "auto",
         block_size: int = 128,
+        norm: bool = True,
+        activation: Activation = "relu",
     ) -> None:
         super().__init__(graph)
         require_whole_heads(width, heads)
@@ -47,7 +65,9 @@ class GPS(Model):
         self.attentions = nn.ModuleList(
             SelfAttention(self.blocks, width, heads) for _ in range(depth)
         )
-        self.layers = nn.ModuleList(HybridLayer(graph, width, dropout) for _ in range(depth))
+        self.layers = nn.ModuleList(
+            HybridLayer(graph, width, dropout, norm, activation) for _ in range(depth)
+        )
         self.classify = nn.Linear(width, graph.num_classes)
 
     def forward(self, nodes: Tensor) -> Tensor:

@@ -11,6 +11,7 @@ from torch import Tensor, nn
 from harness.baselines.layers.biased_attention import PADDING, biased_attention, padded
 from harness.baselines.layers.blocks import Reach, block_size_for, blocks_of, score_bytes
 from harness.baselines.layers.transformer import (
+    TRANSFORMER_FIRST_TRIALS,
     TRANSFORMER_FULL_SPACE,
     TRANSFORMER_SPACE,
     TransformerLayer,
@@ -38,6 +39,7 @@ class Graphormer(Model):
     citation = "Ying et al. 2021. Do transformers really perform bad for graph representation? arXiv:2106.05234"  # noqa: E501
     space = TRANSFORMER_SPACE
     full_space = TRANSFORMER_FULL_SPACE
+    try_first = TRANSFORMER_FIRST_TRIALS
 
     def __init__(
         self,

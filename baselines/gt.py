@@ -7,7 +7,11 @@ from torch import Tensor, nn
 
 from harness.baselines.layers.edge_attention import edge_attention, edge_attention_bytes
 from harness.baselines.layers.hybrid import FeedForward, LaplacianInput
-from harness.baselines.layers.transformer import TRANSFORMER_FULL_SPACE, TRANSFORMER_SPACE
+from harness.baselines.layers.transformer import (
+    TRANSFORMER_FIRST_TRIALS,
+    TRANSFORMER_FULL_SPACE,
+    TRANSFORMER_SPACE,
+)
 from harness.model import Choice, Graph, Model, dropout, take_rows
 from harness.model.layers import require_whole_heads
 
@@ -26,6 +30,7 @@ class GT(Model):
     )
     space = TRANSFORMER_SPACE | {"depth": Choice(1, 2, 4)}
     full_space = TRANSFORMER_FULL_SPACE | {"eigenvectors": Choice(4, 8)}
+    try_first = TRANSFORMER_FIRST_TRIALS
 
     def __init__(
         self,

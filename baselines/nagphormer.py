@@ -8,6 +8,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from harness.baselines.layers.transformer import TRANSFORMER_FIRST_TRIALS
 from harness.model import Choice, Graph, Integer, Linear, Model, Uniform, dropout, take_rows
 from harness.model.encodings import laplacian_eigenvectors
 from harness.model.token_table import TokenTable, batch_note, batch_size_for, token_bytes
@@ -43,6 +44,7 @@ class NAGphormer(Model):
         "eigenvectors": Choice(3, 10, 15),
     }
     defaults = {"lr": 0.005, "weight_decay": 1e-5}
+    try_first = TRANSFORMER_FIRST_TRIALS
 
     def __init__(
         self,

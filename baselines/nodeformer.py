@@ -39,6 +39,10 @@ class NodeFormer(Model):
         "dropout": Uniform(0.0, 0.7),
     }
     full_space = {"width": Choice(32, 64, 128, 256), "heads": Choice(1, 2, 4)}
+    try_first = [  # the authors' settings for Cora and for Actor
+        {"heads": 2, "hops": 2, "edge_loss": 1.0, "lr": 0.002, "weight_decay": 5e-3},
+        {"hops": 2, "edge_loss": 0.01, "lr": 0.002, "weight_decay": 1e-2},
+    ]
 
     def __init__(
         self,

@@ -8,6 +8,7 @@ from torch import Tensor, nn
 
 from harness.baselines.layers.edge_attention import edge_attention_bytes
 from harness.baselines.layers.graph_attention import GraphAttention
+from harness.baselines.layers.transformer import TRANSFORMER_FIRST_TRIALS
 from harness.model import Choice, Graph, Integer, Linear, Model, Uniform, dropout, take_rows
 
 
@@ -39,6 +40,16 @@ class Polynormer(Model):
         "heads": Choice(1, 2, 8, 16),
         "warmup": Choice(100, 200),
     }
+    try_first = [
+        {
+            "width": 64,
+            "depth": 5,
+            "dropout": 0.3,
+            "lr": 0.002,
+            "weight_decay": 1e-6,
+        },  # the authors'
+        TRANSFORMER_FIRST_TRIALS[0],
+    ]
 
     def __init__(
         self,

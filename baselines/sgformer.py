@@ -56,6 +56,10 @@ class SGFormer(Model):
         "value_map": Choice(True, False),
     }
     defaults = {"features": "row"}
+    try_first = [  # a lightly regularised GCN, nearly alone; and a deeper one beside the attention
+        {"norm": True, "graph_weight": 0.95, "dropout": 0.1, "lr": 0.003, "weight_decay": 1e-6},
+        {"norm": True, "graph_weight": 0.5, "depth": 4, "residual": True, "features": "raw"},
+    ]
 
     def __init__(
         self,

@@ -8,6 +8,7 @@ from torch import Tensor, nn
 
 from harness.baselines.layers.blocks import Reach, block_size_for, blocks_of, score_bytes
 from harness.baselines.layers.transformer import (
+    TRANSFORMER_FIRST_TRIALS,
     TRANSFORMER_FULL_SPACE,
     TRANSFORMER_SPACE,
     TransformerLayer,
@@ -28,6 +29,7 @@ class Transformer(Model):
     citation = "Vaswani et al. 2017. Attention is all you need. arXiv:1706.03762"
     space = TRANSFORMER_SPACE | {"edges": Choice("undirected")}
     full_space = TRANSFORMER_FULL_SPACE
+    try_first = TRANSFORMER_FIRST_TRIALS
 
     def __init__(
         self,

@@ -44,7 +44,7 @@ def run(
     metric: str | None = None,
     split_scheme: str | None = None,
     columns: Mapping[str, Any] | None = None,
-    search: Literal["race", "staged"] | None = None,
+    search: Literal["joint", "staged", "race"] | None = None,
     starts: str | Path | Sequence[str | Path] = (),
 ) -> pd.DataFrame:
     """Tune and evaluate models, and return the rows of results.csv that were asked for.

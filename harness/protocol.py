@@ -18,11 +18,18 @@ from harness.errors import InputError
 
 STOPPING = ("max_epochs", "patience", "keep")
 # A folder keeps these as it has them, unless the user names others.
-KEPT_BY_A_FOLDER = ("search", "spaces", "repeats")
+KEPT_BY_A_FOLDER = ("search", "search_revision", "spaces", "repeats", "starts")
+# No suite or flag sets these directly.
+DERIVED = ("search_revision", "starts")
+# Raise it when a change alters what the search tries: its stages, any built-in model's ranges or
+# first trials, or the give-up rule. `harness.compat` must then keep the revision before.
+SEARCH_REVISION = 2
+# The searches of revision 1, which `harness.compat` keeps.
+RETIRED_SEARCHES = ("race", "staged")
 
 Metric = Literal["accuracy", "balanced_accuracy", "macro_f1", "roc_auc", "average_precision"]
 METRIC_NAMES = [name.replace("_", "-") for name in get_args(Metric)]
-# `first` are the spaces of release 998faa2.
+# `first` are the spaces of release 0.1.
 Spaces = Literal["laptop", "full", "first"]
 RATIOS = re.compile(r"(\d+)/(\d+)/(\d+)")
 PER_CLASS = re.compile(r"([1-9]\d*)-per-class")
@@ -41,6 +48,10 @@ def _split_scheme(text: str) -> str:
     return text
 
 
+def _revision_of_search(fields: dict[str, Any]) -> int:
+    return 1 if fields.get("search") in RETIRED_SEARCHES else SEARCH_REVISION
+
+
 AnyMetric = Annotated[Metric, BeforeValidator(_metric)]
 
 
@@ -52,7 +63,9 @@ class Protocol(BaseModel):
     max_epochs: PositiveInt = 500
     patience: PositiveInt = 50
     keep: Literal["metric", "loss", "last"] = "metric"
-    search: Literal["race", "staged"] = "staged"
+    search: Literal["joint", "staged", "race"] = "joint"
+    search_revision: int = Field(default_factory=_revision_of_search)
+    starts: list[str] = []  # names the results whose winners each search tries first
     spaces: Spaces = "laptop"
     repeats: PositiveInt = 1
     metric: AnyMetric | None = None  # None leaves each dataset its own
@@ -79,7 +92,14 @@ class Protocol(BaseModel):
     def differences(self, other: "Protocol") -> list[str]:
         """Repeats are a budget, which may be raised."""
         ours, theirs = (each.model_dump(exclude={"repeats"}) for each in (self, other))
-        return [f"{key} {ours[key]}, not {theirs[key]}" for key in ours if ours[key] != theirs[key]]
+        differing = [key for key in ours if ours[key] != theirs[key]]
+        if "search" in differing and "search_revision" in differing:
+            differing.remove("search_revision")
+        return [f"{key} {_shown(ours[key])}, not {_shown(theirs[key])}" for key in differing]
+
+
+def _shown(value: Any) -> str:
+    return (" and ".join(value) or "none") if isinstance(value, list) else str(value)
 
 
 def invalid(error: ValidationError, where: str = "") -> InputError:

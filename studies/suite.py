@@ -8,14 +8,13 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, ConfigDict, Field, PositiveInt, ValidationError
 
 from harness.errors import InputError, unknown
-from harness.protocol import STOPPING, AnyMetric, Protocol, invalid
+from harness.protocol import DERIVED, STOPPING, AnyMetric, Protocol, invalid
 from harness.studies import FOLDER, suite_descriptions
 from harness.table_options import TableOptions
 
 # The protocol's keys stand at the top of a suite file, except for the stopping rule's.
-PROTOCOL_KEYS = [key for key in Protocol.model_fields if key not in STOPPING]
-# The race spends most of its fits on scoring trials again, and the staged search on new trials.
-USUAL_TRIALS = {"race": 12, "staged": 24}
+PROTOCOL_KEYS = [key for key in Protocol.model_fields if key not in (*STOPPING, *DERIVED)]
+USUAL_TRIALS = {"joint": 36, "staged": 24, "race": 12}
 
 
 class _Strict(BaseModel):
@@ -29,6 +28,7 @@ class Row(_Strict):
     settings: dict[str, Any] = {}
     on: dict[str, dict[str, Any]] = {}
     only: list[str] | None = None
+    repeats: PositiveInt | None = None
     training: dict[str, Any] = {}
     training_on: dict[str, dict[str, Any]] = {}
     settings_from: str = ""
@@ -62,10 +62,12 @@ class Suite(_Strict):
         return self.trials_on.get(dataset, self.trials or USUAL_TRIALS[self.protocol.search])
 
     def protocol_of(self, row: str, dataset: str) -> Protocol:
-        """The suite's, unless the row has a stopping rule of its own."""
+        """The suite's, unless the row has a stopping rule or repeats of its own."""
         own, where = self.row(row), f"in the suite, {row}'s training."
         rule = own.training | own.training_on.get(dataset, {})
         _require_known(rule, STOPPING, "the suite")
+        if own.repeats:
+            rule["repeats"] = own.repeats
         return self.protocol.updated(rule, where)
 
     def resolve(self, row: str, dataset: str) -> tuple[str, dict[str, Any]]:

@@ -6,7 +6,7 @@ from typing import Literal
 from torch import Tensor, nn
 
 from harness.model import Choice, Graph, Integer, Linear, Matrix, Model, Uniform, dropout, take_rows
-from harness.model.space import Space
+from harness.model.space import Settings, Space
 
 Norm = Literal["none", "layer", "batch"]
 Activation = Literal["relu", "elu"]
@@ -24,6 +24,16 @@ CLASSIC_FULL_SPACE: Space = {
     "width": Choice(16, 64, 128, 256, 512),
     "depth": Integer(1, 15, log=True),
 }
+# The first two are Luo et al.'s recipes for Squirrel and for Questions, cut to these widths. The
+# third drops inputs and nothing else. A model takes those of the settings that it searches.
+_DEEP = {"depth": 4, "residual": True, "classifier": True, "features": "raw", "input_dropout": 0.0}
+_LIGHT = {"dropout": 0.1, "projection": True, "lr": 0.005, "weight_decay": 1e-6}
+_NO_ATTENTION_DROPOUT = {"heads": 1, "attention_dropout": 0.0}
+CLASSIC_FIRST_TRIALS: list[Settings] = [
+    _DEEP | _NO_ATTENTION_DROPOUT | {"width": 128, "norm": "batch", "dropout": 0.7},
+    _DEEP | _NO_ATTENTION_DROPOUT | _LIGHT | {"width": 64, "norm": "layer"},
+    _DEEP | _LIGHT | {"width": 16, "depth": 3, "norm": "batch", "input_dropout": 0.7},
+]
 
 
 class ClassicModel(Model):
@@ -35,6 +45,7 @@ class ClassicModel(Model):
 
     family = "Classic"
     full_space = CLASSIC_FULL_SPACE
+    try_first = CLASSIC_FIRST_TRIALS
 
     def __init__(
         self,

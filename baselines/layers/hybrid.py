@@ -1,11 +1,15 @@
 """The parts that GT, GraphGPS and Exphormer share."""
 
+from typing import Literal
+
 import torch
 from torch import Tensor, nn
 
 from harness.baselines.layers.convolution import Convolution
 from harness.model import Graph, Linear, dropout
 from harness.model.encodings import laplacian_eigenvectors
+
+Activation = Literal["relu", "gelu"]
 
 
 class LaplacianInput(nn.Module):
@@ -28,23 +32,33 @@ class LaplacianInput(nn.Module):
 
 
 class FeedForward(nn.Module):
-    def __init__(self, width: int, rate: float) -> None:
+    def __init__(self, width: int, rate: float, activation: Activation = "relu") -> None:
         super().__init__()
-        self.rate = rate
+        self.rate, self.activation = rate, nn.ReLU() if activation == "relu" else nn.GELU()
         self.expand, self.shrink = nn.Linear(width, 2 * width), nn.Linear(2 * width, width)
 
     def forward(self, h: Tensor) -> Tensor:
-        return self.shrink(dropout(self.expand(h).relu(), self.rate, self.training))
+        return self.shrink(dropout(self.activation(self.expand(h)), self.rate, self.training))
 
 
 class HybridLayer(nn.Module):
-    """The GPS layer: a GCN beside attention, each with a residual and batch norm, then an MLP."""
+    """The GPS layer: a GCN beside attention, each with a residual and a norm, then an MLP."""
 
-    def __init__(self, graph: Graph, width: int, rate: float) -> None:
+    def __init__(
+        self,
+        graph: Graph,
+        width: int,
+        rate: float,
+        norm: bool = True,
+        activation: Activation = "relu",
+    ) -> None:
         super().__init__()
         self.rate = rate
-        self.local, self.feed = Convolution(graph, width, width), FeedForward(width, rate)
-        self.norms = nn.ModuleList(nn.BatchNorm1d(width) for _ in range(3))
+        self.local = Convolution(graph, width, width)
+        self.feed = FeedForward(width, rate, activation)
+        self.norms = nn.ModuleList(
+            nn.BatchNorm1d(width) if norm else nn.Identity() for _ in range(3)
+        )
 
     def forward(self, h: Tensor, attended: Tensor) -> Tensor:
         h = self._add(0, h, self.local(h)) + self._add(1, h, attended)

@@ -6,7 +6,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from harness.model import Choice, Integer, Uniform, dropout, take_rows
-from harness.model.space import Space
+from harness.model.space import Settings, Space
 
 Attend = Callable[[Tensor, Tensor, Tensor], Tensor]
 
@@ -22,6 +22,11 @@ TRANSFORMER_FULL_SPACE: Space = {
     "depth": Integer(1, 10, log=True),
     "heads": Choice(1, 2, 4, 8),
 }
+# Heavy dropout on the inputs alone, and hardly any regularisation.
+TRANSFORMER_FIRST_TRIALS: list[Settings] = [
+    {"dropout": 0.0, "input_dropout": 0.7, "lr": 0.005, "weight_decay": 1e-6},
+    {"width": 64, "dropout": 0.1, "input_dropout": 0.0, "lr": 0.002, "weight_decay": 1e-5},
+]
 
 
 class TransformerLayer(nn.Module):

@@ -57,7 +57,7 @@ def build_parser() -> Parser:
     add("--splits", type=int, metavar="N", help="use the first N splits")
     add("--selection", choices=["shared", "per-split"], help="tune over all splits, or each alone")
     add("--repeats", type=int, metavar="N", help="repeat each search with independent seeds")
-    add("--search", metavar="staged|race", help="default: staged")
+    add("--search", metavar="S", help="default: joint; staged and race are retired")
     add("--starts", type=comma_list, default=[], metavar="DIR,DIR", help="try their winners first")
     add("--spaces", metavar="laptop|full", help="full ones hold the authors' settings, at a cost")
     add(

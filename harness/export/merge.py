@@ -74,8 +74,6 @@ def _joined_manifest(parts: list[Results]) -> Manifest:
 
 def _conflicts(ours: Manifest, theirs: Manifest) -> list[str]:
     causes = ours.differences(theirs)
-    if ours.protocol.repeats != theirs.protocol.repeats:
-        causes.append(f"repeats {ours.protocol.repeats}, not {theirs.protocol.repeats}")
     for name in sorted(ours.datasets.keys() & theirs.datasets.keys()):
         mine, other = ours.datasets[name], theirs.datasets[name]
         causes += [f"another graph or other splits as {name}"] * (mine.hash != other.hash)
@@ -96,8 +94,8 @@ def _copy_records(part: Results, out: Path) -> None:
             shutil.copytree(source, out / name, ignore=skipped, dirs_exist_ok=True)
 
 
-def _worth(result: CellResult) -> tuple[bool, bool]:
-    return result.complete, result.origin != "copied"
+def _worth(result: CellResult) -> tuple[bool, int, bool]:
+    return result.complete, len(result.fits) if result.complete else 0, result.origin != "copied"
 
 
 def _copy_cell(part: Results, result: CellResult, store: Store) -> None:

@@ -51,7 +51,9 @@ def execute(task: Task) -> Outcome:
     except Diverged as error:
         outcome = Outcome(fit.model_copy(update={"state": "diverged", "reason": str(error)}))
     except (Exception, SystemExit) as error:
-        return Outcome(error=OUT_OF_MEMORY if is_out_of_memory(error) else own_traceback(error))
+        if is_out_of_memory(error):
+            return Outcome(error=OUT_OF_MEMORY, out_of_memory=True)
+        return Outcome(error=own_traceback(error))
     finally:
         free_card(torch.device(task.device))
     files = frozenset(loaded.scope.watcher.inputs() if loaded and loaded.scope else ())

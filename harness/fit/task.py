@@ -64,6 +64,7 @@ class Outcome:
     fit: Fit | None = None
     log_probabilities: np.ndarray | None = None
     error: str = ""
+    out_of_memory: bool = False
     first_epoch_seconds: float = 0.0
     environment: Environment | None = None
     files_read: frozenset[Path] = frozenset()

@@ -45,11 +45,6 @@ class BaseMethod:
         return None
 
     @classmethod
-    def revision_with(cls, pinned: Mapping[str, Any]) -> int:
-        """Override this to raise the revision for just the rows that pin a corrected option."""
-        return cls.revision
-
-    @classmethod
     def memory(cls, graph: Graph, settings: Mapping[str, Any]) -> float:
         """Estimate the peak bytes of training, without allocating them."""
         rows = 30 * graph.num_nodes * settings.get("depth", 2) + 5 * graph.num_features

@@ -132,3 +132,8 @@ def without_unused(settings: Settings, space: Space, defaults: Settings) -> Sett
         return isinstance(values, When) and (unused(values.setting) or not values.applies(settings))
 
     return {name: defaults[name] if unused(name) else value for name, value in settings.items()}
+
+
+def within(space: Space, settings: Mapping[str, Any]) -> Settings:
+    """Those of `settings` that `space` searches, at a value that it could try."""
+    return {name: value for name, value in settings.items() if value in space.get(name, ())}

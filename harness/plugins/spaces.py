@@ -7,9 +7,8 @@ from typing import Any, get_args
 from harness.errors import InputError, InterfaceError, unknown
 from harness.model import Choice, LogUniform, When
 from harness.model.base import BaseMethod
-from harness.model.graph import Edges, Features
-from harness.model.space import Range, Settings, Space
-from harness.plugins.identity import later_settings
+from harness.model.graph import OUR_PACKAGES, Edges, Features
+from harness.model.space import Range, Settings, Space, within
 from harness.plugins.settings import default_settings, pin
 from harness.protocol import Spaces
 
@@ -34,9 +33,19 @@ def search_space(
     space = {name: values for name, values in common.items() if name in defaults}
     space |= dict(model.space) | (dict(model.full_space) if full else {})
     _check_ranges(model.__name__, space, defaults)
-    fixed = {*pinned, *([] if directed else ["edges"])}
-    fixed |= later_settings(model) if spaces == "first" else set()
-    return {name: values for name, values in space.items() if name not in fixed}
+    fixed = set(pinned) if directed else {*pinned, "edges"}
+    space = {name: values for name, values in space.items() if name not in fixed}
+    return _without_ruled_out(space, defaults | dict(pinned))
+
+
+def _without_ruled_out(space: Space, settings: Settings) -> Space:
+    """A condition on a setting that is not searched holds in every trial, or in none."""
+    for name, values in space.items():
+        if isinstance(values, When) and values.setting not in space:
+            rest = {other: each for other, each in space.items() if other != name}
+            applies = values.applies(settings)
+            return _without_ruled_out(space | {name: values.values} if applies else rest, settings)
+    return space
 
 
 def first_trials(model: type[BaseMethod], pinned: Mapping[str, Any]) -> list[Settings]:
@@ -44,6 +53,11 @@ def first_trials(model: type[BaseMethod], pinned: Mapping[str, Any]) -> list[Set
     where, changes = f"try_first of {model.__name__}", model.try_first
     if not isinstance(changes, list | tuple) or not all(isinstance(c, dict) for c in changes):
         raise InterfaceError(f'{where} must be a list of dicts, as in [{{"lr": 0.001}}]')
+    owner = next(base for base in model.__mro__ if "try_first" in vars(base))
+    if owner.__module__.startswith(OUR_PACKAGES):
+        # A subclass may have other settings and ranges than those that ours were written for.
+        space = search_space(model, pinned, directed=True)
+        changes = [within(space, change) for change in changes]
     try:
         return [pin(model, {**change, **pinned}, where) for change in changes]
     except InputError as error:

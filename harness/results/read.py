@@ -129,8 +129,7 @@ def read_cell(
         if path in damaged:
             return CellResult(row, dataset, "incomplete", "its record is damaged")
         return CellResult(row, dataset, "not run")
-    same_model = cell.origin == "copied" or cell.identity == manifest.rows[row].identity
-    if not same_model or cell.data_hash != data.hash:
+    if manifest.has_outdated(cell):
         reason = "the model, its settings or the data changed after this cell was run"
         return CellResult(row, dataset, "outdated", reason)
     keys = [key for search in cell.searches for key in search.finals]
@@ -142,11 +141,7 @@ def read_cell(
     if (cell.trials, cell.splits) != (data.trials, data.splits):
         reason = f"run with {cell.trials} trials on {cell.splits} splits, so not comparable"
         return CellResult(row, dataset, "other budget", reason, cell, fits)
-    repeats = manifest.protocol.repeats
-    if cell.repeats > repeats:  # the later ones wait on disk, in case they are asked for again
-        searches = [search for search in cell.searches if search.repeat < repeats]
-        cell = cell.model_copy(update={"searches": searches, "repeats": repeats})
-        fits = [fit for fit in fits if fit.repeat < repeats]
+    repeats = cell.repeats
     if len(fits) < cell.splits * repeats:
         unit = "splits" if repeats == 1 else "final fits"
         reason = f"{len(fits)} of {cell.splits * repeats} {unit} finished"

@@ -12,8 +12,9 @@ from harness.table_options import TableOptions
 FORMAT = 1
 # A cell with an `origin` carries this one, so that a release that would not mark it refuses it.
 JOINED_FORMAT = 2
-# Manifests and snapshots. Their protocol names the search, spaces, repeats, metric and splits.
-NEWEST_FORMAT = 3
+# Manifests and snapshots. Their protocol names the search's revision and its starts, and their
+# cells may differ in repeats.
+NEWEST_FORMAT = 4
 
 
 def _stored_as(key: str, **options: Any) -> Any:
@@ -70,6 +71,18 @@ class DatasetInfo(_Part):
     variant: Variant | None = None
 
 
+class Start(_Part):
+    """A row's winner on another graph, and what tells whether that graph is a relative."""
+
+    row: str
+    dataset: str
+    relative_of: str  # the dataset itself, or the one that it is a variant of
+    nodes: int
+    feature_hash: str
+    homophily: float
+    settings: dict[str, Any]
+
+
 class Manifest(Record):
     format: int = NEWEST_FORMAT
     suite: str
@@ -80,6 +93,7 @@ class Manifest(Record):
     sweeps: list[str] = []
     published: bool = False
     table: TableOptions = TableOptions()
+    starts: list[Start] = []
 
     def differences(self, other: "Manifest") -> list[str]:
         """What keeps the cells of the two from standing in one table."""
@@ -88,6 +102,11 @@ class Manifest(Record):
             for name, data in self.datasets.items()
             if name in other.datasets and data.metric != other.datasets[name].metric
         ]
+
+    def has_outdated(self, cell: "Cell") -> bool:
+        """Whether the cell's model, its pinned settings or its data have changed since it ran."""
+        same_model = cell.origin == "copied" or cell.identity == self.rows[cell.row].identity
+        return not same_model or cell.data_hash != self.datasets[cell.dataset].hash
 
     def after(self, earlier: "Manifest") -> "Manifest":
         """With the earlier rows and columns first. An unchanged row keeps its stopping rules."""
@@ -101,9 +120,11 @@ class Manifest(Record):
     @model_validator(mode="before")
     @classmethod
     def _migrate(cls, stored: Any) -> Any:
-        if not isinstance(stored, dict) or stored.get("format", NEWEST_FORMAT) >= 3:
+        if not isinstance(stored, dict) or stored.get("format", NEWEST_FORMAT) >= NEWEST_FORMAT:
             return stored
-        protocol = stored["protocol"] | {"search": "race", "spaces": "first"}
+        protocol = stored["protocol"]
+        if stored["format"] < 3:  # there was one search then, and one set of spaces
+            protocol = protocol | {"search": "race", "spaces": "first"}
         return stored | {"format": NEWEST_FORMAT, "protocol": protocol}
 
 
@@ -120,7 +141,7 @@ class Fit(Record):
     split: int
     repeat: int = 0
     seed: int
-    state: Literal["ok", "diverged", "declined"] = "ok"
+    state: Literal["ok", "diverged", "declined", "out of memory"] = "ok"
     reason: str = ""
     val: float = 0.0
     epochs: int = 0
@@ -149,16 +170,33 @@ class Trial(_Part):
     estimate: float | None = None
     seconds: float = 0.0
     reason: str = ""
+    out_of_memory: bool = False
+
+
+class Winner(_Part):
+    """What a row's search chose by itself, for the other rows of its model to try."""
+
+    row: str
+    settings: dict[str, Any]
+    score: float
 
 
 class Search(_Part):
-    """One search. `finals` holds the key of the final fit on each of `splits`."""
+    """One search. `finals` holds the key of the final fit on each of `splits`.
+
+    `shared_with` names the rows whose winners were on offer to it. `stalled` lists the splits whose
+    final fit stayed near chance and was restarted, and `still_stalled` those where it did again.
+    """
 
     splits: list[int]
     repeat: int = 0
     trials: list[Trial]
     settings: dict[str, Any]
     finals: list[str]
+    own_winner: Winner | None = None
+    shared_with: list[str] = []
+    stalled: list[int] = []
+    still_stalled: list[int] = []
 
 
 class Environment(_Part):

@@ -95,7 +95,7 @@ def _fault(each: SnapshotCell, manifest: Manifest) -> str | None:
     if cell.row not in manifest.rows or cell.dataset not in manifest.datasets:
         return "is not a cell of its table"
     splits = manifest.datasets[cell.dataset].splits
-    searches = manifest.protocol.searches(splits)
+    searches = manifest.protocol.model_copy(update={"repeats": cell.repeats}).searches(splits)
     expected = [(repeat, split) for repeat, group in searches for split in group]
     if [(fit.repeat, fit.split) for fit in each.fits if fit.test is not None] != expected:
         return f"lacks a test score for each of {splits} splits"

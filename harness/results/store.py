@@ -95,7 +95,7 @@ class Store:
             content = io.BytesIO()
             np.save(content, probabilities)
             write_atomically(self.layout.probabilities(key), content.getvalue())
-        if fit.state != "declined":  # a larger machine may accept it
+        if fit.state not in ("declined", "out of memory"):  # a larger machine may manage it
             self._write(self.layout.fit(key), fit)
 
     def save_copied_cell(self, cell: Cell, fits: list[Fit]) -> None:

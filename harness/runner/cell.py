@@ -1,20 +1,20 @@
 """One cell on its way: its searches, then its final fits, each taken from disk if it is there."""
 
 from collections import deque
-from dataclasses import replace
 
 import numpy as np
 
 from harness.data.dataset import Dataset
 from harness.fit.metrics import score
 from harness.fit.task import Outcome, Task
-from harness.results.records import JOINED_FORMAT, Cell, Fit, Search, Trial
+from harness.results.records import JOINED_FORMAT, Cell, Fit, Search
 from harness.results.store import Store
 from harness.runner.plan import CellPlan
 from harness.runner.progress import Progress
 from harness.runner.reruns import note_files
-from harness.search.problem import CellEnded, Steps, WantedFit
-from harness.search.strategies import STRATEGIES
+from harness.runner.steps import choose, final_fits
+from harness.runner.winners import WinnerBoard
+from harness.search.problem import CellEnded, Steps
 
 DECIDE_THE_TRIALS = ("space", "starts", "splits", "trials")
 
@@ -22,8 +22,10 @@ DECIDE_THE_TRIALS = ("space", "starts", "splits", "trials")
 class CellRun:
     """`queue` holds the fits that no worker has taken yet."""
 
-    def __init__(self, plan: CellPlan, store: Store, progress: Progress) -> None:
-        self.plan, self.store, self.progress = plan, store, progress
+    def __init__(
+        self, plan: CellPlan, store: Store, progress: Progress, board: WinnerBoard
+    ) -> None:
+        self.plan, self.store, self.progress, self.board = plan, store, progress, board
         self.record = Cell(
             row=plan.row.name,
             dataset=plan.dataset.name,
@@ -63,7 +65,10 @@ class CellRun:
         if outcome.environment and outcome.environment not in self.record.environments:
             self.record.add_environment(outcome.environment)
             self.store.save_cell(self.record)
-        if fit := outcome.fit:
+        fit = outcome.fit
+        if outcome.out_of_memory and not task.final:  # a smaller setting may still fit
+            fit = Fit(split=task.split, seed=task.seed, state="out of memory", reason=outcome.error)
+        if fit:
             self._save(task, fit, outcome.log_probabilities)
         if self.ended:  # another of its fits has already failed
             return
@@ -83,47 +88,43 @@ class CellRun:
             self.store.save_fit(task.key, fit, np.exp(log_probabilities))
 
     def _all_steps(self) -> Steps[None]:
-        plan = self.plan
-        if plan.row.error:
-            raise CellEnded(plan.row.error)
-        for index, (repeat, splits) in enumerate(plan.protocol.searches(plan.splits)):
+        if self.plan.row.error:
+            raise CellEnded(self.plan.row.error)
+        for number, (repeat, _) in enumerate(self.plan.protocol.searches(self.plan.splits)):
             self._repeat = repeat
-            trials: list[Trial] = []
-            if plan.inherited:  # a setting that the snapshot did not know keeps its default
-                settings = plan.defaults | plan.inherited[index].settings
-            else:
-                earlier = self._earlier_searches[index : index + 1]
-                tried = [trial.settings for search in earlier for trial in search.trials]
-                problem = replace(plan.problem(splits, repeat), remembered=tried)
-                settings, trials = yield from STRATEGIES[plan.protocol.search](problem)
-            finals = [WantedFit(settings, split, final=True) for split in splits]
-            keys = [plan.task(*wanted, repeat).key for wanted in finals]
-            search = Search(
-                splits=splits, repeat=repeat, trials=trials, settings=settings, finals=keys
-            )
+            earlier = self._earlier_searches[number : number + 1]
+            remembered = [trial.settings for search in earlier for trial in search.trials]
+            search = yield from choose(self.plan, number, remembered, self.board)
             self.record.searches.append(search)
             self.store.save_cell(self.record)  # so that a partial table finds its final fits
-            for fit in (yield finals):
-                if fit.state == "declined":
-                    raise CellEnded(fit.reason, declined=True)
-                if fit.state == "diverged":
-                    raise CellEnded(f"the final fit on split {fit.split} diverged: {fit.reason}")
+            yield from final_fits(self.plan, search)
+            if search.stalled:
+                self.store.save_cell(self.record)
+
+    def wake(self) -> bool:
+        """Go on if the cell was waiting for another's winner and has it now. Say whether it did."""
+        if self.ended or self._batch:
+            return False
+        before = len(self.record.searches)
+        self._advance([])
+        return self.ended or bool(self._batch) or len(self.record.searches) > before
 
     def _stored(self, task: Task) -> Fit | None:
-        """Release 998faa2 gave a fit the same key on any device."""
         fit = self.store.stored_fit(task.key)
-        return fit if fit and fit.device.split(":")[0] == task.device.split(":")[0] else None
+        return fit if fit and self.plan.rules.can_reuse(fit, task.device) else None
 
     def _fits(self) -> list[Fit]:
         return [fit for fit in self._batch.values() if fit]
 
     def _advance(self, fits: list[Fit] | None) -> None:
-        """Go on until the cell needs a fit that is not on disk."""
+        """Go on until the cell needs a fit that is not on disk, or must wait for another cell."""
         try:
             while not self.queue:
                 batch = next(self._steps) if fits is None else self._steps.send(fits)
-                tasks = [self.plan.task(*wanted, self._repeat) for wanted in batch]
+                tasks = [self.plan.task(*wanted, repeat=self._repeat) for wanted in batch]
                 self._batch = {task.key: self._stored(task) for task in tasks}
+                if not batch:
+                    return
                 self.queue.extend(task for task in tasks if not self._batch[task.key])
                 fits = self._fits()
                 for _ in fits:
@@ -136,6 +137,7 @@ class CellRun:
     def _end(self, ending: CellEnded | None) -> None:
         self.ended = True
         self.queue.clear()
+        self.board.withdraw(self.plan)
         if ending:
             self.record.state = "declined" if ending.declined else "failed"
             self.record.reason = str(ending)

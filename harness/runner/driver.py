@@ -21,6 +21,7 @@ from harness.runner.progress import Progress, console
 from harness.runner.request import Plan, Request, plan_request
 from harness.runner.reruns import restarts, with_reruns
 from harness.runner.scheduler import run_cells
+from harness.runner.winners import WinnerBoard
 from harness.tracking.tracker import Tracker
 from harness.workers.base import Workers
 
@@ -91,7 +92,8 @@ def _drive(
         # The workers hold every core, so more threads here would only spin: the search's Gaussian
         # process would take five times as long. They close early, to free memory for the reports.
         with progress, closing(workers), one_thread():
-            if not run_cells(plan.cells, store, workers, progress, track_cell, request.deadline):
+            board, deadline = WinnerBoard(plan.cells, manifest, store), request.deadline
+            if not run_cells(plan.cells, store, board, workers, progress, track_cell, deadline):
                 progress.say("Time is up. Finished fits are kept; the same command resumes.")
         for path in store.damaged:
             progress.say(f"warning: {path} was damaged, and has been made again")

@@ -8,7 +8,7 @@ from typing import cast
 from harness.data.dataset import Dataset
 from harness.errors import InputError, unknown
 from harness.plugins.builtin import builtin_modules
-from harness.protocol import Metric
+from harness.protocol import STOPPING, Metric
 from harness.results.records import Manifest
 from harness.results.snapshot import Snapshot
 from harness.results.store import Store
@@ -46,7 +46,8 @@ def suite_of(snapshot: Snapshot, own: Suite | None) -> Suite:
 def _with_own(theirs: Suite, own: Suite) -> Suite:
     asked = theirs.protocol.updated(own.protocol.model_dump(exclude_unset=True))
     changes = theirs.protocol.differences(asked)
-    changes += [f"repeats {theirs.protocol.repeats}"] * (asked.repeats != theirs.protocol.repeats)
+    if asked.repeats != theirs.protocol.repeats:
+        changes.append(f"repeats {theirs.protocol.repeats}, which only --repeats can change")
     if "trials" in own.model_fields_set and own.trials != theirs.trials:
         changes.append(f"trials {theirs.trials}, not {own.trials}")
     if changes:
@@ -72,33 +73,37 @@ def require_same_data(snapshot: Snapshot, datasets: Sequence[Dataset]) -> None:
             )
 
 
-def inherit(snapshot: Snapshot, suite: Suite, plans: list[CellPlan]) -> list[CellPlan]:
-    """Give each plan the snapshot's splits, and its chosen settings if it has that cell."""
+def inherit(
+    snapshot: Snapshot, suite: Suite, plans: list[CellPlan], repeats: int | None
+) -> list[CellPlan]:
+    """Give each plan the snapshot's splits, and its chosen settings if it has that cell.
+
+    `repeats` beyond the snapshot's are searched here.
+    """
     chosen = {(each.cell.row, each.cell.dataset): each.cell for each in snapshot.cells}
     inherited = []
     for plan in plans:
         name, theirs = plan.row.name, snapshot.manifest.rows.get(plan.row.name)
         if theirs and theirs.built_in != plan.row.info.built_in:
             raise InputError(f"the snapshot has another model named {name!r}; rename your class")
-        if data := snapshot.manifest.datasets.get(plan.dataset.name):
+        data = snapshot.manifest.datasets.get(plan.dataset.name)
+        cell = chosen.get((name, plan.dataset.name))
+        if data:
             plan = replace(plan, splits=data.splits)
-        elif theirs and suite.row(name) == Row(base=theirs.model):
+        searches_anew = not data or (cell and (repeats or 0) > cell.repeats)
+        if searches_anew and theirs and suite.row(name) == Row(base=theirs.model):
             raise InputError(
                 f"the snapshot does not say what {name} pins, which {plan.dataset.name} needs; "
                 "give its suite file with --suite, or leave it out of --models"
             )
-        if cell := chosen.get((name, plan.dataset.name)):
+        if cell:
             for setting in (setting for search in cell.searches for setting in search.settings):
                 if setting not in plan.defaults and not plan.row.error:
                     raise unknown("setting", setting, plan.defaults, f" of {name} in the snapshot")
-            stopping = theirs.stopping.get(plan.dataset.name) if theirs else None
-            plan = replace(
-                plan,
-                space={},
-                inherited=cell.searches,
-                starts=cell.starts,
-                protocol=stopping or plan.protocol,
-            )
+            own_rule = theirs.stopping.get(plan.dataset.name) if theirs else None
+            stopping = (own_rule or plan.protocol).model_dump(include=set(STOPPING))
+            protocol = plan.protocol.updated(stopping | {"repeats": cell.repeats})
+            plan = replace(plan, inherited=cell.searches, starts=cell.starts, protocol=protocol)
         inherited.append(plan)
     return inherited
 

@@ -28,6 +28,7 @@ def manifest_of(name: str, plan: Plan) -> Manifest:
         sweeps=plan.suite.sweeps,
         published=plan.suite.published,
         table=plan.suite.table,
+        starts=plan.starts,
     )
 
 

@@ -5,16 +5,15 @@ from functools import cached_property, partial
 
 import torch
 
+from harness.compat import rules_for
 from harness.data.dataset import Dataset
 from harness.errors import InputError
 from harness.fit.task import GraphData, Supervision, Task
-from harness.fit.training import LOOP_REVISION
 from harness.model.space import Settings, Space
-from harness.plugins.identity import later_settings
-from harness.plugins.settings import default_settings, pin
-from harness.plugins.spaces import first_trials, search_space
+from harness.plugins.settings import pin
 from harness.protocol import Protocol
 from harness.results.records import Search, digest
+from harness.rules import FitInputs, Rules
 from harness.runner.rows import RowPlan
 from harness.search.problem import Problem
 from harness.studies.suite import Suite
@@ -34,31 +33,61 @@ class CellPlan:
     starts: dict[str, Settings] = field(default_factory=dict)  # by the dataset that each won on
     inherited: list[Search] = field(default_factory=list)  # a snapshot's choices, to repeat
 
+    @cached_property
+    def rules(self) -> Rules:
+        return rules_for(self.protocol)
+
+    @property
+    def is_tuned(self) -> bool:
+        return self.trials > 1 and bool(self.space)
+
     def seed_for(self, repeat: int, *purpose: str | int) -> int:
         """Independent of the model and the data, so that rows are paired split by split."""
         later = ["repeat", repeat] if repeat else []
         return int(digest(self.protocol.seed, *purpose, *later)[:7], 16)
 
     def problem(self, splits: list[int], repeat: int = 0) -> Problem:
-        val_nodes = len(self.dataset.splits[0].val)
-        seed = partial(self.seed_for, repeat, "sampler", splits[0])
-        first = [*self.try_first, *self.starts.values()]
-        return Problem(self.defaults, self.space, self.trials, splits, val_nodes, seed, first)
+        return Problem(
+            defaults=self.defaults,
+            space=self.space,
+            trials=self.trials,
+            splits=self.rules.screening_order(splits, repeat),
+            val_nodes=len(self.dataset.splits[0].val),
+            seed=partial(self.seed_for, repeat, "sampler", splits[0]),
+            try_first=[*self.try_first, *self.starts.values()],
+        )
 
     def task(
-        self, settings: Settings, split: int, final: bool, bar: float = 0.0, repeat: int = 0
+        self,
+        settings: Settings,
+        split: int,
+        final: bool,
+        bar: float = 0.0,
+        restart: int = 0,
+        repeat: int = 0,
     ) -> Task:
         data, protocol = self.dataset, self.protocol
         train, val, _ = data.splits[split]
-        seed = self.seed_for(repeat, "final" if final else "trial", split)
-        stopping = (LOOP_REVISION, protocol.max_epochs, protocol.patience, protocol.keep)
-        kind = torch.device(self.device).type
-        keyed = dict(settings.items() - self._later_defaults.items())
-        parts = [data.hash, data.metric, split, self.row.fits_identity, keyed, stopping, seed]
-        purpose = "final fit" if final else "trial"
+        purpose = "final" if final else "trial"
+        seed = self.seed_for(repeat, f"restart {restart}" if restart else purpose, split)
+        inputs = FitInputs(
+            data=data.hash,
+            metric=data.metric,
+            split=split,
+            model=self.row.fits_identity,
+            settings=settings,
+            max_epochs=protocol.max_epochs,
+            patience=protocol.patience,
+            keep=protocol.keep,
+            seed=seed,
+            final=final,
+            device_type=torch.device(self.device).type,
+            bar=bar,
+        )
+        kind = "final fit" if final else "trial"
         return Task(
-            key=digest(*parts, final, *([] if kind == "cpu" else [kind]), *([bar] if bar else [])),
-            title=f"{self.row.name} on {data.name}, {purpose} on split {split}",
+            key=self.rules.fit_key(self.row.model, inputs),
+            title=f"{self.row.name} on {data.name}, {kind} on split {split}",
             model=self.row.spec,
             identity=self.row.identity,
             reruns=self.row.reruns,
@@ -74,17 +103,12 @@ class CellPlan:
             bar=bar,
         )
 
-    @cached_property
-    def _later_defaults(self) -> Settings:
-        model = self.row.model
-        return {name: default_settings(model)[name] for name in later_settings(model)}
-
 
 def plan_cells(
     suite: Suite, rows: list[RowPlan], datasets: list[Dataset], device: str
 ) -> list[CellPlan]:
     """Cheap datasets come first, and a column is finished before the next is begun."""
-    cells = []
+    cells, rules = [], rules_for(suite.protocol)
     for dataset in sorted(datasets, key=effort):
         splits = suite.splits or len(dataset.splits)
         if splits > len(dataset.splits):
@@ -100,8 +124,8 @@ def plan_cells(
             pinned = {} if row.error else suite.resolve(row.key_in_suite, dataset.name_in_suite)[1]
             protocol = suite.protocol_of(row.key_in_suite, dataset.name_in_suite)
             defaults = pin(row.model, pinned, row.name)
-            space = search_space(row.model, pinned, dataset.directed, protocol.spaces)
-            first = first_trials(row.model, pinned)
+            space = rules.space(row.model, pinned, dataset.directed, protocol.spaces)
+            first = rules.first_trials(row.model, pinned)
             cells.append(
                 CellPlan(row, dataset, protocol, trials, splits, device, defaults, space, first)
             )

@@ -44,7 +44,7 @@ def probe(plans: list[CellPlan], pool: Workers) -> Table:
 
 def _settings_to_try(plan: CellPlan) -> list[Settings]:
     """The defaults first. A search spends most of its time on other, often larger, models."""
-    if plan.trials == 1 or not plan.space:
+    if not plan.is_tuned or plan.inherited:
         return [plan.defaults]
     problem = plan.problem([0])
     drawn = [suggest(plan.space, [], problem.seed(draw)) for draw in range(DRAWS)]

@@ -11,12 +11,9 @@ from rich.console import Console
 from harness.results.records import Cell
 from harness.runner.plan import CellPlan, effort
 from harness.search.scoring import first_splits
-from harness.search.staged import FURTHER_SPLITS
 
-# The share of its splits that the race scores a trial on, on average.
-USUAL_SHARE = 0.25
-# How many trials the staged search scores on further splits, on average.
-USUAL_FINALISTS = 2.5
+# How many further rounds of scores a search gives its best trials, in all and on average.
+USUAL_ROUNDS = 7
 
 
 def console(quiet: bool) -> Console:
@@ -90,13 +87,9 @@ class Progress:
 
 
 def expected_fits(plan: CellPlan) -> float:
-    finals = plan.splits * plan.protocol.repeats
-    if plan.trials == 1 or not plan.space:
-        return finals
-    if plan.protocol.selection == "per-split":
-        return finals * (1 + plan.trials)
-    if plan.protocol.search == "race":
-        return finals * (2 + USUAL_SHARE * (plan.trials - 1))
-    first = len(first_splits(plan.problem(list(range(plan.splits)))))
-    further = USUAL_FINALISTS * min(FURTHER_SPLITS * first, plan.splits - first)
-    return finals + plan.protocol.repeats * (plan.trials * first + further)
+    searches = plan.protocol.searches(plan.splits)
+    fits = plan.splits * plan.protocol.repeats
+    for _, splits in searches[len(plan.inherited) :] if plan.is_tuned else ():
+        first = len(first_splits(plan.problem(splits)))
+        fits += first * (plan.trials + (USUAL_ROUNDS if len(splits) > first else 0))
+    return fits

@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from pydantic import ValidationError
 
+from harness.compat import rules_for
 from harness.data.audit_report import reading_summary
 from harness.data.catalog import CATALOG
 from harness.data.dataset import Dataset
@@ -20,7 +21,8 @@ from harness.errors import InputError
 from harness.escape import file_stem
 from harness.plugins.find import ModelSpec
 from harness.protocol import invalid
-from harness.results.layout import Layout, read_manifest
+from harness.results.layout import Layout, read_manifest, read_record
+from harness.results.records import Cell, Manifest, Start
 from harness.results.snapshot import Snapshot, load_snapshot
 from harness.runner.join import inherit, require_same_data, suite_of
 from harness.runner.names import by_name, check_suite_names, check_table_names
@@ -28,7 +30,7 @@ from harness.runner.plan import CellPlan, plan_cells
 from harness.runner.progress import console
 from harness.runner.reruns import models_to_rerun
 from harness.runner.rows import plan_rows
-from harness.runner.starts import with_starts
+from harness.runner.starts import source_name, starts_in, with_starts
 from harness.studies.suite import Suite, load_suite
 from harness.workers.machine import Machine
 
@@ -76,12 +78,18 @@ class Plan:
     datasets: list[Dataset]
     cells: list[CellPlan]
     rerun: set[str]
+    starts: list[Start]
 
 
 def plan_request(request: Request) -> Plan:
+    earlier = read_manifest(Layout(request.folder), [])
     suite = _suite(request)
-    if earlier := read_manifest(Layout(request.folder), []):
+    named_repeats = request.overrides.get("repeats") is not None or (
+        not request.snapshot and "repeats" in suite.protocol.model_fields_set
+    )
+    if earlier:
         suite = suite.model_copy(update={"protocol": suite.protocol.continuing(earlier.protocol)})
+    suite, starts = _with_starts(suite, request, earlier)
     models = suite.models if request.models is None else request.models
     specs = suite.datasets if request.datasets is None else request.datasets
     for kind, chosen in (("models", models), ("datasets", specs)):
@@ -102,11 +110,15 @@ def plan_request(request: Request) -> Plan:
     cells = plan_cells(suite, rows, datasets, request.machine.devices[0])
     if not cells:
         raise InputError("the suite's `only` keeps every model off these datasets; name others")
-    if request.starts:
-        cells = with_starts(cells, [load_snapshot(Path(each)) for each in request.starts])
+    cells = with_starts(cells, starts) if starts else cells
     if request.snapshot:
         require_same_data(request.snapshot, datasets)
-        cells = inherit(request.snapshot, suite, cells)
+        cells = inherit(request.snapshot, suite, cells, request.overrides.get("repeats"))
+    cells = [_as_in_folder(cell, request, named_repeats) for cell in cells]
+    table = earlier or (request.snapshot and request.snapshot.manifest)
+    if table and request.models is not None:  # more repeats for some rows leave the others be
+        protocol = suite.protocol.updated({"repeats": table.protocol.repeats})
+        suite = suite.model_copy(update={"protocol": protocol})
     for own in (each for each in datasets if not (each.citation or each.variant)):
         console(request.quiet).print(reading_summary(own))
     used = {cell.dataset.name for cell in cells}
@@ -116,14 +128,45 @@ def plan_request(request: Request) -> Plan:
         [each for each in datasets if each.name in used],
         cells,
         rerun,
+        starts if suite.protocol.starts else [],
     )
+
+
+def _with_starts(
+    suite: Suite, request: Request, earlier: Manifest | None
+) -> tuple[Suite, list[Start]]:
+    """A folder or snapshot keeps its starts, so they need be named only once."""
+    table = request.snapshot.manifest if request.snapshot else earlier
+    if not request.starts:
+        return suite, table.starts if table else []
+    sources = [load_snapshot(Path(each)) for each in request.starts]
+    if rules_for(suite.protocol).records_starts:
+        protocol = suite.protocol.updated({"starts": sorted(map(source_name, sources))})
+        if request.snapshot and protocol.starts != suite.protocol.starts:
+            raise InputError("--from fixes the protocol and the budget; leave out --starts")
+        suite = suite.model_copy(update={"protocol": protocol})
+    return suite, starts_in(sources)
+
+
+def _as_in_folder(plan: CellPlan, request: Request, named_repeats: bool) -> CellPlan:
+    """A cell keeps the repeats and the starts that it has, unless others are named."""
+    path = Layout(request.folder).cell(plan.row.name, plan.dataset.name)
+    stored = read_record(Cell, path, [])
+    repeats = request.overrides.get("repeats")
+    if stored and not named_repeats:
+        repeats = stored.repeats
+    if repeats:
+        plan = replace(plan, protocol=plan.protocol.updated({"repeats": repeats}))
+    if stored and not request.starts and not plan.rules.records_starts:
+        plan = replace(plan, starts=stored.starts)
+    return plan
 
 
 def _suite(request: Request) -> Suite:
     given = {key: value for key, value in request.overrides.items() if value is not None}
     if not request.snapshot:
         return _with_overrides(load_suite(request.suite or DEFAULT_SUITE), given)
-    for name in given:
+    for name in given.keys() - {"repeats"}:
         flag = f"--{name.replace('_', '-')}"
         raise InputError(f"--from fixes the protocol and the budget; leave out {flag}")
     read = Path(str(request.from_results)).expanduser().resolve()
@@ -134,7 +177,7 @@ def _suite(request: Request) -> Suite:
     own = [name for name in suite.datasets if name not in CATALOG]
     if own and request.datasets is None and not (own_suite and own_suite.datasets):
         raise InputError(f"{own[0]} is not a built-in dataset; give its path with --datasets")
-    return suite
+    return _with_overrides(suite, given) if given else suite
 
 
 def _with_overrides(suite: Suite, given: dict[str, Any]) -> Suite:

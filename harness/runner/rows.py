@@ -4,12 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from harness.compat import rules_for
 from harness.errors import InputError, InterfaceError, unknown
 from harness.model import Model
 from harness.model.base import BaseMethod
 from harness.plugins.builtin import builtin_modules
 from harness.plugins.find import ModelSpec, load_model, model_name
-from harness.plugins.identity import identity, pinned_identity, source_files
+from harness.plugins.identity import identity, source_files
 from harness.plugins.settings import pin
 from harness.plugins.spaces import check_declarations
 from harness.plugins.tracebacks import own_traceback
@@ -84,7 +85,8 @@ def _plan_row(suite: Suite, model: ModelSpec, datasets: list[str]) -> RowPlan:
     runs_on = [name for name in datasets if row.only is None or name in row.only]
     ruled = [name for name in runs_on if row.training or name in row.training_on]
     own_identity = identity(spec, loaded)
-    fits_identity = pinned_identity(own_identity, loaded.model, [everywhere, *pinned.values()])
+    pins = [everywhere, *pinned.values()]
+    fits_identity = rules_for(suite.protocol).row_identity(own_identity, loaded.model, pins)
     info = RowInfo(
         model=model_name(spec),
         identity=digest(fits_identity, everywhere, pinned, *rules),

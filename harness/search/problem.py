@@ -9,12 +9,15 @@ from dataclasses import dataclass
 from typing import NamedTuple, TypeVar
 
 from harness.model.space import Settings, Space, without_unused
-from harness.results.records import Fit
+from harness.results.records import Fit, Trial
 
 
 @dataclass(frozen=True)
 class Problem:
-    """Choose settings on the validation nodes of `splits`. `seed` gives each trial its own."""
+    """Choose settings on the validation nodes of `splits`, in that order.
+
+    `seed` gives each trial its own.
+    """
 
     defaults: Settings
     space: Space
@@ -34,10 +37,12 @@ class WantedFit(NamedTuple):
     split: int
     final: bool = False
     bar: float = 0.0  # it may give up once this score is out of its reach
+    restart: int = 0  # each gives a final fit another seed
 
 
 Result = TypeVar("Result")
 Steps = Generator[list[WantedFit], list[Fit], Result]
+Strategy = Callable[[Problem], Steps[tuple[Settings, list[Trial]]]]
 
 
 class CellEnded(Exception):

@@ -26,6 +26,7 @@ def score(
             raise CellEnded(fit.reason, declined=True)
         if fit.state != "ok":
             trial.state, trial.reason, trial.estimate = "failed", fit.reason, None
+            trial.out_of_memory = fit.state == "out of memory"
             return
         trial.scores.append(fit.val)
         trial.seconds += fit.seconds

@@ -100,7 +100,10 @@ class Pool:
             if attempt < ATTEMPTS:
                 self.submit(task, attempt + 1)
             else:
-                yield task, Outcome(error=_cause_of_death(error))
+                yield (
+                    task,
+                    Outcome(error=_cause_of_death(error), out_of_memory="SIGKILL" in str(error)),
+                )
         for future, (worker, task, _) in list(self._busy.items()):
             if time.monotonic() - worker.busy_since > self.fit_seconds and not future.done():
                 del self._busy[future]

@@ -6,7 +6,7 @@ from typing import Any
 
 from torch import Tensor
 
-from harness.model import Choice, Graph, LogUniform, Model, Uniform, dropout
+from harness.model import Choice, Graph, LogUniform, Model, Uniform, When, dropout
 from harness.model.hops import cap_note, shell_entries
 from harness.model.token_table import TokenTable, batch_note, batch_size_for, token_bytes
 from heterpos import theory
@@ -29,9 +29,9 @@ class MPformerModel(Model):
         "dropout": Uniform(0.0, 0.7),
         "feature_dropout": Uniform(0.0, 0.8),
         "hops": Choice(1, 2, 3),
-        "c": LogUniform(0.1, 10.0),
-        "frequencies": Choice("paper", "transformer"),
-        "start": Choice("random", "identity"),
+        "c": When("encoding", "heterpos", LogUniform(0.1, 10.0)),
+        "frequencies": When("encoding", "heterpos", Choice("paper", "transformer")),
+        "start": When("encoding", ["heterpos", "hop-weights"], Choice("random", "identity")),
         "readout": Choice("own", "mean", "concat"),
     }
     full_space = {
@@ -39,6 +39,17 @@ class MPformerModel(Model):
         "depth": Choice(1, 2),
         "heads": Choice(1, 2, 4),
     }
+    try_first = [  # both read every hop: one drops only features, and one follows the direction
+        {"readout": "concat", "dropout": 0.0, "feature_dropout": 0.75, "weight_decay": 1e-6},
+        {
+            "readout": "concat",
+            "width": 32,
+            "hops": 1,
+            "edges": "outgoing",
+            "start": "identity",
+            "weight_decay": 1e-6,
+        },
+    ]
 
     def __init__(
         self,
@@ -112,10 +123,6 @@ class MPformerModel(Model):
         if self.batch_size and len(train_nodes) > self.batch_size:
             return {}  # the bounds need every training node's tokens at once
         return theory.measure(self.network, self._tokens(train_nodes))
-
-    @classmethod
-    def revision_with(cls, pinned: Mapping[str, Any]) -> int:
-        return cls.revision + (pinned.get("encoding") == "laplacian")  # its solver is at revision 2
 
     @classmethod
     def memory(cls, graph: Graph, settings: Mapping[str, Any]) -> float:

@@ -37,6 +37,10 @@ class MPformerPlus(Model):
     }
     full_space = {"width": Choice(32, 64, 128, 256)}
     defaults = {"edges": "outgoing", "features": "row"}
+    try_first = [  # for graphs where a node's own features tell much, and where they tell most
+        {"own_gate": 1.0, "edges": "undirected", "feature_dropout": 0.7},
+        {"own_gate": 5.0, "hops": 1, "weight_decay": 3e-3},
+    ]
     gates: Tensor
 
     def __init__(

@@ -16,7 +16,11 @@ METRICS = {
     "average_precision": "average precision",
 }
 KEPT = {"metric": "best validation score", "loss": "lowest validation loss", "last": "last epoch"}
-SEARCHES = {"race": "TPE with early dropping", "staged": "the staged search"}
+SEARCHES = {
+    "joint": "the joint search",
+    "race": "TPE with early dropping",
+    "staged": "the staged search",
+}
 SPACES = {
     "laptop": "laptop-sized spaces",
     "full": "the full spaces",

@@ -5,14 +5,14 @@ import pytest
 import torch
 from threadpoolctl import threadpool_info, threadpool_limits
 
+from harness.compat.moves import alternatives, other_way
+from harness.compat.staged import staged
 from harness.fit.execute import execute
 from harness.model import Choice, Integer, LogUniform, Uniform, When
 from harness.results.read import load_results
 from harness.results.records import Fit
 from harness.runner.request import Request, plan_request
-from harness.search.moves import alternatives, other_way
 from harness.search.problem import Problem
-from harness.search.staged import staged
 from tests.helpers import FIXTURES, assert_one_line_error, scores
 
 DEFAULTS = {"edges": "undirected", "features": "raw", "x": 0.1}
@@ -81,7 +81,7 @@ def test_the_other_way_is_the_near_side_if_there_is_room(values, now, moved):
 
 @pytest.mark.parametrize(("slope", "third"), [(40, 0.0), (1, 0.1)])
 def test_a_number_moves_the_other_way_only_after_a_clear_loss(monkeypatch, slope, third):
-    monkeypatch.setattr("harness.search.staged.suggest_by_gp", lambda *_: {})
+    monkeypatch.setattr("harness.compat.staged.suggest_by_gp", lambda *_: {})
     _, trials, _ = searched(lambda each, _: 80 - slope * each["x"], 3, {"x": Choice(0.0, 0.1, 1.0)})
     assert [trial.settings["x"] for trial in trials] == [0.1, 1.0, third]
 
@@ -126,7 +126,7 @@ def test_it_resumes_without_the_process_and_never_mixes_with_the_race(run, monke
     options = ["--models", "sgc", "--trials", 9]
     assert "the staged search" in " ".join(run(*options).out.split())
     before = scores()
-    monkeypatch.setattr("harness.search.staged.suggest_by_gp", None)
+    monkeypatch.setattr("harness.compat.staged.suggest_by_gp", None)
     assert "0 fits computed" in run(*options).err and scores().equals(before)
     assert_one_line_error(run(*options, "--search", "race"), "search staged, not race")
 
@@ -172,7 +172,7 @@ def test_a_run_searches_on_one_thread_and_gives_the_others_back(run, monkeypatch
 
     seen = set()
     monkeypatch.setattr(
-        "harness.search.staged.suggest_by_gp", lambda *_: seen.update(threads()) or {}
+        "harness.compat.staged.suggest_by_gp", lambda *_: seen.update(threads()) or {}
     )
     with threadpool_limits(2, "blas"):
         torch.set_num_threads(2)

@@ -1,11 +1,11 @@
-"""The staged search: move one setting at a time, go on by a Gaussian process, compare the best."""
+"""The search of 0.2: move one setting at a time, go on by a Gaussian process, compare the best."""
 
 from collections.abc import Iterator
 from statistics import fmean
 
+from harness.compat.moves import Moves, alternatives, in_order, other_way
 from harness.model.space import Settings
 from harness.results.records import Trial
-from harness.search.moves import Moves, alternatives, in_order, other_way
 from harness.search.problem import Problem, Steps
 from harness.search.sampling import suggest, suggest_by_gp
 from harness.search.scoring import all_failed, first_splits, score, standard_error
@@ -71,8 +71,7 @@ def _ranked(trials: list[Trial]) -> list[Trial]:
 def _compare(problem: Problem, trials: list[Trial]) -> Steps[Trial]:
     """Score the close ones on further splits. A sole survivor needs no more."""
     done = len(first_splits(problem))
-    distinct = {repr(trial.settings): trial for trial in reversed(_ranked(trials))}
-    left = _close(_ranked([*distinct.values()][::-1]), problem.val_nodes)[:FINALISTS]
+    left = _close(_ranked(_distinct(trials)), problem.val_nodes)[:FINALISTS]
     for start in range(done, min(done * (1 + FURTHER_SPLITS), len(problem.splits)), done):
         if len(left) > 1:
             for trial in left:
@@ -88,6 +87,14 @@ def _compare(problem: Problem, trials: list[Trial]) -> Steps[Trial]:
             trial.estimate = fmean(left[0].scores) - max(gap, 0)
             trial.state = "complete" if any(trial is each for each in left) else "dropped"
     return left[0]
+
+
+def _distinct(trials: list[Trial]) -> list[Trial]:
+    """The best trial of each setting. It takes the place of the worst, which decides any tie."""
+    distinct: dict[str, Trial] = {}
+    for trial in reversed(_ranked(trials)):
+        distinct[repr(trial.settings)] = trial
+    return list(reversed(distinct.values()))
 
 
 def _close(ranked: list[Trial], nodes: int) -> list[Trial]:

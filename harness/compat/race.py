@@ -1,22 +1,19 @@
-"""The race: TPE proposes trials, and the promising ones are scored on more and more splits."""
+"""The search of 0.1: TPE proposes trials, and promising ones are scored on more and more splits."""
 
 import math
-from collections.abc import Callable
 from statistics import fmean
 
-from harness.model.space import Settings, Space
+from harness.model.space import Settings
 from harness.results.records import Trial
 from harness.search.problem import Problem, Steps
 from harness.search.sampling import suggest
 from harness.search.scoring import all_failed, first_splits, score
 
-Sampler = Callable[[Space, list[Trial], int], Settings]
-
 # How far a trial may trail the best, in standard errors of the score, before it is dropped.
 TOLERANCE = 0.5
 
 
-def race(problem: Problem, sampler: Sampler = suggest) -> Steps[tuple[Settings, list[Trial]]]:
+def race(problem: Problem) -> Steps[tuple[Settings, list[Trial]]]:
     """Return the winner's settings, and all trials.
 
     Every trial gets a first score before any is finished, so that no fits go into a trial that
@@ -30,7 +27,7 @@ def race(problem: Problem, sampler: Sampler = suggest) -> Steps[tuple[Settings, 
         if number < len(given):
             proposed = given[number]
         else:
-            proposed = sampler(problem.space, trials, problem.seed(number))
+            proposed = suggest(problem.space, trials, problem.seed(number))
         trials.append(Trial(settings=problem.completed(proposed), state="complete", scores=[]))
         yield from score(trials[-1], first_splits(problem), is_default=not number)
     best = yield from _finish(trials, problem.splits, problem.val_nodes)
