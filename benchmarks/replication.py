@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from harness.errors import ResultsError
-from harness.reports.statistics import paired_difference
+from harness.reports.statistics import Scores, paired_difference
 from harness.results.snapshot import open_results
 
 
@@ -20,7 +20,9 @@ def false_alarms(replicates: np.ndarray, size: int, test_to_train: float) -> lis
     """For each pair of disjoint groups of `size` repeats, whether they were told apart."""
     groups = combinations(range(len(replicates)), size)
     return [
-        paired_difference(replicates[[*a]], replicates[[*b]], test_to_train).excludes_zero
+        paired_difference(
+            Scores(replicates[[*a]]), Scores(replicates[[*b]]), test_to_train
+        ).excludes_zero
         for a, b in combinations(groups, 2)
         if not set(a) & set(b)
     ]

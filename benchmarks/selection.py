@@ -6,7 +6,7 @@ from statistics import fmean
 
 from harness.errors import ResultsError
 from harness.reports.render import to_markdown
-from harness.reports.statistics import paired_difference
+from harness.reports.statistics import Scores, paired_difference
 from harness.reports.table import Table, counted, entries
 from harness.results.read import Results
 from harness.results.snapshot import open_results
@@ -26,7 +26,9 @@ def selection_table(shared: Results, per_split: Results) -> Table:
         data = per_split.manifest.datasets[cell.dataset]
         if not other or not other.complete or shared.manifest.datasets[cell.dataset] != data:
             raise ResultsError(f"run {cell.row} on {cell.dataset} under both rules, at one budget")
-        found = paired_difference(other.replicates, cell.replicates, data.test_to_train)
+        found = paired_difference(
+            Scores(other.replicates), Scores(cell.replicates), data.test_to_train
+        )
         differences.append(found.mean)
         budgets.add(counted(data.trials, "trial"))
         means = (f"{fmean(each.scores):.2f}" for each in (other, cell))

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from harness import escape
 from harness.results.read import Results
-from harness.results.records import RowInfo, digest
+from harness.results.records import Manifest, RowInfo, digest
 
 TIE_TESTS = ("hsu1984", "nadeau2003")
 # "Kipf and Welling 2017" and "prepared by Pei et al. 2020" give the keys kipf2017 and pei2020.
@@ -22,7 +22,7 @@ def bibliography(results: Results) -> str:
     manifest, users = results.manifest, {key: ["the test for ties"] for key in TIE_TESTS}
     entries = dict(known_entries())
     for name, row in manifest.rows.items():
-        for key in keys_of(row):
+        for key in keys_of(row, manifest):
             users.setdefault(key, []).append(name)
             entries.setdefault(key, _own_entry(key, row.citation))
     for name, data in manifest.datasets.items():
@@ -31,10 +31,16 @@ def bibliography(results: Results) -> str:
     return "\n".join(f"% {_comment(names)}\n{entries[key]}\n" for key, names in users.items())
 
 
-def keys_of(row: RowInfo) -> list[str]:
+def keys_of(row: RowInfo, manifest: Manifest) -> list[str]:
+    """A user's entry keeps its key, unless another entry has that key too."""
     if row.built_in or not row.citation:
         return citation_keys(row.citation)
-    return [_bibtex_key(row.citation) or f"model-{digest(row.citation)[:6]}"]
+    key = _bibtex_key(row.citation)
+    others = [each.citation for each in manifest.rows.values() if each.citation != row.citation]
+    taken = {each.lower() for each in (*known_entries(), *map(_bibtex_key, others)) if each}
+    if key and key.lower() not in taken:
+        return [key]
+    return [f"{key or 'model'}-{digest(row.citation)[:6]}"]
 
 
 def _bibtex_key(citation: str) -> str | None:
@@ -46,7 +52,8 @@ def _bibtex_key(citation: str) -> str | None:
 
 def _own_entry(key: str, citation: str) -> str:
     if _bibtex_key(citation):
-        return textwrap.dedent(citation).strip()
+        entry = textwrap.dedent(citation).strip()
+        return entry[: entry.index("{") + 1] + key + entry[entry.index(",") :]
     # BibTeX counts escaped braces too, so an odd one would end the entry.
     note = escape.latex(citation.replace("{", "(").replace("}", ")"))
     return f"@misc{{{key},\n  key = {{{key}}},\n  note = {{{note}}},\n}}"

@@ -2,10 +2,11 @@
 
 import json
 
+import numpy as np
 import pandas as pd
 
 from harness import escape
-from harness.reports.statistics import Contenders, Difference, contenders, paired_difference
+from harness.reports.statistics import Contenders, Difference, Scores, contenders, paired_difference
 from harness.results.read import CellResult, Results
 from harness.results.records import FORMAT
 
@@ -40,14 +41,19 @@ def comparable_means(results: Results) -> pd.DataFrame:
     return pd.DataFrame.from_dict(means, orient="index", columns=datasets)
 
 
-def column_contenders(results: Results, dataset: str) -> Contenders | None:
-    replicates = {cell.row: cell.replicates for cell in results.column(dataset) if cell.complete}
-    return contenders(replicates, results.manifest.datasets[dataset].test_to_train)
+def scores_of(cell: CellResult) -> Scores:
+    blocks = [fit.test_without_block for fit in cell.fits]
+    return Scores(cell.replicates, np.mean(blocks, axis=0) if all(blocks) else ())
+
+
+def column_contenders(results: Results, dataset: str) -> Contenders:
+    scores = {cell.row: scores_of(cell) for cell in results.column(dataset) if cell.complete}
+    return contenders(scores, results.manifest.datasets[dataset].test_to_train)
 
 
 def cell_difference(results: Results, first: CellResult, second: CellResult) -> Difference:
     ratio = results.manifest.datasets[first.dataset].test_to_train
-    return paired_difference(first.replicates, second.replicates, ratio)
+    return paired_difference(scores_of(first), scores_of(second), ratio)
 
 
 def results_csv(results: Results) -> str:

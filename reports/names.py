@@ -42,7 +42,7 @@ def for_paper(table: Table, manifest: Manifest) -> Table:
     def shown(entry: Entry) -> Entry:
         row = manifest.rows.get(entry.text)
         # A row that is made from another model is that model's ablation, and cites nothing.
-        cites = keys_of(row) if cited and row and row.model == entry.text else []
+        cites = keys_of(row, manifest) if cited and row and row.model == entry.text else []
         raw = options.names_latex.get(entry.text, "")
         return replace(entry, text=names.get(entry.text, entry.text), latex=raw, cites=tuple(cites))
 

@@ -58,12 +58,11 @@ def html_page(results: Results, tables: list[Table], figures: list[Picture]) -> 
     manifest = results.manifest
     environment = Environment(autoescape=True, trim_blocks=True, undefined=StrictUndefined)
     source = Path(__file__).with_suffix(".html").read_text(encoding="utf-8")
-    tuned = any(data.trials > 1 for data in manifest.datasets.values())
     return environment.from_string(source).render(
         title=manifest.suite,
         titles={"tables": TABLES, "figures": FIGURES},
         verdicts=verdicts(results),
-        one_search=tuned and manifest.protocol.repeats == 1,
+        one_search=any(cell.searched_once for cell in results.complete()),
         tables=tables,
         figures=figures,
     )

@@ -1,10 +1,11 @@
 """Comparisons of models: over splits that share nodes, over searches, and over datasets.
 
 A model's replicates on one dataset are its scores as [repeats, splits]. A plain list is one repeat.
+docs/protocol.md says which variances a verdict counts, and why.
 """
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from itertools import combinations
@@ -17,6 +18,8 @@ from scipy import optimize, stats
 ALPHA = 0.05
 # A variance below this, in squared points, is only rounding.
 NO_VARIANCE = 1e-18
+# With fewer, the splits' own spread says next to nothing, and a verdict is about these very splits.
+FEWEST_SPLITS = 3
 
 
 class Variance(NamedTuple):
@@ -59,48 +62,115 @@ def _variance(values: np.ndarray) -> float:
     return float(values.var(ddof=1)) if len(values) > 1 else 0.0
 
 
-def _of_splits(first: np.ndarray, second: np.ndarray, test_to_train: float) -> Variance:
+class Scores:
+    """A model's replicates, and its mean score with each block of test nodes left out in turn."""
+
+    def __init__(self, replicates: ArrayLike, without_block: ArrayLike = ()) -> None:
+        self.replicates, self.without_block = np.atleast_2d(replicates), np.asarray(without_block)
+        self.repeats, self.splits = self.replicates.shape
+        self.mean = float(self.replicates.mean())
+
+
+def _why_no_verdict(models: Sequence[Scores]) -> str | None:
+    if len(models) < 2:
+        return "that takes two models"
+    if models[0].splits < FEWEST_SPLITS:
+        if all(model.repeats < 2 for model in models):
+            return f"that takes {FEWEST_SPLITS} splits, or two repeats"
+        if not all(model.without_block.size for model in models):
+            return "the luck of the test nodes is not known; a run here would record it"
+    return None
+
+
+def _of_data(first: Scores, second: Scores, test_to_train: float) -> list[Variance]:
+    """What the draw of training and test nodes adds to the variance of the mean difference."""
+    has_blocks = first.without_block.size and second.without_block.size
+    if first.splits < FEWEST_SPLITS:
+        return [_of_test_nodes(first, second)]
+    if test_to_train > 1 and has_blocks:
+        # The splits share most test nodes and few training nodes, so the two change places.
+        return [_of_splits(first, second, 1 / test_to_train), _of_test_nodes(first, second)]
+    return [_of_splits(first, second, test_to_train)]
+
+
+def _of_splits(first: Scores, second: Scores, overlap: float) -> Variance:
     """Overlapping splits are not independent, so the variance of their mean is not s² / k but
-    s² (1 / k + test size / training size) (Nadeau and Bengio 2003).
+    s² (1 / k + overlap), where overlap is test size / training size (Nadeau and Bengio 2003).
 
     Repeats show how much of s² is the fits' own noise, which overlap does not correlate.
     """
-    by_split = first.mean(axis=0) - second.mean(axis=0)
-    noise = sum(luck(scores).fits / len(scores) for scores in (first, second))
+    by_split = first.replicates.mean(axis=0) - second.replicates.mean(axis=0)
+    noise = sum(luck(each.replicates).fits / each.repeats for each in (first, second))
     observed = _variance(by_split)
     shared = max(observed - noise, 0.0)
-    return Variance(observed / len(by_split) + shared * test_to_train, len(by_split) - 1)
+    return Variance(observed / len(by_split) + shared * overlap, len(by_split) - 1)
 
 
-def _of_search(scores: np.ndarray) -> Variance:
-    return Variance(luck(scores).search / len(scores), len(scores) - 1)
+def _of_test_nodes(first: Scores, second: Scores) -> Variance:
+    """The jackknife over blocks of test nodes."""
+    differences = first.without_block - second.without_block
+    blocks = len(differences)
+    return Variance((blocks - 1) * float(differences.var()), blocks - 1)
+
+
+def _of_one_repeat(models: Sequence[Scores]) -> Variance:
+    """The variance between the repeats of a model, pooled over those that have several."""
+    repeated = [model for model in models if model.repeats > 1]
+    parts = []
+    for model in repeated:
+        if model.splits < FEWEST_SPLITS:  # the fits' noise is then counted nowhere else
+            value = _variance(model.replicates.mean(axis=1))
+        else:
+            value = luck(model.replicates).search
+        parts.append(Variance(value / len(repeated), model.repeats - 1))
+    return total(*parts)
+
+
+def _of_repeats(first: Scores, second: Scores) -> list[Variance]:
+    """A model with one repeat is taken to vary as much as the other does."""
+    if min(first.repeats, second.repeats) > 1:
+        return [_scaled(_of_one_repeat([each]), 1 / each.repeats) for each in (first, second)]
+    return [_scaled(_of_one_repeat([first, second]), 1 / first.repeats + 1 / second.repeats)]
+
+
+def _scaled(variance: Variance, factor: float) -> Variance:
+    return Variance(variance.value * factor, variance.freedom)
 
 
 @dataclass(frozen=True)
 class Difference:
-    """Without a verdict, from one split or from scores that never vary, the interval is endless."""
+    """Without a verdict the interval is endless, and `why_no_verdict` says why."""
 
     mean: float
     low: float = -math.inf
     high: float = math.inf
     p: float = 1.0
+    why_no_verdict: str = ""
 
     @property
     def has_verdict(self) -> bool:
-        return math.isfinite(self.low)
+        return not self.why_no_verdict
 
     @property
     def excludes_zero(self) -> bool:
         return self.low > 0 or self.high < 0
 
 
-def paired_difference(first: ArrayLike, second: ArrayLike, test_to_train: float) -> Difference:
-    """`first - second`, paired by split, with the variance of the splits and of both searches."""
-    a, b = np.atleast_2d(first), np.atleast_2d(second)
-    mean = float(a.mean() - b.mean())
-    variance = total(_of_splits(a, b, test_to_train), _of_search(a), _of_search(b))
-    if a.shape[1] < 2 or not variance.value:
-        return Difference(mean)
+def difference_variance(first: Scores, second: Scores, test_to_train: float) -> Variance:
+    return total(*_of_data(first, second, test_to_train), *_of_repeats(first, second))
+
+
+def paired_difference(first: Scores, second: Scores, test_to_train: float) -> Difference:
+    """`first - second`, paired by split, with the variance of the data and of both searches."""
+    mean = first.mean - second.mean
+    if reason := _why_no_verdict([first, second]):
+        return Difference(mean, why_no_verdict=reason)
+    return t_test(mean, difference_variance(first, second, test_to_train))
+
+
+def t_test(mean: float, variance: Variance) -> Difference:
+    if not variance.value:
+        return Difference(mean, why_no_verdict="the difference never varies")
     error = math.sqrt(variance.value)
     margin = float(stats.t.isf(ALPHA / 2, variance.freedom)) * error
     p = 2 * stats.t.sf(abs(mean) / error, variance.freedom)
@@ -112,35 +182,37 @@ class Contenders:
     """The models that could be the best, and the smallest gap that could rule one out."""
 
     models: set[str]
-    detectable: float
+    detectable: float = math.inf
+    why_no_verdict: str = ""
 
 
-def contenders(replicates: Mapping[str, ArrayLike], test_to_train: float) -> Contenders | None:
-    """Hsu's multiple comparisons with the best. None if the scores allow no verdict.
+def contenders(scores: Mapping[str, Scores], test_to_train: float) -> Contenders:
+    """Hsu's multiple comparisons with the best.
 
     It pools the pairs' variances, which is unfair to a model that varies more than the others. So a
     model is ruled out only by a rival whose lead is also clear in their own paired test.
     """
-    scores = {model: np.atleast_2d(each) for model, each in replicates.items()}
-    rivals = len(scores) - 1
-    if rivals < 1 or (splits := next(iter(scores.values())).shape[1]) < 2:
-        return None
-    of_pairs = [_of_splits(a, b, test_to_train).value for a, b in combinations(scores.values(), 2)]
-    of_searches = total(*map(_of_search, scores.values()))
-    pooled = total(
-        Variance(float(np.mean(of_pairs)), rivals * (splits - 1)),
-        Variance(2 * of_searches.value / len(scores), of_searches.freedom),
-    )
-    if not pooled.value:
-        return None
-    gap = dunnett(rivals, max(math.floor(pooled.freedom + 1e-9), 1)) * math.sqrt(pooled.value)
-    means = {model: each.mean() for model, each in scores.items()}
+    models, rivals = list(scores.values()), len(scores) - 1
+    if reason := _why_no_verdict(models):
+        return Contenders(set(scores), why_no_verdict=reason)
+    of_pairs = [total(*_of_data(a, b, test_to_train)) for a, b in combinations(models, 2)]
+    freedom = rivals * max(pair.freedom for pair in of_pairs)
+    of_data = Variance(float(np.mean([pair.value for pair in of_pairs])), freedom)
+    of_one_repeat = _of_one_repeat(models)
+    if not total(of_data, of_one_repeat).value:
+        return Contenders(set(scores), why_no_verdict="the differences never vary")
 
-    def is_beaten(model: str) -> bool:
-        ahead = (scores[rival] for rival in scores if means[rival] - means[model] > gap)
-        return any(paired_difference(each, scores[model], test_to_train).low > 0 for each in ahead)
+    def gap(first: Scores, second: Scores) -> float:
+        pooled = total(of_data, _scaled(of_one_repeat, 1 / first.repeats + 1 / second.repeats))
+        critical = dunnett(rivals, max(math.floor(pooled.freedom + 1e-9), 1))
+        return critical * math.sqrt(pooled.value)
 
-    return Contenders({model for model in scores if not is_beaten(model)}, gap)
+    def beats(rival: Scores, model: Scores) -> bool:
+        is_far_ahead = rival.mean - model.mean > gap(rival, model)
+        return is_far_ahead and paired_difference(rival, model, test_to_train).low > 0
+
+    kept = {name for name in scores if not any(beats(each, scores[name]) for each in models)}
+    return Contenders(kept, min(gap(a, b) for a, b in combinations(models, 2)))
 
 
 @cache

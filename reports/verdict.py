@@ -2,53 +2,86 @@
 
 from statistics import fmean
 
-from harness.reports.frames import cell_difference, column_contenders
+from harness.reports.frames import column_contenders
 from harness.reports.names import display_names
-from harness.reports.tables.labels import METRICS
+from harness.reports.statistics import Contenders
+from harness.reports.tables.labels import METRICS, subset
+from harness.reports.tables.search_notes import how_to_confirm, is_unsettled
 from harness.results.read import CellResult, Results
 
 NAMES_SHOWN = 4
+# The rows that a confirmation repeats, beside the user's own.
+NEAREST_RIVALS = 3
 
 
 def verdicts(results: Results) -> dict[str, list[str]]:
-    """Sentences, by the dataset's display name."""
+    """Sentences, by the dataset's display name. All of them rest on the main table's tie mark."""
     names = display_names(results.manifest)
     return {names[name]: _verdict(results, name, names) for name in results.manifest.datasets}
 
 
 def _verdict(results: Results, dataset: str, names: dict[str, str]) -> list[str]:
     column = results.column(dataset)
-    cells = sorted((c for c in column if c.complete), key=lambda cell: -fmean(cell.scores))
-    if not cells:
+    ranked = sorted((c for c in column if c.complete), key=lambda cell: -fmean(cell.scores))
+    if not ranked:
         return ["No model has finished."]
-    leader, found = cells[0], column_contenders(results, dataset)
-    metric = METRICS[results.manifest.datasets[dataset].metric]
-    sentences = [f"{names[leader.row]} leads, with {fmean(leader.scores):.1f} {metric}."]
-    if found is None:
-        sentences.append(
-            "There is no verdict: that takes two models, two splits and varying scores."
-        )
-    elif rivals := [names[cell.row] for cell in cells[1:] if cell.row in found.models]:
-        more = f" or {len(rivals) - NAMES_SHOWN} more" * (len(rivals) > NAMES_SHOWN)
-        sentences.append(
-            f"The lead may be chance: the best could be {' or '.join(rivals[:NAMES_SHOWN])}{more}. "
-            f"This graph cannot show a gap under {found.detectable:.1f} points."
-        )
-    else:
-        sentences.append("The lead is real: every other model is ruled out.")
-    for cell in column:
-        if not results.manifest.rows[cell.row].built_in and cell is not leader:
-            sentences.append(f"Your {names[cell.row]} {_standing(results, cell, cells)}.")
-    if missing := len(column) - len(cells):
+    found = column_contenders(results, dataset)
+    leaders = _leaders(results, ranked)
+    score = f"{fmean(ranked[0].scores):.1f} {METRICS[results.manifest.datasets[dataset].metric]}"
+    verb = "leads" if len(leaders) == 1 else "tie"
+    sentences = [
+        f"{' and '.join(names[cell.row] for cell in leaders)} {verb}, with {score}.",
+        _lead(found, ranked, leaders, names) + subset(results),
+    ]
+    own = [cell for cell in column if not results.manifest.rows[cell.row].built_in]
+    for cell in own:
+        if cell not in leaders:
+            sentences.append(f"Your {names[cell.row]} {_standing(found, cell, ranked)}.")
+    if unsettled := [names[cell.row] for cell in ranked if is_unsettled(cell)]:
+        sentences.append(f"The search has not settled for {', '.join(unsettled)}.")
+    if missing := len(column) - len(ranked):
         sentences.append(f"Of {len(column)} models, {missing} had no score.")
+    deciding = [*ranked[:NEAREST_RIVALS], *(cell for cell in own if cell.complete)]
+    if len(ranked) > 1 and any(cell.searched_once for cell in deciding):
+        sentences.append(how_to_confirm(results, deciding))
     return sentences
 
 
-def _standing(results: Results, cell: CellResult, ranked: list[CellResult]) -> str:
+def _leaders(results: Results, ranked: list[CellResult]) -> list[CellResult]:
+    """Those that the main table prints in bold."""
+    printed = [round(fmean(cell.scores), results.manifest.table.decimals) for cell in ranked]
+    return ranked[: printed.count(printed[0])]
+
+
+def _lead(
+    found: Contenders, ranked: list[CellResult], leaders: list[CellResult], names: dict[str, str]
+) -> str:
+    if found.why_no_verdict:
+        return f"There is no verdict: {found.why_no_verdict}."
+    others = ranked[len(leaders) :]
+    if rivals := [names[cell.row] for cell in others if cell.row in found.models]:
+        if len(rivals) > NAMES_SHOWN:
+            rivals[NAMES_SHOWN:] = [f"{len(rivals) - NAMES_SHOWN} more"]
+        return (
+            f"The lead may be chance: the best could be {' or '.join(rivals)}. "
+            f"This graph cannot show a gap under {found.detectable:.1f} points."
+        )
+    if not others:
+        return "There is no other model."
+    if any(cell.searched_once for cell in ranked):
+        return "With the settings found, every other model is ruled out."
+    return "The lead is real: every other model is ruled out."
+
+
+def _standing(found: Contenders, cell: CellResult, ranked: list[CellResult]) -> str:
     if not cell.complete:
         return f"has no score: {cell.state}"
-    gap = cell_difference(results, ranked[0], cell)
-    place = f"is number {ranked.index(cell) + 1} of {len(ranked)}, {gap.mean:.1f} points behind"
-    if not gap.has_verdict:
+    gap = fmean(ranked[0].scores) - fmean(cell.scores)
+    place = f"is number {ranked.index(cell) + 1} of {len(ranked)}, {gap:.1f} points behind"
+    if found.why_no_verdict:
         return place
-    return f"{place}, {'a real gap' if gap.excludes_zero else 'which may be chance'}"
+    if cell.row in found.models:
+        return f"{place}, which may be chance"
+    if cell.searched_once or ranked[0].searched_once:
+        return f"{place}, which rules it out with the settings found"
+    return f"{place}, a real gap"

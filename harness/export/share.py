@@ -9,7 +9,6 @@ from harness.files import write_atomically
 from harness.reports.build import report_files
 from harness.results.layout import SNAPSHOT_FILE
 from harness.results.read import Results
-from harness.results.records import Manifest
 from harness.results.snapshot import snapshot_json
 from harness.studies import suite_descriptions
 from harness.studies.suite import PROTOCOL_KEYS, Suite, load_suite
@@ -62,12 +61,13 @@ def provenance(results: Results) -> str:
     if borrowed := sum(bool(cell.origin) for cell in cells):
         facts["Cells whose scores or settings came from a snapshot"] = [str(borrowed)]
     lines = [f"- {k}: {escape.markdown('; '.join(dict.fromkeys(v)))}" for k, v in facts.items()]
-    commands = [f"    {escape.one_line(command)}" for command in _commands(results.manifest)]
+    commands = [f"    {escape.one_line(command)}" for command in _commands(results)]
     return "\n".join(["# How these results were made", "", *commands, "", *lines, ""])
 
 
-def _commands(manifest: Manifest) -> list[str]:
+def _commands(results: Results) -> list[str]:
     """Built from the records, since a folder may have been filled by many runs."""
+    manifest = results.manifest
     built_in = manifest.suite in suite_descriptions()
     suite = load_suite(manifest.suite) if built_in else Suite()
     as_run = suite.model_copy(update={"protocol": manifest.protocol})
@@ -81,16 +81,29 @@ def _commands(manifest: Manifest) -> list[str]:
         groups.setdefault(tuple(budget), []).append(name)
     words = ["python", "-m", "harness", "run", "--suite"]
     words += [manifest.suite if built_in else f"{manifest.suite}.toml"]
-    words += [] if list(manifest.rows) == suite.models else ["--models", ",".join(manifest.rows)]
     for option in PROTOCOL_KEYS:
         value = getattr(manifest.protocol, option)
-        words += (
-            []
-            if value == getattr(suite.protocol, option)
-            else [f"--{option.replace('_', '-')}", str(value)]
-        )
+        if value != getattr(suite.protocol, option):
+            words += [f"--{option.replace('_', '-')}", str(value)]
+    if sources := [name.rpartition("@")[0] for name in manifest.protocol.starts]:
+        words += ["--starts", ",".join(sources)]
     commands = []
     for options, names in groups.items():
         datasets = [] if names == suite.datasets else ["--datasets", ",".join(names)]
-        commands.append(shlex.join([*words, *datasets, *options]))
+        for rows in _row_options(results, as_run, names):
+            commands.append(shlex.join([*words, *rows, *datasets, *options]))
     return commands
+
+
+def _row_options(results: Results, suite: Suite, datasets: list[str]) -> list[list[str]]:
+    """The options that run all rows, and then those that give some of them other repeats."""
+    given = {name: row.given_as or name for name, row in results.manifest.rows.items()}
+    options = [[] if list(given) == suite.models else ["--models", ",".join(given.values())]]
+    by_repeats: dict[int, dict[str, None]] = {}
+    for cell in results.complete():
+        usual = suite.row(cell.row).repeats or suite.protocol.repeats
+        if cell.dataset in datasets and cell.repeats != usual:
+            by_repeats.setdefault(cell.repeats, {})[given[cell.row]] = None
+    for repeats, rows in by_repeats.items():
+        options.append(["--models", ",".join(rows), "--repeats", str(repeats)])
+    return options

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from statistics import fmean, stdev
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -44,6 +44,15 @@ class CellResult:
         return [fit.test for fit in self.fits if fit.test is not None]
 
     @property
+    def repeats(self) -> int:
+        return self.cell.repeats if self.cell else 0
+
+    @property
+    def searched_once(self) -> bool:
+        """Then its score holds for the settings found, and another search may find others."""
+        return self.cell is not None and self.cell.trials > 1 and self.repeats == 1
+
+    @property
     def replicates(self) -> np.ndarray:
         """A complete cell's test scores, as [repeats, splits]."""
         return np.reshape(self.scores, (self.fits[-1].repeat + 1, -1))
@@ -70,17 +79,20 @@ class Results:
     manifest: Manifest
     cells: dict[tuple[str, str], CellResult]
     damaged: list[Path]
+    omitted_rows: int = 0  # those of the folder that this subset leaves out
 
     def column(self, dataset: str) -> list[CellResult]:
         return [self.cells[row, dataset] for row in self.manifest.rows]
 
     def only(self, rows: list[str], datasets: list[str]) -> "Results":
-        chosen = {
+        chosen: dict[str, dict[str, Any]] = {
             "rows": {row: self.manifest.rows[row] for row in rows},
             "datasets": {name: self.manifest.datasets[name] for name in datasets},
         }
         cells = {(row, name): self.cells[row, name] for row in rows for name in datasets}
-        return replace(self, manifest=self.manifest.model_copy(update=chosen), cells=cells)
+        omitted = self.omitted_rows + len(self.manifest.rows) - len(chosen["rows"])
+        manifest = self.manifest.model_copy(update=chosen)
+        return replace(self, manifest=manifest, cells=cells, omitted_rows=omitted)
 
     def complete(self) -> list[CellResult]:
         return [cell for cell in self.cells.values() if cell.complete]

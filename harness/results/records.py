@@ -40,6 +40,7 @@ class RowInfo(_Part):
     display_name: str = ""
     settings_from: str = ""
     published_as: str = ""
+    given_as: str = ""  # to --models, if not by the row's name, and without any folder
     stopping: dict[str, Protocol] = {}  # by dataset, where the row has a rule of its own
 
 
@@ -155,6 +156,8 @@ class Fit(Record):
     test: float | None = None
     train_loss: float | None = None
     test_loss: float | None = None
+    # The test score with each block of nodes left out in turn, where the verdicts need that.
+    test_without_block: list[float] = []
     approximation: str | None = None
     used_edge_weights: bool = False
     curves: dict[str, list[float]] = {}
@@ -185,7 +188,7 @@ class Search(_Part):
     """One search. `finals` holds the key of the final fit on each of `splits`.
 
     `shared_with` names the rows whose winners were on offer to it. `stalled` lists the splits whose
-    final fit stayed near chance and was restarted, and `still_stalled` those where it did again.
+    final fit fell far short and was restarted, and `still_stalled` those where it did again.
     """
 
     splits: list[int]

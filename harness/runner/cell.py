@@ -4,11 +4,11 @@ from collections import deque
 
 import numpy as np
 
-from harness.data.dataset import Dataset
-from harness.fit.metrics import score
+from harness.fit.methods import SMALLEST_PROBABILITY
 from harness.fit.task import Outcome, Task
 from harness.results.records import JOINED_FORMAT, Cell, Fit, Search
 from harness.results.store import Store
+from harness.runner.held_out import needs_blocks, score_on_test, scores_without_blocks
 from harness.runner.plan import CellPlan
 from harness.runner.progress import Progress
 from harness.runner.reruns import note_files
@@ -84,8 +84,14 @@ class CellRun:
         if log_probabilities is None:
             self.store.save_fit(task.key, fit)
         else:
-            _score_on_test(fit, log_probabilities, self.plan.dataset)
+            score_on_test(fit, log_probabilities, self.plan.dataset)
+            self._add_blocks(fit, log_probabilities)
             self.store.save_fit(task.key, fit, np.exp(log_probabilities))
+
+    def _add_blocks(self, fit: Fit, log_probabilities: np.ndarray) -> None:
+        dataset = self.plan.dataset
+        if needs_blocks(dataset, self.plan.splits):
+            fit.test_without_block = scores_without_blocks(log_probabilities, dataset, fit.split)
 
     def _all_steps(self) -> Steps[None]:
         if self.plan.row.error:
@@ -111,7 +117,14 @@ class CellRun:
 
     def _stored(self, task: Task) -> Fit | None:
         fit = self.store.stored_fit(task.key)
-        return fit if fit and self.plan.rules.can_reuse(fit, task.device) else None
+        if not fit or not self.plan.rules.can_reuse(fit, task.device):
+            return None
+        lacks_blocks = fit.test is not None and not fit.test_without_block
+        if lacks_blocks and needs_blocks(self.plan.dataset, self.plan.splits):
+            probabilities = np.load(self.store.layout.probabilities(task.key))
+            self._add_blocks(fit, np.log(probabilities.clip(min=SMALLEST_PROBABILITY)))
+            self.store.save_fit(task.key, fit)
+        return fit
 
     def _fits(self) -> list[Fit]:
         return [fit for fit in self._batch.values() if fit]
@@ -142,11 +155,3 @@ class CellRun:
             self.record.state = "declined" if ending.declined else "failed"
             self.record.reason = str(ending)
             self.store.save_cell(self.record)
-
-
-def _score_on_test(fit: Fit, predicted: np.ndarray, dataset: Dataset) -> None:
-    """Nothing else in a run is given test labels."""
-    (train, _, test), labels = dataset.splits[fit.split], dataset.labels
-    fit.test = score(dataset.metric, predicted[test], labels[test])
-    fit.train_loss = -float(predicted[train, labels[train]].mean())
-    fit.test_loss = -float(predicted[test, labels[test]].mean())

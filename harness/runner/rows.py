@@ -94,6 +94,7 @@ def _plan_row(suite: Suite, model: ModelSpec, datasets: list[str]) -> RowPlan:
         family=loaded.model.family,
         citation=loaded.model.citation,
         display_name="" if name != model_name(spec) else vars(loaded.model).get("display_name", ""),
+        given_as=Path(key).name if ":" in key else "",
         settings_from=row.settings_from,
         published_as=row.published_as,
         stopping={dataset: suite.protocol_of(key, dataset) for dataset in ruled},

@@ -62,7 +62,7 @@ def final_fits(plan: CellPlan, search: Search) -> Steps[None]:
         split = kept.split
         val_nodes = len(plan.dataset.splits[split].val)
         limit = stall_limit(usual, chance_score(plan.dataset, split), val_nodes)
-        if limit is None or kept.val >= limit:
+        if kept.val >= limit:
             continue
         search.stalled.append(split)
         for restart in range(1, RESTARTS + 1):

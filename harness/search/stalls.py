@@ -1,4 +1,4 @@
-"""Tells a final fit that never left chance level from one that is merely below the others."""
+"""Tells a final fit that stalled, at chance or on a plateau, from one that is a little unlucky."""
 
 from statistics import median
 
@@ -6,15 +6,13 @@ from harness.search.scoring import standard_error
 
 # A stalled fit is started again from other seeds, this many times at most.
 RESTARTS = 2
-# A fit has stalled if it gains less over chance than this share of what its settings usually gain.
-STALLED_BELOW = 1 / 3
-# Where the usual gain is under this many standard errors, a score near chance is no stall.
-CLEAR_GAIN = 4
+# A fit has stalled if it falls short of its settings' usual score by both of these.
+SHARE_OF_GAIN = 1 / 4
+STANDARD_ERRORS = 4
 
 
-def stall_limit(scores: list[float], chance: float, val_nodes: int) -> float | None:
+def stall_limit(scores: list[float], chance: float, val_nodes: int) -> float:
     """The validation score below which a fit has stalled, from the `scores` of its settings."""
-    usual_gain = median(scores) - chance
-    if usual_gain < CLEAR_GAIN * standard_error(max(chance, 10), val_nodes):
-        return None
-    return chance + STALLED_BELOW * usual_gain
+    usual = median(scores)
+    of_gain = SHARE_OF_GAIN * (usual - chance)
+    return usual - max(of_gain, STANDARD_ERRORS * standard_error(usual, val_nodes))

@@ -48,10 +48,9 @@ def tuning(results: Results) -> Figure | None:
     """The best validation score so far, against the trials spent; estimated for dropped ones."""
 
     def curve(cell: CellResult) -> list[tuple[float, float]]:
-        bests = [
-            accumulate((t.estimate or 0 for t in search.trials), max) for search in cell.searches
-        ]
-        steps = enumerate(zip(*bests, strict=True), start=1)
+        searches = [search.trials for search in cell.searches if search.trials]
+        bests = [accumulate((trial.estimate or 0 for trial in each), max) for each in searches]
+        steps = enumerate(zip(*bests, strict=False), start=1)
         return [(trial, fmean(best)) for trial, best in steps if all(best)]
 
     return _by_dataset(results, curve, "trials", "best validation score (%)")

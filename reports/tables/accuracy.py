@@ -7,6 +7,7 @@ from harness.reports.frames import column_contenders, comparable_means
 from harness.reports.statistics import Contenders, friedman
 from harness.reports.table import Entry, Table, mean_and_std
 from harness.reports.tables import labels
+from harness.reports.tables.search_notes import search_marks
 from harness.results.read import Results
 from harness.results.records import Manifest
 
@@ -15,8 +16,11 @@ TIE = (
     "Could be the best in its column, by multiple comparisons with the best at 5% (Hsu 1984), "
     "corrected for overlapping splits (Nadeau and Bengio 2003)."
 )
+TIE_WITH_ONE_SEARCH = (
+    f"{TIE} Where a model was searched once, this compares the settings found, and a model "
+    "without the mark may win under another search."
+)
 DETECTABLE = "The smallest gap to the best, in points, that could have ruled a model out."
-NO_VERDICT = "No verdict: that takes two models, two splits and scores that vary."
 
 
 def accuracy_table(results: Results) -> Table:
@@ -32,9 +36,11 @@ def accuracy_table(results: Results) -> Table:
     unfinished = any(cell.state == "incomplete" for cell in results.cells.values())
     usual = (
         f"Test {labels.metric(manifest)} in percent: mean ± sample standard deviation, best in "
-        f"bold, second underlined. {labels.protocol(manifest)}"
+        f"bold, second underlined. {labels.protocol(results)}"
     )
-    table.caption = "Partial results. " * unfinished + (options.caption or usual)
+    table.caption = options.caption or usual
+    if unfinished:
+        table.caption = f"Partial results. {table.caption}"
     replaced = options.caption or options.caption_latex
     table.header = [Entry("Model", marks=table.mark(usual, kind="protocol") if replaced else ())]
     table.header += [labels.dataset_heading(table, manifest, name) for name in manifest.datasets]
@@ -56,7 +62,8 @@ def accuracy_table(results: Results) -> Table:
     if len(manifest.rows) > 1 and "ties" in options.footnotes:
         gaps = [_detectable(table, verdict) for verdict in verdicts.values()]
         heading = Entry("Detectable", marks=table.mark(DETECTABLE, kind="ties"))
-        table.groups.append([[heading, *gaps, *[Entry("")] * bool(ranks)]])
+        under_ranks = [Entry("")] if ranks else []
+        table.groups.append([[heading, *gaps, *under_ranks]])
     table.align = "l" + "r" * len(columns)
     return table
 
@@ -72,17 +79,16 @@ def _groups(manifest: Manifest) -> dict[str, list[str]]:
     ordered = bool(manifest.rows.keys() & options.order)
     if ordered and not (options.headings or own):
         return {"": list(manifest.rows)}
-    groups: dict[str, list[str]] = {
-        name: [] for name in (*options.groups, *FAMILIES * (not ordered))
-    }
+    headings = list(options.groups) if ordered else [*options.groups, *FAMILIES]
+    groups: dict[str, list[str]] = {name: [] for name in headings}
     for row, info in manifest.rows.items():
         groups.setdefault(own.get(row, info.family), []).append(row)
     return {heading: rows for heading, rows in groups.items() if rows}
 
 
-def _detectable(table: Table, verdict: Contenders | None) -> Entry:
-    if verdict is None:
-        return Entry("none", marks=table.mark(NO_VERDICT, kind="ties"))
+def _detectable(table: Table, verdict: Contenders) -> Entry:
+    if reason := verdict.why_no_verdict:
+        return Entry("none", marks=table.mark(f"No verdict: {reason}.", kind="ties"))
     return Entry(f"{verdict.detectable:.1f}")
 
 
@@ -91,13 +97,14 @@ def _column(
     results: Results,
     dataset: str,
     row_marks: dict[str, tuple[str, ...]],
-    verdict: Contenders | None,
+    verdict: Contenders,
 ) -> list[Entry]:
     scores = {cell.row: cell.scores for cell in results.column(dataset) if cell.complete}
     # Compared as printed, so that two equal numbers are never told apart by a hidden digit.
     shown = {row: round(fmean(values), table.options.decimals) for row, values in scores.items()}
     places = sorted(set(shown.values()), reverse=True)
-    ties = verdict.models if verdict else set()
+    ties = set() if verdict.why_no_verdict else verdict.models
+    tie = TIE_WITH_ONE_SEARCH if any(cell.searched_once for cell in results.complete()) else TIE
     column = []
     for cell in results.column(dataset):
         if not cell.complete:
@@ -106,9 +113,9 @@ def _column(
         summary = cell.summary()
         place = places.index(shown[cell.row])
         marks = labels.approximations(table, cell) + labels.edge_weights(table, cell)
-        marks += labels.starts(table, cell)
+        marks += labels.starts(table, cell) + search_marks(table, results, cell)
         marks += () if row_marks[cell.row] else labels.origin(table, cell)
-        marks += table.mark(TIE, kind="ties") if place and cell.row in ties else ()
+        marks += table.mark(tie, kind="ties") if place and cell.row in ties else ()
         text = mean_and_std(summary["test_mean"], summary.get("test_std"), table.options.decimals)
         column.append(
             Entry(text, bold=place == 0, underlined=place == 1, marks=tuple(sorted(marks)))

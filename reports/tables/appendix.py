@@ -21,9 +21,8 @@ def cost_table(results: Results) -> Table:
         "Dataset", "Model", "Parameters", "Set-up", "Training", "Tuning", "Memory (MB)", "Trials"
     )
     machines = {each.hardware for c in results.complete() if c.cell for each in c.cell.environments}
-    table.caption += " Several machines took part, whose times do not compare." * (
-        len(machines) > 1
-    )
+    if len(machines) > 1:
+        table.caption += " Several machines took part, whose times do not compare."
     table.groups = [
         [[Entry(name), _model(table, cell), *_costs(table, cell)] for cell in results.column(name)]
         for name in results.manifest.datasets

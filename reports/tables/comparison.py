@@ -1,9 +1,12 @@
 """Two models, dataset by dataset, with a verdict in words."""
 
-from harness.reports.frames import cell_difference
+from harness.reports.frames import cell_difference, column_contenders
 from harness.reports.table import Entry, Line, Table, entries
 from harness.reports.tables import labels
-from harness.results.read import Results
+from harness.reports.tables.search_notes import how_to_confirm
+from harness.results.read import CellResult, Results
+
+AMONG_MANY = "Among all the table's models, a gap of this size can arise by chance."
 
 
 def comparison_table(results: Results, first: str, second: str) -> Table:
@@ -12,32 +15,40 @@ def comparison_table(results: Results, first: str, second: str) -> Table:
     table.caption = (
         f"Test {labels.metric(manifest)} of {first} minus that of {second}, in points, by a paired "
         "t-test corrected for overlapping splits (Nadeau and Bengio 2003). Each dataset is judged "
-        f"alone. {labels.protocol(manifest)}"
+        f"alone. {labels.protocol(results)}"
     )
     table.header = entries("Dataset", "Difference", "95% interval", "p", "Verdict")
-    table.groups = [
-        [
-            [labels.dataset_heading(table, manifest, name), *_verdict(results, first, second, name)]
-            for name in manifest.datasets
-        ]
-    ]
+    table.groups = [[]]
+    for name in manifest.datasets:
+        heading = labels.dataset_heading(table, manifest, name)
+        cells = results.cells[first, name], results.cells[second, name]
+        table.groups[0].append([heading, *_line(table, results, *cells)])
     return table
 
 
-def _verdict(results: Results, first: str, second: str, dataset: str) -> Line:
-    cells = results.cells[first, dataset], results.cells[second, dataset]
-    for cell in cells:
+def _line(table: Table, results: Results, first: CellResult, second: CellResult) -> Line:
+    for cell in (first, second):
         if not cell.complete:
             return entries("", "", "", f"no verdict: {cell.row} is {cell.state}")
-    found = cell_difference(results, *cells)
+    found = cell_difference(results, first, second)
+    mean = f"{found.mean:+z.2f}"
     if not found.has_verdict:
-        cause = (
-            "one split" if cells[0].replicates.shape[1] < 2 else "a difference that never varies"
+        return entries(mean, "", "", f"no verdict: {found.why_no_verdict}")
+    figures = entries(mean, f"[{found.low:+z.2f}, {found.high:+z.2f}]", f"{found.p:.2g}")
+    if not found.excludes_zero:
+        return [*figures, Entry("cannot be told apart")]
+    ahead, behind = (first, second) if found.mean > 0 else (second, first)
+    return [*figures, _lead(table, results, ahead, behind)]
+
+
+def _lead(table: Table, results: Results, ahead: CellResult, behind: CellResult) -> Entry:
+    """It never says more than the main table's tie mark does."""
+    if behind.row in column_contenders(results, behind.dataset).models:
+        return Entry(
+            f"{ahead.row} leads, but {behind.row} could still be the best",
+            marks=table.mark(AMONG_MANY),
         )
-        return entries(f"{found.mean:+z.2f}", "", "", f"no verdict from {cause}")
-    better = f"{first if found.mean > 0 else second} is better"
-    return [
-        *entries(f"{found.mean:+z.2f}", f"[{found.low:+z.2f}, {found.high:+z.2f}]"),
-        Entry(f"{found.p:.2g}"),
-        Entry(better if found.excludes_zero else "cannot be told apart"),
-    ]
+    if ahead.searched_once or behind.searched_once:
+        note = f"A side was searched once. {how_to_confirm(results, [ahead, behind])}"
+        return Entry(f"{ahead.row} is better with the settings found", marks=table.mark(note))
+    return Entry(f"{ahead.row} is better")

@@ -5,7 +5,8 @@ from collections.abc import Callable
 
 from harness.protocol import PER_CLASS, Protocol
 from harness.reports.table import Entry, Table, counted
-from harness.results.read import CellResult
+from harness.reports.tables.search_notes import usual_repeats
+from harness.results.read import CellResult, Results
 from harness.results.records import DatasetInfo, Manifest
 
 METRICS = {
@@ -41,8 +42,8 @@ ORIGINS = {
 }
 
 
-def protocol(manifest: Manifest) -> str:
-    rule = manifest.protocol
+def protocol(results: Results) -> str:
+    manifest, rule = results.manifest, results.manifest.protocol
     trials = _by_dataset(manifest, lambda data: counted(data.trials, "trial"))
     untuned = all(data.trials == 1 for data in manifest.datasets.values())
     search = f", by {SEARCHES[rule.search]} over {SPACES[rule.spaces]}"
@@ -51,14 +52,25 @@ def protocol(manifest: Manifest) -> str:
         _splits(manifest),
         f"{trials} for each model{', so no tuning' if untuned else search}",
         SELECTION[rule.selection],
-        f"{'unless a note says otherwise, ' * own_rules}{stopping(rule)}",
+        f"unless a note says otherwise, {stopping(rule)}" if own_rules else stopping(rule),
         f"seed {rule.seed}",
     ]
-    if rule.repeats > 1:
-        parts.append(f"{rule.repeats} independent repeats of the search and the final fits")
-    elif not untuned:
-        parts.append("one repeat, so the search's luck is not counted")
-    return "; ".join(parts) + "."
+    if any(search.shared_with for cell in results.complete() for search in cell.searches):
+        parts.insert(2, "rows of one model also try each other's winning settings")
+    repeats = usual_repeats(results)
+    mixed = any(cell.repeats != repeats for cell in results.complete())
+    unless = " unless a note says otherwise" if mixed else ""
+    if repeats > 1:
+        parts.append(f"{repeats} independent repeats of the search and the final fits{unless}")
+    elif mixed or not untuned:
+        parts.append(f"one repeat{unless}, so the search's luck is not counted")
+    return "; ".join(parts) + "." + subset(results)
+
+
+def subset(results: Results) -> str:
+    if not results.omitted_rows:
+        return ""
+    return f" This is a subset, which leaves out {counted(results.omitted_rows, 'model')}."
 
 
 def stopping(rule: Protocol) -> str:
@@ -73,7 +85,7 @@ def _splits(manifest: Manifest) -> str:
         if data.split_scheme:
             where[data.split_scheme].append(name)
     for scheme, names in where.items():
-        only = f" on {', '.join(names)}" * (len(names) < len(manifest.datasets))
+        only = f" on {', '.join(names)}" if len(names) < len(manifest.datasets) else ""
         parts.append(_generated(scheme) + only)
     return ", ".join(parts)
 
@@ -91,8 +103,11 @@ def row_notes(table: Table, manifest: Manifest, row: str) -> tuple[str, ...]:
             where[stopping(rule)].append(dataset)
     usual, *others = sorted(where, key=lambda text: -len(where[text])) or [""]
     rules = [usual, *(f"on {', '.join(where[text])}, {text}" for text in others)]
-    notes = [f"Settings from {info.settings_from}."] * bool(info.settings_from)
-    notes += [f"Trained for {'; '.join(rules)}."] * bool(usual)
+    notes = []
+    if info.settings_from:
+        notes.append(f"Settings from {info.settings_from}.")
+    if usual:
+        notes.append(f"Trained for {'; '.join(rules)}.")
     return table.mark(" ".join(notes), kind="sources") if notes else ()
 
 
@@ -114,9 +129,8 @@ def dataset_heading(table: Table, manifest: Manifest, name: str) -> Entry:
     data = manifest.datasets[name]
     notes = ["Synthetic: a generated graph, not real data."] if data.synthetic else []
     notes += [f"{name}: {finding}." for finding in data.findings]
-    notes += [
-        f"{name} has edge weights, which only the marked models used."
-    ] * data.has_edge_weights
+    if data.has_edge_weights:
+        notes.append(f"{name} has edge weights, which only the marked models used.")
     notes += [VARIANTS[data.variant.kind]] if data.variant else []
     twins = [
         other

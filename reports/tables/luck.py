@@ -12,13 +12,11 @@ from harness.results.read import Results
 
 def luck_table(results: Results) -> Table | None:
     manifest = results.manifest
-    if manifest.protocol.repeats < 2:
-        return None
     table = Table("luck", align="llrrrr")
     table.caption = (
         "The standard deviation of a test score, in points, by its cause: the split, the settings "
         "that the search chose, and the fit's own seed. Range is that of the repeats' means. "
-        + labels.protocol(manifest)
+        + labels.protocol(results)
     )
     table.header = entries("Dataset", "Model", "Split", "Search", "Fit", "Range")
     for name in manifest.datasets:
@@ -30,7 +28,7 @@ def luck_table(results: Results) -> Table | None:
                 f"{np.ptp(cell.replicates.mean(axis=1)):.2f}",
             )
             for cell in results.column(name)
-            if cell.complete
+            if cell.complete and cell.repeats > 1
         ]
         table.groups += [lines] if lines else []
     return table if table.groups else None

@@ -3,7 +3,13 @@
 from harness.reports.frames import cell_difference
 from harness.reports.table import Entry, Table
 from harness.reports.tables import labels
-from harness.results.read import Results
+from harness.reports.tables.search_notes import search_marks
+from harness.results.read import CellResult, Results
+
+FOR_THE_SETTINGS_FOUND = (
+    "A side was searched once, so this holds only for the settings found. The same run command "
+    "with --repeats 3 would confirm it."
+)
 
 
 def paired_table(results: Results) -> Table | None:
@@ -15,7 +21,7 @@ def paired_table(results: Results) -> Table | None:
         f"Test {labels.metric(manifest)} minus that of {reference}, in points, paired by split, "
         "with a 95% interval corrected for overlapping splits (Nadeau and Bengio 2003). Intervals "
         "that exclude 0 are in bold, with no adjustment for their number. "
-        + labels.protocol(manifest)
+        + labels.protocol(results)
     )
     table.header = [Entry("Model")]
     table.header += [labels.dataset_heading(table, manifest, name) for name in manifest.datasets]
@@ -30,12 +36,20 @@ def paired_table(results: Results) -> Table | None:
 
 
 def _difference(table: Table, results: Results, row: str, against: str, dataset: str) -> Entry:
-    cell, reference = results.cells[row, dataset], results.cells[against, dataset]
+    cell, baseline = results.cells[row, dataset], results.cells[against, dataset]
     if not cell.complete:
         return labels.missing(table, cell)
-    if not reference.complete:
+    if not baseline.complete:
         return Entry("no reference")
-    found = cell_difference(results, cell, reference)
+    return difference_entry(table, results, cell, baseline)
+
+
+def difference_entry(
+    table: Table, results: Results, cell: CellResult, baseline: CellResult
+) -> Entry:
+    found = cell_difference(results, cell, baseline)
+    marks = labels.approximations(table, cell) + search_marks(table, results, cell)
+    if found.excludes_zero and (cell.searched_once or baseline.searched_once):
+        marks += table.mark(FOR_THE_SETTINGS_FOUND)
     interval = f" [{found.low:+z.1f}, {found.high:+z.1f}]" if found.has_verdict else ""
-    marks = labels.approximations(table, cell)
     return Entry(f"{found.mean:+z.1f}{interval}", found.excludes_zero, marks)

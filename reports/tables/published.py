@@ -42,7 +42,7 @@ def published_table(results: Results) -> Table:
     table = Table("published", align="llrlrrl")
     table.caption = (
         "Measured here, beside figures that others published and we did not measure. "
-        f"{AUTHORS_RULE if manifest.published else USUAL_RULE} Ours: {labels.protocol(manifest)}"
+        f"{AUTHORS_RULE if manifest.published else USUAL_RULE} Ours: {labels.protocol(results)}"
     )
     table.header = entries(
         "Model", "Dataset", "Measured here", "Published as", "Published", "Gap", "Source"

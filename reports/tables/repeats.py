@@ -17,8 +17,10 @@ def repeat_table(snapshot: Snapshot, cells: list[CellResult]) -> Table | None:
     theirs = {(each.cell.row, each.cell.dataset): each.fits for each in snapshot.cells}
     for cell in cells:
         if cell.complete and cell.origin == "repeated":
-            here = fmean(cell.scores)
-            there = fmean(fit.test or 0 for fit in theirs[cell.row, cell.dataset])
+            # Either side may have further repeats.
+            pairs = list(zip(cell.scores, theirs[cell.row, cell.dataset], strict=False))
+            here = fmean(score for score, _ in pairs)
+            there = fmean(fit.test or 0 for _, fit in pairs)
             scores = (f"{here:.2f}", f"{there:.2f}", f"{here - there:+z.2f}")
             table.groups[0].append(entries(cell.dataset, cell.row, *scores))
     return table if table.groups[0] else None

@@ -2,8 +2,20 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from harness.reports import statistics
 from harness.reports.figures.ranks import cliques
-from harness.reports.statistics import contenders, dunnett, friedman, luck, paired_difference
+from harness.reports.statistics import Scores, dunnett, friedman, luck
+
+OVERLAP = 20 / 48
+
+
+def paired_difference(first, second, test_to_train):
+    return statistics.paired_difference(Scores(first), Scores(second), test_to_train)
+
+
+def contenders(replicates, test_to_train):
+    scores = {model: Scores(each) for model, each in replicates.items()}
+    return statistics.contenders(scores, test_to_train)
 
 
 def test_the_interval_against_values_worked_by_hand():
@@ -40,22 +52,81 @@ def simulated(random, means, repeats=1, search=0.0, spreads=1.0):
     return by_split + of_search + noise
 
 
+def share_kept(scores_of_a_table, model=0, tables=400):
+    random = np.random.default_rng(0)
+    columns = (dict(enumerate(scores_of_a_table(random))) for _ in range(tables))
+    return np.mean([model in contenders(column, OVERLAP).models for column in columns])
+
+
 @pytest.mark.parametrize(
     ("models", "options"),
-    [
-        (2, {}),
-        (8, {}),
-        (8, {"spreads": [15] + [1] * 7}),
-        (5, {"repeats": 3, "search": 4.0}),
-    ],
+    [(2, {}), (8, {}), (8, {"spreads": [15] + [1] * 7}), (5, {"repeats": 3, "search": 4.0})],
 )
 def test_the_true_best_is_kept_at_least_95_times_in_100(models, options):
     """At its hardest, when the best leads by next to nothing."""
-    random, kept = np.random.default_rng(0), 0
-    for _ in range(400):
-        scores = simulated(random, [80.01] + [80] * (models - 1), **options)
-        kept += 0 in contenders(dict(enumerate(scores)), 20 / 48).models
-    assert kept >= 380
+    means = [80.01] + [80] * (models - 1)
+    assert share_kept(lambda random: simulated(random, means, **options)) >= 0.95
+
+
+def searched(repeats, behind=0.0):
+    """Models on a large graph, which differ by their searches' luck, 1 point, and their fits'."""
+
+    def table(random):
+        scores = [
+            random.normal(size=(count, 1)) + random.normal(0, 0.5, (count, 10)) for count in repeats
+        ]
+        return [scores[0] - behind, *scores[1:]]
+
+    return table
+
+
+@pytest.mark.parametrize("repeats", [[3] * 12, [1] * 8 + [3] * 4, [3] * 4 + [1] * 8])
+def test_repeats_keep_the_true_best_through_the_luck_of_the_search(repeats, monkeypatch):
+    assert share_kept(searched(repeats), tables=200) >= 0.93  # 95%, less the simulation's error
+    monkeypatch.setattr(statistics, "dunnett", lambda *_: 0.0)
+    assert share_kept(searched(repeats), tables=200) < 0.9
+
+
+def test_one_repeat_keeps_only_the_best_of_the_settings_found():
+    """That is what the footnote promises. Once the searches' luck counts, it is not enough."""
+    assert share_kept(lambda random: random.normal(0, 0.5, (8, 1, 10))) >= 0.95
+    assert share_kept(searched([1] * 8)) < 0.7
+
+
+def test_three_repeats_rule_out_a_model_that_is_four_points_behind():
+    assert share_kept(searched([3] * 8, behind=4), tables=100) < 0.05
+
+
+def on_one_graph(random, splits, repeats, gap, training_luck):
+    """Two models that are tested on the same 1,000 nodes, and are each good at other ones."""
+    difficulty, found = random.normal(size=1000), []
+    for skill in (1.2 + gap, 1.2):
+        margins = skill + difficulty + random.normal(0, 0.6, 1000)
+        margins = margins + training_luck * random.normal(size=(1, splits, 1))
+        margins = margins + random.normal(0, 0.03, (repeats, splits, 1))
+        right = 100 * (margins + random.normal(0, 0.3, margins.shape) > 0)
+        by_block = right.reshape(-1, 20, 50).mean(axis=(0, 2))
+        found.append(Scores(right.mean(axis=2), (by_block.sum() - by_block) / 19))
+    return found
+
+
+@pytest.mark.parametrize(
+    ("splits", "repeats", "training_luck", "test_to_train"),
+    [(10, 1, 0.05, 16.8), (1, 3, 0.0, 0.5), (1, 10, 0.0, 0.5)],
+    ids=["20 per class", "one split", "one split and ten repeats"],
+)
+def test_on_fixed_test_nodes_false_alarms_stay_near_5_in_100(
+    splits, repeats, training_luck, test_to_train
+):
+    def alarms(gap, tables):
+        random = np.random.default_rng(0)
+        pairs = (on_one_graph(random, splits, repeats, gap, training_luck) for _ in range(tables))
+        found = [statistics.paired_difference(*pair, test_to_train) for pair in pairs]
+        return np.mean([each.excludes_zero for each in found]), np.mean([f.mean for f in found])
+
+    assert 0.025 < alarms(0, 1000)[0] < 0.065
+    power, points = alarms(0.5, 100)
+    assert power > 0.95 and 6 < points < 9
 
 
 def test_a_gap_well_past_the_detectable_one_rules_a_model_out():
@@ -69,11 +140,13 @@ def test_dunnetts_critical_values_equal_the_printed_ones():
     assert [dunnett(3, 10), dunnett(9, 60)] == pytest.approx([2.34, 2.48], abs=0.006)
 
 
-@pytest.mark.parametrize("scores", [([50], [100]), ([50, 50, 50], [100, 100, 100])])
-def test_one_split_or_no_variance_gives_no_verdict(scores):
+@pytest.mark.parametrize(
+    "scores", [([50], [100]), ([50, 55], [90, 100]), ([50, 50, 50], [100, 100, 100])]
+)
+def test_two_splits_or_no_variance_gives_no_verdict(scores):
     found = paired_difference(*scores, 0.4)
     assert not found.has_verdict and not found.excludes_zero and found.p == 1
-    assert contenders(dict(enumerate(scores)), 0.4) is None
+    assert contenders(dict(enumerate(scores)), 0.4).why_no_verdict
 
 
 @pytest.mark.parametrize(

@@ -23,9 +23,10 @@ from tests.helpers import FIXTURES, ROOT, TINY, assert_one_line_error
 
 
 def test_the_verdict_says_who_leads_whether_that_is_real_and_where_an_own_model_stands(run):
-    leader, lead = verdicts(open_results(Path("heterophily")))["Squirrel"]
+    leader, lead, confirm = verdicts(open_results(Path("heterophily")))["Squirrel"]
     assert leader.startswith("MPformer-plus leads, with 70.9")
     assert lead.startswith("The lead may be chance: the best could be GAT or GCN.")
+    assert confirm.endswith("--repeats 3 --models mpformer-plus,gat,gcn")
     assert "is real" in verdicts(open_results(Path("reproduce")))["Squirrel"][1]
     own = f"{ROOT}/examples/fast_model.py:Smoothed"
     run("--suite", "demo", "--models", f"mlp,{own}", "--datasets", "synthetic-mixed", "--trials", 1)

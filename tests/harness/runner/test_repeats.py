@@ -20,9 +20,24 @@ def test_raising_repeats_resumes_and_each_has_its_own_search_and_seeds(run):
     assert "0 fits computed" in run("--repeats", 1).err and scores().equals(first)
 
 
-def test_a_cell_with_fewer_repeats_than_its_table_is_incomplete(run):
-    run("--trials", 1)
-    assert "3 of 6 final fits finished" in run("--trials", 1, "--repeats", 2, "--models", "gcn").out
+def test_chosen_models_can_have_more_repeats_than_their_table(run, cli):
+    run()
+    assert "3 repeats." in run("--repeats", 3, "--models", "gcn").out
+    assert "0 fits computed" in run().err
+    assert scores().groupby("model").size().to_dict() == {"gcn": 9, "mlp": 3}
+    cli("report", "out", "--share", "shared")
+    assert "--models gcn --repeats 3" in Path("shared/provenance.md").read_text()
+    assert cli("compare", "shared", "gcn", "mlp").status == 0
+
+
+def test_further_repeats_of_a_snapshots_row_are_those_of_a_fresh_run(run, cli):
+    run("--repeats", 2, "--out", "fresh")
+    run()
+    cli("report", "out", "--share", "shared")
+    options = ["--models", "gcn", "--repeats", 2, "--out", "joined", "--no-tracking"]
+    assert cli("run", "--from", "shared", *options).status == 0
+    joined, fresh = (scores(each).query("model == 'gcn'").test for each in ("joined", "fresh"))
+    assert joined.tolist() == fresh.tolist() and len(scores("joined")) == 9
 
 
 def test_repeats_survive_sharing_joining_and_predicting(run, cli):

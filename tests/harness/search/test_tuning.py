@@ -11,7 +11,6 @@ from harness.model import Choice, Linear, Model
 from harness.results.read import load_results
 from harness.runner.driver import run_request
 from harness.runner.request import Request
-from harness.search.strategies import STRATEGIES
 from tests.helpers import TINY, assert_one_line_error, scores
 
 pytestmark = pytest.mark.usefixtures("cli")
@@ -98,7 +97,7 @@ class Explosive(Model):
         return self.scale * self.linear(self.graph.x)[nodes]
 
 
-@pytest.mark.parametrize("search", STRATEGIES)
+@pytest.mark.parametrize("search", ["joint", "staged", "race"])
 def test_a_diverged_trial_counts_as_failed_and_the_search_goes_on(search):
     cell = tuned(Explosive, search=search, trials=6)
     assert cell.complete and len(cell.searches[0].trials) == 6

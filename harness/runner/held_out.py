@@ -1,0 +1,36 @@
+"""Scores a final fit on the test nodes. Nothing else in a run is given their labels."""
+
+import numpy as np
+
+from harness.data.dataset import Dataset
+from harness.fit.metrics import score
+from harness.results.records import Fit
+
+BLOCKS = 20
+
+
+def score_on_test(fit: Fit, log_probabilities: np.ndarray, dataset: Dataset) -> None:
+    (train, _, test), labels = dataset.splits[fit.split], dataset.labels
+    fit.test = score(dataset.metric, log_probabilities[test], labels[test])
+    fit.train_loss = -float(log_probabilities[train, labels[train]].mean())
+    fit.test_loss = -float(log_probabilities[test, labels[test]].mean())
+
+
+def needs_blocks(dataset: Dataset, splits: int) -> bool:
+    """Where the test nodes hardly change from fit to fit, only blocks of them show their luck."""
+    train, _, test = dataset.splits[0]
+    return splits < 3 or len(test) > len(train)
+
+
+def scores_without_blocks(predicted: np.ndarray, dataset: Dataset, split: int) -> list[float]:
+    """For a jackknife. It is empty if a class's test nodes all lie in one block."""
+    test, labels = dataset.splits[split].test, dataset.labels
+    # Each class is dealt out evenly, and a node has the same block in every split.
+    shuffled = np.random.RandomState(0).permutation(len(labels))
+    dealt = shuffled[np.argsort(labels[shuffled], kind="stable")]
+    block_of = np.argsort(dealt) % BLOCKS
+    rests = [test[block_of[test] != block] for block in range(BLOCKS)]
+    classes = len(np.unique(labels[test]))
+    if any(len(np.unique(labels[rest])) < classes for rest in rests):
+        return []
+    return [round(score(dataset.metric, predicted[rest], labels[rest]), 4) for rest in rests]

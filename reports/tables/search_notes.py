@@ -1,0 +1,86 @@
+"""The footnotes that say how far a cell's search can be trusted."""
+
+import math
+import shlex
+from collections.abc import Iterable
+from statistics import mode
+
+import numpy as np
+
+from harness.reports.statistics import luck
+from harness.reports.table import Table, counted
+from harness.results.read import CellResult, Results
+
+# Repeats disagree if their means span this many points, and this many times their own error.
+WIDE_POINTS, WIDE_ERRORS = 2.0, 3.0
+UNSETTLED = (
+    f"Its repeats' means lie over {WIDE_POINTS:g} points apart, so its search has not settled."
+)
+STALLED = (
+    "of its final fits stalled far below the others on validation, and started again from "
+    "another seed"
+)
+
+
+def search_marks(table: Table, results: Results, cell: CellResult) -> tuple[str, ...]:
+    notes = [_repeats(results, cell), _stalls(cell), _memory(cell), _sharing(results, cell)]
+    if is_unsettled(cell):
+        notes.append(UNSETTLED)
+    return table.mark(*filter(None, notes), kind="protocol")
+
+
+def usual_repeats(results: Results) -> int:
+    return mode(
+        [cell.repeats for cell in results.complete()] or [results.manifest.protocol.repeats]
+    )
+
+
+def is_unsettled(cell: CellResult) -> bool:
+    repeats, splits = cell.replicates.shape
+    if repeats < 2 or not cell.cell or cell.cell.trials == 1:
+        return False
+    error_of_a_gap = math.sqrt(2 * luck(cell.replicates).fits / splits)
+    spread = float(np.ptp(cell.replicates.mean(axis=1)))
+    return spread > max(WIDE_POINTS, WIDE_ERRORS * error_of_a_gap)
+
+
+def how_to_confirm(results: Results, cells: Iterable[CellResult]) -> str:
+    names = [results.manifest.rows[cell.row].given_as or cell.row for cell in cells]
+    models = shlex.quote(",".join(dict.fromkeys(names)))
+    return f"To confirm it, repeat the run command with --repeats 3 --models {models}"
+
+
+def _repeats(results: Results, cell: CellResult) -> str | None:
+    return None if cell.repeats == usual_repeats(results) else f"{counted(cell.repeats, 'repeat')}."
+
+
+def _stalls(cell: CellResult) -> str | None:
+    stalled = sum(len(search.stalled) for search in cell.searches)
+    still = sum(len(search.still_stalled) for search in cell.searches)
+    if not stalled:
+        return None
+    return f"{stalled} {STALLED}; {still} stayed there." if still else f"{stalled} {STALLED}."
+
+
+def _memory(cell: CellResult) -> str | None:
+    lost = sum(trial.out_of_memory for search in cell.searches for trial in search.trials)
+    return f"{counted(lost, 'trial')} ran out of memory." if lost else None
+
+
+def _sharing(results: Results, cell: CellResult) -> str | None:
+    """A row that joined the table later has tried this one's winner, and not the other way."""
+    rows = results.manifest.rows
+    rivals = [
+        other
+        for other in results.column(cell.dataset)
+        if other.complete and other is not cell and rows[other.row].model == rows[cell.row].model
+    ]
+    missed = {
+        rival.row: None
+        for rival in rivals
+        for ours, theirs in zip(cell.searches, rival.searches, strict=False)
+        if ours.own_winner and theirs.own_winner and rival.row not in ours.shared_with
+    }
+    if not missed:
+        return None
+    return f"It has not tried the winning settings of {', '.join(missed)}, which ran apart from it."

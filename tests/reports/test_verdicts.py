@@ -1,0 +1,115 @@
+"""What the reports claim, on made-up scores."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from harness.protocol import Protocol
+from harness.reports.bibliography import bibliography
+from harness.reports.names import for_paper
+from harness.reports.render import to_text
+from harness.reports.tables.accuracy import accuracy_table
+from harness.reports.tables.comparison import comparison_table
+from harness.reports.tables.paired import paired_table
+from harness.reports.verdict import verdicts
+from harness.results.layout import Layout
+from harness.results.read import CellResult, Results, load_results
+from harness.results.records import Cell, DatasetInfo, Fit, Manifest, RowInfo
+
+SIZES = dict.fromkeys(("nodes", "edges", "features", "classes"), 9)
+TEXTS = dict.fromkeys(("hash", "feature_hash", "citation"), "")
+
+
+def made_up(scores, trials=36):
+    """A column in which the row `Mine` is the user's own."""
+    scores = {row: np.atleast_2d(each) for row, each in scores.items()}
+    splits = next(iter(scores.values())).shape[1]
+    budget = {"trials": trials, "splits": splits}
+    data = DatasetInfo(
+        **SIZES, **TEXTS, **budget, metric="accuracy", synthetic=False, homophily=0.5,
+        findings=[], test_to_train=0.4,
+    )  # fmt: skip
+    rows = {row: RowInfo(model=row, identity="", built_in=row != "Mine") for row in scores}
+    if "Mine" in rows:
+        rows["Mine"].given_as = "my file.py:Mine"
+    manifest = Manifest(suite="s", protocol=Protocol(), rows=rows, datasets={"g": data})
+    cells = {}
+    for row, each in scores.items():
+        fits = [Fit(repeat=r, split=s, seed=0, test=x) for (r, s), x in np.ndenumerate(each)]
+        cell = Cell(row=row, dataset="g", identity="", data_hash="", repeats=len(each), **budget)
+        cells[row, "g"] = CellResult(row, "g", "complete", "", cell, fits)
+    return Results(Layout(Path()), manifest, cells, [])
+
+
+def noisy(mean, repeats=1, spread=1.0):
+    return mean + np.random.default_rng(round(10 * mean)).normal(0, spread, (repeats, 10))
+
+
+def said(results):
+    return " ".join(verdicts(results)["g"])
+
+
+def test_an_own_model_that_could_be_the_best_is_never_also_said_to_be_behind():
+    leader = noisy(80, 3)
+    wild = {name: noisy(mean, 3, spread=9) for name, mean in (("gat", 50), ("mlp", 51))}
+    results = made_up({"gcn": leader, "Mine": leader - noisy(2, 3, spread=0.1), **wild})
+    assert "the best could be Mine" in said(results) and "which may be chance" in said(results)
+    assert "Mine could still be the best" in to_text(comparison_table(results, "gcn", "Mine"))
+
+
+@pytest.mark.parametrize(
+    ("repeats", "trials", "real"), [(1, 36, False), (3, 36, True), (1, 1, True)]
+)
+def test_a_gap_is_called_real_only_if_the_searches_luck_is_counted(repeats, trials, real):
+    results = made_up({"gcn": noisy(80, repeats), "Mine": noisy(60, repeats)}, trials)
+    results.manifest.reference = "gcn"
+    assert ("real" in said(results)) == real
+    assert ("--repeats 3 --models 'gcn,my file.py:Mine'" in said(results)) != real
+    for table in (paired_table(results), comparison_table(results, "gcn", "Mine")):
+        assert ("the settings found" in to_text(table)) != real
+
+
+def test_equal_means_are_a_tie():
+    scores = noisy(97)
+    results = made_up({"gcn": scores, "gat": scores[:, ::-1], "mlp": noisy(60)})
+    assert said(results).startswith("GCN and GAT tie")
+
+
+def test_a_subset_says_that_it_is_one():
+    results = made_up({"gcn": noisy(80), "gat": noisy(90), "mlp": noisy(60)})
+    part = results.only(["gcn", "mlp"], ["g"])
+    assert "leaves out 1 model" in said(part) and "a subset" in accuracy_table(part).caption
+    assert "subset" not in said(results) + accuracy_table(results).caption
+
+
+def test_two_splits_give_no_verdict_and_the_reason():
+    results = made_up({"gcn": [80, 60], "mlp": [70, 71]})
+    assert "no verdict: that takes 3 splits" in to_text(comparison_table(results, "gcn", "mlp"))
+
+
+def test_a_cell_whose_repeats_disagree_is_marked():
+    results = made_up({"gcn": noisy(80, 3), "gat": noisy(81, 3) - [[0], [0], [15]]})
+    table = accuracy_table(results)
+    (mark,) = [mark for note, mark in table.notes.items() if "has not settled" in note]
+    assert [mark in line[1].marks for line in table.groups[0]] == [False, True]
+
+
+def test_a_users_bibtex_key_that_is_taken_keeps_both_entries():
+    results = made_up({"gcn": noisy(80), "Mine": noisy(60)})
+    results.manifest.rows["gcn"].citation = "Kipf and Welling 2017. Semi-supervised"
+    results.manifest.rows["Mine"].citation = "@article{kipf2017, title={My own paper}}"
+    table = for_paper(accuracy_table(results), results.manifest)
+    (theirs,), (mine,) = (line[0].cites for line in table.groups[0])
+    entries = bibliography(results)
+    assert theirs == "kipf2017" != mine and f"@article{{{mine}, title={{My own paper}}}}" in entries
+    assert "Kipf" in entries
+
+
+@pytest.mark.parametrize(
+    "options", [["--splits", 1, "--repeats", 3], ["--split-scheme", "5-per-class"]]
+)
+def test_one_split_with_repeats_and_few_labels_each_give_a_verdict(run, options):
+    common = ["--suite", "demo", "--models", "mlp,gcn", "--datasets", "synthetic-homophilous"]
+    run(*common, "--trials", 1, *options)
+    assert "The lead is real" in " ".join(*verdicts(load_results(Path("out"))).values())
