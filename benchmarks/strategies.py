@@ -104,7 +104,7 @@ def main() -> None:
     add = parser.add_argument
     add("--cells", nargs="+", default=[*KNOWN_MISSES, *OTHER_CELLS], metavar="MODEL:DATASET")
     add("--searches", nargs="+", default=["joint", "staged"])
-    add("--seeds", nargs="*", type=int, default=[41, 42, 43], help="none only prints the log")
+    add("--seeds", nargs="*", type=int, default=[51, 52, 53], help="none only prints the log")
     add("--log", type=Path, default=Path("results/searches.csv"))
     add("--fits", type=Path, default=Path("results/strategies"))
     options = parser.parse_args()
