@@ -4,7 +4,7 @@ BIN := .venv/bin
 READY := .venv/.installed
 LINKS := harness/baselines harness/reports harness/studies
 
-.PHONY: run test lint bench install
+.PHONY: run test lint bench gpu oldest install
 
 run: $(READY)
 	$(BIN)/python -m harness run --suite "$(SUITE)" $(ARGS)
@@ -20,6 +20,11 @@ lint: install
 
 bench: $(READY)
 	$(BIN)/python -m benchmarks $(ARGS)
+
+# These run in the active environment, which must have a CUDA build of torch, pytest and the harness.
+gpu:
+	$(PYTHON) -m pytest tests/harness/fit/test_cuda.py
+	$(PYTHON) -m benchmarks.gpu $(ARGS)
 
 install: $(READY) $(LINKS)
 

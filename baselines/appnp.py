@@ -9,7 +9,8 @@ from harness.model import Choice, Graph, Linear, Model, Uniform, dropout, take_r
 class APPNP(Model):
     """Z' = (1 - alpha) Â Z + alpha MLP(X), `hops` times over.
 
-    Departures, both as in PyG: no dropout on the edges, and weight decay on both layers.
+    Departures, both as in PyG: no dropout on the edges, and weight decay on both layers. The
+    linear maps also have biases, which the authors' lack.
     """
 
     revision = 1

@@ -14,7 +14,9 @@ LARGEST_SCALE = 1000
 class CorrectAndSmooth(Method):
     """The paper's autoscale variant: each spread error gets the training errors' mean size.
 
-    Departures: the MLP gets no spectral features, and validation labels are never spread.
+    Departures: the MLP gets no spectral features, and has input dropout where the authors' has
+    batch norm. Validation labels are never spread. Both stages use D^-1/2 A D^-1/2, where the
+    authors choose among that, D^-1 A and A D^-1 for each.
     """
 
     revision = 1

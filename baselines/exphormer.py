@@ -42,6 +42,7 @@ class Exphormer(Model):
     citation = "Shirzad et al. 2023. Exphormer: sparse transformers for graphs. arXiv:2303.06147"
     space = TRANSFORMER_SPACE | {"depth": Choice(1, 2, 4), "virtual_nodes": Choice(0, 1)}
     full_space = TRANSFORMER_FULL_SPACE
+    without_encoding = {"eigenvectors": 0}
     try_first = TRANSFORMER_FIRST_TRIALS
 
     def __init__(

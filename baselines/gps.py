@@ -39,6 +39,7 @@ class GPS(Model):
         "activation": Choice("relu", "gelu"),
     }
     full_space = TRANSFORMER_FULL_SPACE | {"eigenvectors": Choice(4, 8)}
+    without_encoding = {"eigenvectors": 0}
     try_first = [
         {"norm": False, "activation": "gelu", "width": 64, "heads": 4, "lr": 0.002},  # the authors'
         *TRANSFORMER_FIRST_TRIALS,

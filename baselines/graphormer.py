@@ -39,6 +39,7 @@ class Graphormer(Model):
     citation = "Ying et al. 2021. Do transformers really perform bad for graph representation? arXiv:2106.05234"  # noqa: E501
     space = TRANSFORMER_SPACE
     full_space = TRANSFORMER_FULL_SPACE
+    without_encoding = {"degrees": False}  # the distance bias is part of its attention, and stays
     try_first = TRANSFORMER_FIRST_TRIALS
 
     def __init__(
@@ -51,6 +52,7 @@ class Graphormer(Model):
         input_dropout: float = 0.5,
         attention: Reach = "auto",
         block_size: int = 128,
+        degrees: bool = True,
     ) -> None:
         super().__init__(graph)
         require_whole_heads(width, heads)
@@ -60,7 +62,9 @@ class Graphormer(Model):
         self.distances = graph.cached(_block_distances, size)
         self.degrees = graph.cached(_degrees)
         self.project = Linear(graph.num_features, width)
-        self.centrality = nn.Parameter(0.02 * torch.randn(2, MAX_DEGREE + 1, width))
+        self.centrality = None
+        if degrees:
+            self.centrality = nn.Parameter(0.02 * torch.randn(2, MAX_DEGREE + 1, width))
         slopes = 2.0 * torch.arange(heads, 0, -1) / heads
         self.bias = nn.Parameter(-slopes[:, None] * torch.arange(MAX_DISTANCE + 2))
         self.layers = nn.ModuleList(TransformerLayer(width, dropout) for _ in range(depth))
@@ -68,8 +72,9 @@ class Graphormer(Model):
 
     def forward(self, nodes: Tensor) -> Tensor:
         h = self.project(dropout(self.graph.x, self.input_dropout, self.training))
-        for table, degrees in zip(self.centrality, self.degrees, strict=True):
-            h = h + table.index_select(0, degrees)
+        if self.centrality is not None:
+            for table, degrees in zip(self.centrality, self.degrees, strict=True):
+                h = h + table.index_select(0, degrees)
         for layer in self.layers:
             wanted = nodes if layer is self.layers[-1] else None
             attend = partial(biased_attention, self.blocks, self.distances, self.bias, wanted)

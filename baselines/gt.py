@@ -30,6 +30,7 @@ class GT(Model):
     )
     space = TRANSFORMER_SPACE | {"depth": Choice(1, 2, 4)}
     full_space = TRANSFORMER_FULL_SPACE | {"eigenvectors": Choice(4, 8)}
+    without_encoding = {"eigenvectors": 0}
     try_first = TRANSFORMER_FIRST_TRIALS
 
     def __init__(

@@ -6,11 +6,15 @@ from harness.model import Choice, Graph, Linear, Model, take_rows
 
 
 class LINK(Model):
-    """A W + b. It reads no features, so it shows what the edges alone give away."""
+    """A W + b. It reads no features, so it shows what the edges alone give away.
+
+    Departure: it is trained by Adam, where Lim et al. (2021) use AdamW.
+    """
 
     revision = 1
     family = "Simple methods"
     citation = "Zheleva and Getoor 2009. To join or not to join: the illusion of privacy in social networks with mixed public and private user profiles"  # noqa: E501
+    reads_features = False
     space = {"features": Choice("raw")}
     defaults = {"weight_decay": 1e-3}
 

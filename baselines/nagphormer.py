@@ -44,6 +44,7 @@ class NAGphormer(Model):
         "eigenvectors": Choice(3, 10, 15),
     }
     defaults = {"lr": 0.005, "weight_decay": 1e-5}
+    without_encoding = {"eigenvectors": 0}
     try_first = TRANSFORMER_FIRST_TRIALS
 
     def __init__(
@@ -64,10 +65,11 @@ class NAGphormer(Model):
         self.table = None
         if self.batch_size:
             self.table = graph.cached(_feature_table, hops, uses_features=True)
+        if self.batch_size and eigenvectors:
             self.vector_tokens = graph.cached(_vector_tokens, hops, eigenvectors)
-        self.vectors = laplacian_eigenvectors(graph, eigenvectors)
+        self.vectors = laplacian_eigenvectors(graph, eigenvectors) if eigenvectors else None
         self.features = Linear(graph.num_features, width)
-        self.positions = Linear(eigenvectors, width, bias=False)
+        self.positions = Linear(eigenvectors, width, bias=False) if eigenvectors else None
         self.layers = nn.ModuleList(TokenLayer(width, heads, dropout, F.gelu) for _ in range(depth))
         self.norm, self.score = nn.LayerNorm(width), nn.Linear(2 * width, 1)
         self.classify = nn.Sequential(
@@ -80,7 +82,7 @@ class NAGphormer(Model):
                     nn.init.zeros_(module.bias)
 
     def forward(self, nodes: Tensor) -> Tensor:
-        tokens = self.features.shift(self._projected_tokens(nodes))
+        tokens = self.encode_tokens(self.features.shift(self._projected_tokens(nodes)))
         for layer in self.layers:
             tokens = layer(tokens)
         tokens = self.norm(tokens)
@@ -91,10 +93,17 @@ class NAGphormer(Model):
     def _projected_tokens(self, nodes: Tensor) -> Tensor:
         if self.table is not None:
             batch = dropout(self.table.take(nodes), self.input_dropout, self.training)
-            return batch @ self.features.weight + self.positions(self.vector_tokens[:, nodes])
-        x = dropout(self.graph.x, self.input_dropout, self.training)
-        h = x @ self.features.weight + self.positions(self.vectors)
+            tokens = batch @ self.features.weight
+            if self.positions is not None:
+                tokens = tokens + self.positions(self.vector_tokens[:, nodes])
+            return tokens
+        h = dropout(self.graph.x, self.input_dropout, self.training) @ self.features.weight
+        if self.positions is not None:
+            h = h + self.positions(self.vectors)
         return _hop_tokens(self.graph, h, self.hops, nodes)
+
+    def token_shape(self) -> tuple[int, int]:
+        return self.hops + 1, self.features.weight.shape[1]
 
     def nodes_per_step(self) -> int | None:
         return self.batch_size

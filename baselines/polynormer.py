@@ -17,6 +17,8 @@ class Polynormer(Model):
 
     This is the paper's Polynormer-r, with ReLU. Departures: the global phase starts from the last
     warm-up weights, not the best ones, β is always a sigmoid, and all layers share one dropout.
+    β starts at a constant, where theirs is drawn by Xavier's rule, and there is no `pre_ln`, which
+    they use on Questions.
     """
 
     revision = 2

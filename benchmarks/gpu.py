@@ -81,7 +81,7 @@ class CountingMachine(Machine):
 
         def counted(timeout: float | None) -> Iterator[tuple[Task, Outcome]]:
             for task, outcome in finished(timeout):
-                self.epochs[str(task.model)] += outcome.fit.epochs if outcome.fit else 0
+                self.epochs[str(task.code.model)] += outcome.fit.epochs if outcome.fit else 0
                 yield task, outcome
 
         workers.finished = counted  # type: ignore[method-assign]

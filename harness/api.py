@@ -14,8 +14,8 @@ from harness.data.dataset import Dataset
 from harness.data.load import load_dataset
 from harness.data.own.columns import columns_of
 from harness.data.own.pyg import from_pyg
-from harness.plugins.find import ModelSpec, model_name
-from harness.reports.frames import fits_frame
+from harness.plugins.find import EncodingSpec, ModelSpec
+from harness.reports.frames import COLUMNS, fits_frame, model_and_encoding
 from harness.runner.driver import run_request
 from harness.runner.request import Request
 from harness.workers.machine import Machine
@@ -46,12 +46,13 @@ def run(
     columns: Mapping[str, Any] | None = None,
     search: Literal["joint", "staged", "race"] | None = None,
     starts: str | Path | Sequence[str | Path] = (),
+    encodings: EncodingSpec | Sequence[EncodingSpec] | None = None,
 ) -> pd.DataFrame:
     """Tune and evaluate models, and return the rows of results.csv that were asked for.
 
-    `models` are names or classes. `datasets` are names, paths or PyG `Data` objects, in a
-    list or in a dict by name. None leaves a choice to the suite, which is `demo` unless
-    given. Without `out` nothing is kept. A cell that failed or was declined gives a warning
+    `models` and `encodings` are names or classes. `datasets` are names, paths or PyG `Data`
+    objects, in a list or in a dict by name. None leaves a choice to the suite, which is `demo`
+    unless given. Without `out` nothing is kept. A cell that failed or was declined gives a warning
     and one row with no score.
     """
     with TemporaryDirectory() as scratch:
@@ -59,6 +60,7 @@ def run(
             suite=suite,
             from_results=from_results,
             models=None if models is None else _listed(models),
+            encodings=None if encodings is None else _listed(encodings),
             datasets=None if datasets is None else _specs(datasets),
             overrides={
                 "trials": trials,
@@ -72,7 +74,7 @@ def run(
                 "split_scheme": split_scheme,
             },
             machine=Machine(jobs, device, scheduler, max_fit_time),
-            rerun=[each if isinstance(each, str) else model_name(each) for each in _listed(rerun)],
+            rerun=[getattr(each, "__name__", each) for each in _listed(rerun)],
             starts=_listed(starts),
             columns=columns_of(columns),
             out=out or scratch,
@@ -81,16 +83,22 @@ def run(
             with_figures=out is not None,
         )
         results, asked = run_request(request)
-    fits, parts = fits_frame(results), []
+    parts = []
     for cell in asked:
         if cell.complete:
-            parts.append(fits[(fits.model == cell.row) & (fits.dataset == cell.dataset)])
+            parts.append(fits_frame(results.only([cell.row], [cell.dataset])))
         else:
             reason = cell.cell.reason if cell.cell else cell.reason
             warnings.warn(f"{cell.row} on {cell.dataset} {cell.state}: {reason}", stacklevel=2)
-            row = {"model": cell.row, "dataset": cell.dataset, "state": cell.state}
+            model, encoding = model_and_encoding(results.manifest, cell.row)
+            row = {
+                "model": model,
+                "encoding": encoding,
+                "dataset": cell.dataset,
+                "state": cell.state,
+            }
             parts.append(pd.DataFrame([row]))
-    return pd.concat(parts, ignore_index=True).reindex(columns=fits.columns)
+    return pd.concat(parts, ignore_index=True).reindex(columns=COLUMNS)
 
 
 def load(

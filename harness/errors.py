@@ -12,6 +12,10 @@ class InterfaceError(InputError):
     """A method misuses the interface. It fails its own cells, with this one line."""
 
 
+class Declined(Exception):
+    """A fit found that its model and encoding do not go together. The message says why."""
+
+
 class ResultsError(ValueError):
     """A results folder cannot be used as asked. The message names the cause and the fix."""
 

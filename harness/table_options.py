@@ -25,6 +25,7 @@ class TableOptions(BaseModel):
     order: list[str] = []
     groups: dict[str, list[str]] = {}
     headings: bool = False
+    against: str = "none"  # the encoding that the others are paired with
     decimals: int = Field(default=2, ge=0, le=4)
     footnotes: list[Footnote] = list(get_args(Footnote))
 

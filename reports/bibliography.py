@@ -9,7 +9,7 @@ from pathlib import Path
 
 from harness import escape
 from harness.results.read import Results
-from harness.results.records import Manifest, RowInfo, digest
+from harness.results.records import EncodingInfo, Manifest, RowInfo, digest
 
 TIE_TESTS = ("hsu1984", "nadeau2003")
 # "Kipf and Welling 2017" and "prepared by Pei et al. 2020" give the keys kipf2017 and pei2020.
@@ -21,22 +21,28 @@ def bibliography(results: Results) -> str:
     """Each entry follows a comment that says what it is the source of."""
     manifest, users = results.manifest, {key: ["the test for ties"] for key in TIE_TESTS}
     entries = dict(known_entries())
-    for name, row in manifest.rows.items():
-        for key in keys_of(row, manifest):
+    for name, source in _sources(manifest):
+        for key in keys_of(source, manifest):
             users.setdefault(key, []).append(name)
-            entries.setdefault(key, _own_entry(key, row.citation))
+            entries.setdefault(key, _own_entry(key, source.citation))
     for name, data in manifest.datasets.items():
         for key in citation_keys(data.citation):
             users.setdefault(key, []).append(name)
     return "\n".join(f"% {_comment(names)}\n{entries[key]}\n" for key, names in users.items())
 
 
-def keys_of(row: RowInfo, manifest: Manifest) -> list[str]:
+def _sources(manifest: Manifest) -> list[tuple[str, RowInfo | EncodingInfo]]:
+    models = {row.backbone or name: row for name, row in manifest.rows.items()}
+    encodings = {row.encoding.name: row.encoding for row in manifest.rows.values() if row.encoding}
+    return [*models.items(), *encodings.items()]
+
+
+def keys_of(row: RowInfo | EncodingInfo, manifest: Manifest) -> list[str]:
     """A user's entry keeps its key, unless another entry has that key too."""
     if row.built_in or not row.citation:
         return citation_keys(row.citation)
     key = _bibtex_key(row.citation)
-    others = [each.citation for each in manifest.rows.values() if each.citation != row.citation]
+    others = [each.citation for _, each in _sources(manifest) if each.citation != row.citation]
     taken = {each.lower() for each in (*known_entries(), *map(_bibtex_key, others)) if each}
     if key and key.lower() not in taken:
         return [key]

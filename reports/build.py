@@ -11,6 +11,7 @@ from harness.reports.render import to_csv, to_markdown, to_text
 from harness.reports.table import Table
 from harness.reports.tables import appendix
 from harness.reports.tables.accuracy import accuracy_table
+from harness.reports.tables.encodings import encodings_table, gains_table, paired_encodings_table
 from harness.reports.tables.importance import importance_table
 from harness.reports.tables.luck import luck_table
 from harness.reports.tables.paired import paired_table
@@ -20,7 +21,10 @@ from harness.reports.tables.theory import theory_table
 from harness.results.read import Results
 
 Files = Iterator[tuple[str, str | bytes]]
-OPTIONAL_TABLES = ("paired", "luck", "standings", "importance", "settings", "spaces", "theory")
+OPTIONAL_TABLES = (
+    *("encodings", "encodings-paired", "gains", "paired", "luck", "standings", "importance"),
+    *("settings", "spaces", "theory"),
+)
 OPTIONAL_FILES = {
     "report.html",
     *(f"tables/{name}.{suffix}" for name in OPTIONAL_TABLES for suffix in ("tex", "md", "csv")),
@@ -53,11 +57,15 @@ def report_files(results: Results, published: bool, with_figures: bool) -> Files
 
 
 def printed_tables(results: Results, published: bool = False) -> str:
-    return "\n".join(map(to_text, _main_tables(results, published)))
+    tables = _main_tables(results, published)
+    if all(row.encoding for row in results.manifest.rows.values()):  # it would repeat every score
+        tables = [table for table in tables if table.name != "accuracy"]
+    return "\n".join(map(to_text, tables))
 
 
 def _main_tables(results: Results, published: bool) -> list[Table]:
-    tables = [accuracy_table(results), paired_table(results), luck_table(results)]
+    tables = [encodings_table(results), paired_encodings_table(results), gains_table(results)]
+    tables += [accuracy_table(results), paired_table(results), luck_table(results)]
     published |= results.manifest.published
     return list(filter(None, [*tables, published_table(results) if published else None]))
 
@@ -66,6 +74,7 @@ def _figures_and_page(results: Results, tables: list[Table]) -> Files:
     # seaborn takes seconds to import, which Ctrl-C should not wait for.
     from harness.reports.figures.attention import attention
     from harness.reports.figures.canvas import draw
+    from harness.reports.figures.gains import gains
     from harness.reports.figures.homophily import homophily
     from harness.reports.figures.overview import cost, learning, scores, tuning, tuning_time
     from harness.reports.figures.ranks import ranks
@@ -73,7 +82,7 @@ def _figures_and_page(results: Results, tables: list[Table]) -> Files:
     from harness.reports.figures.sensitivity import sensitivity
 
     pictures = []
-    usual = (scores, ranks, homophily, cost, tuning, tuning_time, learning)
+    usual = (gains, scores, ranks, homophily, cost, tuning, tuning_time, learning)
     for plot in (*usual, attention, sensitivity, robustness):
         if files := draw(plot, results):
             yield from ((f"figures/{plot.__name__}.{kind}", file) for kind, file in files.items())

@@ -8,26 +8,33 @@ import pandas as pd
 from harness import escape
 from harness.reports.statistics import Contenders, Difference, Scores, contenders, paired_difference
 from harness.results.read import CellResult, Results
-from harness.results.records import FORMAT
+from harness.results.records import FORMAT, Manifest
 
-CELL_COLUMNS = ["model", "dataset", "split", "metric"]
 FIT_COLUMNS = ["val", "test", "epochs", "seconds", "best_epoch", "parameters", "seed"]
+COLUMNS = [
+    *("model", "dataset", "split", "metric", *FIT_COLUMNS),
+    *("approximation", "state", "origin", "repeat", "encoding"),
+]
+
+
+def model_and_encoding(manifest: Manifest, row: str) -> tuple[str, str]:
+    """The encoding is empty where the model has its own."""
+    info = manifest.rows[row]
+    return (info.backbone, info.encoding.name) if info.encoding else (row, "")
 
 
 def fits_frame(results: Results) -> pd.DataFrame:
     """`state` is that of the whole cell: average only the rows where it is "complete"."""
-    rows = [
-        [
-            *(cell.row, cell.dataset, fit.split, results.manifest.datasets[cell.dataset].metric),
-            *(getattr(fit, column) for column in FIT_COLUMNS),
-            *(fit.approximation or "", cell.state, cell.origin, fit.repeat),
-        ]
-        for cell in results.cells.values()
-        for fit in cell.fits
-    ]
-    return pd.DataFrame(
-        rows, columns=[*CELL_COLUMNS, *FIT_COLUMNS, "approximation", "state", "origin", "repeat"]
-    )
+    rows = []
+    for cell in results.cells.values():
+        model, encoding = model_and_encoding(results.manifest, cell.row)
+        metric = results.manifest.datasets[cell.dataset].metric
+        of_cell = {"model": model, "encoding": encoding, "dataset": cell.dataset, "metric": metric}
+        of_cell |= {"state": cell.state, "origin": cell.origin}
+        for fit in cell.fits:
+            of_fit = fit.model_dump(include={"split", "repeat", *FIT_COLUMNS})
+            rows.append(of_cell | of_fit | {"approximation": fit.approximation or ""})
+    return pd.DataFrame(rows, columns=COLUMNS)
 
 
 def comparable_means(results: Results) -> pd.DataFrame:
@@ -58,7 +65,7 @@ def cell_difference(results: Results, first: CellResult, second: CellResult) -> 
 
 def results_csv(results: Results) -> str:
     frame = fits_frame(results)
-    for column in ("model", "dataset", "approximation"):
+    for column in ("model", "encoding", "dataset", "approximation"):
         frame[column] = frame[column].map(escape.spreadsheet)
     return frame.to_csv(index=False, lineterminator="\n")
 

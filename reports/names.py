@@ -9,8 +9,8 @@ from harness.results.records import Manifest
 # Kept here and not on the models, so that results from any release get them.
 _MODELS = """
     ACM-GCN APPNP DIFFormer Dir-GNN Exphormer FSGNN GAT GAT-sep GCN GCNII GGCN GloGNN Graphormer GT
-    GT-sep H2GCN LINK LINKX MixHop MLP MPformer MPformer-plus NAGphormer NodeFormer Polynormer SGC
-    SGFormer Transformer
+    GT-sep H2GCN LINK LINKX MixHop MLP MPformer MPformer-plus NAGphormer NodeFormer PolyFormer
+    Polynormer SGC SGFormer Transformer
 """
 MODELS = {name.lower(): name for name in _MODELS.split()} | {
     "boosted-trees": "Boosted trees",
@@ -29,28 +29,46 @@ def display_names(manifest: Manifest) -> dict[str, str]:
         name: DATASETS.get(name, name.capitalize()) if data.citation else name
         for name, data in manifest.datasets.items()
     }
+    encodings = encoding_names(manifest)
     for name, row in manifest.rows.items():
-        names[name] = row.display_name or (MODELS.get(name, name) if row.built_in else name)
+        model = row.backbone or name
+        shown = row.display_name or (MODELS.get(model, model) if row.built_in else model)
+        names[model] = manifest.table.names.get(model, shown)
+        if row.encoding:
+            names[name] = f"{names[model]} + {encodings[row.encoding.name]}"
     return names | manifest.table.names
 
 
-def for_paper(table: Table, manifest: Manifest) -> Table:
-    """With display names for the models and datasets, and with citations in the main table."""
-    names, options = display_names(manifest), manifest.table
-    cited = table.name == "accuracy" and options.cite
+def encoding_names(manifest: Manifest) -> dict[str, str]:
+    encodings = (row.encoding for row in manifest.rows.values() if row.encoding)
+    return {encoding.name: encoding.display_name or encoding.name for encoding in encodings}
 
-    def shown(entry: Entry) -> Entry:
-        row = manifest.rows.get(entry.text)
-        # A row that is made from another model is that model's ablation, and cites nothing.
-        cites = keys_of(row, manifest) if cited and row and row.model == entry.text else []
+
+def for_paper(table: Table, manifest: Manifest) -> Table:
+    """With display names, and with citations in the tables of scores."""
+    names, options = display_names(manifest), manifest.table
+    cited = table.name in ("accuracy", "encodings") and options.cite
+    # A row that is made from another model is that model's ablation, and cites nothing.
+    models = {
+        row.model: row for name, row in manifest.rows.items() if row.model == (row.backbone or name)
+    }
+    encodings = {row.encoding.name: row.encoding for row in manifest.rows.values() if row.encoding}
+
+    def shown(entry: Entry, heading: str = "Dataset") -> Entry:
+        if heading == "Encoding":
+            text, source = encoding_names(manifest)[entry.text], encodings[entry.text]
+            return replace(
+                entry, text=text, cites=tuple(keys_of(source, manifest) if cited else ())
+            )
+        if heading not in ("Model", "Backbone", "Dataset"):
+            return entry
+        cites = keys_of(models[entry.text], manifest) if cited and entry.text in models else []
         raw = options.names_latex.get(entry.text, "")
         return replace(entry, text=names.get(entry.text, entry.text), latex=raw, cites=tuple(cites))
 
     def named(line: Line) -> Line:
         pairs = zip(table.header, line, strict=True)
-        line = [
-            shown(each) if above.text in ("Model", "Dataset") else each for above, each in pairs
-        ]
+        line = [shown(each, above.text) for above, each in pairs]
         return line if options.cite else [replace(each, cites=()) for each in line]
 
     header = [shown(each) if each.text in manifest.datasets else each for each in table.header]

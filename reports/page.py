@@ -7,10 +7,13 @@ from pathlib import Path
 from jinja2 import Environment, StrictUndefined
 
 from harness.reports.table import Table
-from harness.reports.verdict import verdicts
+from harness.reports.verdict import encoding_verdicts, verdicts
 from harness.results.read import Results
 
 TABLES = {
+    "encodings": "Backbones and encodings",
+    "encodings-paired": "What each encoding changes",
+    "gains": "Each encoding, pooled",
     "accuracy": "Scores",
     "paired": "Paired differences",
     "luck": "The luck of splits and searches",
@@ -24,6 +27,7 @@ TABLES = {
     "theory": "MPformer's bounds",
 }
 FIGURES = {
+    "gains": "The gain of each encoding",
     "scores": "Every split",
     "ranks": "Mean ranks",
     "homophily": "What the graph adds",
@@ -61,7 +65,7 @@ def html_page(results: Results, tables: list[Table], figures: list[Picture]) -> 
     return environment.from_string(source).render(
         title=manifest.suite,
         titles={"tables": TABLES, "figures": FIGURES},
-        verdicts=verdicts(results),
+        verdicts=[*encoding_verdicts(results).items(), *verdicts(results).items()],
         one_search=any(cell.searched_once for cell in results.complete()),
         tables=tables,
         figures=figures,

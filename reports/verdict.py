@@ -2,9 +2,11 @@
 
 from statistics import fmean
 
+from harness.reports.encodings import CellPair, Gain, baseline, gains
 from harness.reports.frames import column_contenders
-from harness.reports.names import display_names
+from harness.reports.names import display_names, encoding_names
 from harness.reports.statistics import Contenders
+from harness.reports.table import counted
 from harness.reports.tables.labels import METRICS, subset
 from harness.reports.tables.search_notes import how_to_confirm, is_unsettled
 from harness.results.read import CellResult, Results
@@ -20,6 +22,50 @@ def verdicts(results: Results) -> dict[str, list[str]]:
     return {names[name]: _verdict(results, name, names) for name in results.manifest.datasets}
 
 
+def encoding_verdicts(results: Results) -> dict[str, list[str]]:
+    """Whether each encoding helps, and where. The user's own come first."""
+    manifest, found = results.manifest, gains(results)
+    own = {
+        row.encoding.name
+        for row in manifest.rows.values()
+        if row.encoding and not row.encoding.built_in
+    }
+    names = encoding_names(manifest)
+    return {
+        f"{'Your encoding' if name in own else 'The encoding'} {names[name]}": _encoding_verdict(
+            results, found[name], names[baseline(manifest)]
+        )
+        for name in sorted(found, key=lambda name: name not in own)
+    }
+
+
+def _encoding_verdict(results: Results, gain: Gain, against: str) -> list[str]:
+    pooled = gain.pooled
+    size = (
+        f"{pooled.mean:+z.1f} points against the encoding {against}, over "
+        f"{counted(gain.backbones, 'backbone')} and {counted(gain.graphs, 'graph')}"
+    )
+    if not pooled.has_verdict:
+        return [f"It scores {size}. There is no verdict: {pooled.why_no_verdict}."]
+    overall = "It has no clear effect"
+    if pooled.excludes_zero:
+        overall = "It helps" if pooled.mean > 0 else "It hurts"
+    sentences = [
+        f"{overall} overall: {size} (95% interval {pooled.low:+z.1f} to {pooled.high:+z.1f})."
+    ]
+    for verb, pairs in (("helps", gain.helps), ("hurts", gain.hurts)):
+        if pairs:
+            sentences.append(f"It {verb} {', '.join(_place(results, pair) for pair in pairs)}.")
+    if gain.searched_once:
+        sentences.append("This holds for the settings found; --repeats 3 would confirm it.")
+    return sentences
+
+
+def _place(results: Results, pair: CellPair) -> str:
+    cell, names = pair[0], display_names(results.manifest)
+    return f"{names[results.manifest.rows[cell.row].backbone]} on {names[cell.dataset]}"
+
+
 def _verdict(results: Results, dataset: str, names: dict[str, str]) -> list[str]:
     column = results.column(dataset)
     ranked = sorted((c for c in column if c.complete), key=lambda cell: -fmean(cell.scores))
@@ -33,7 +79,7 @@ def _verdict(results: Results, dataset: str, names: dict[str, str]) -> list[str]
         f"{' and '.join(names[cell.row] for cell in leaders)} {verb}, with {score}.",
         _lead(found, ranked, leaders, names) + subset(results),
     ]
-    own = [cell for cell in column if not results.manifest.rows[cell.row].built_in]
+    own = [cell for cell in column if results.manifest.rows[cell.row].is_users_own]
     for cell in own:
         if cell not in leaders:
             sentences.append(f"Your {names[cell.row]} {_standing(found, cell, ranked)}.")

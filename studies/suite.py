@@ -14,6 +14,8 @@ from harness.table_options import TableOptions
 
 # The protocol's keys stand at the top of a suite file, except for the stopping rule's.
 PROTOCOL_KEYS = [key for key in Protocol.model_fields if key not in (*STOPPING, *DERIVED)]
+# In a list of encodings, it stands for the backbone as its authors have it.
+OWN_ENCODING = "own"
 USUAL_TRIALS = {"joint": 36, "staged": 24, "race": 12}
 
 
@@ -28,6 +30,7 @@ class Row(_Strict):
     settings: dict[str, Any] = {}
     on: dict[str, dict[str, Any]] = {}
     only: list[str] | None = None
+    encodings: list[str] | None = None
     repeats: PositiveInt | None = None
     training: dict[str, Any] = {}
     training_on: dict[str, dict[str, Any]] = {}
@@ -40,6 +43,7 @@ class Suite(_Strict):
     description: str = ""
     extends: str | None = None
     models: list[str] = []
+    encodings: list[str] = []
     datasets: list[str] = []
     trials: PositiveInt | None = None
     trials_on: dict[str, PositiveInt] = {}
@@ -48,6 +52,7 @@ class Suite(_Strict):
     splits: PositiveInt | None = None
     protocol: Protocol = Protocol()
     model: dict[str, Row] = {}
+    encoding: dict[str, dict[str, Any]] = {}  # pinned settings, by the encoding's name
     reference: str | None = None
     sweeps: list[str] = []
     published: bool = False
@@ -57,6 +62,9 @@ class Suite(_Strict):
 
     def row(self, name: str) -> Row:
         return self.model.get(name, Row())
+
+    def encodings_of(self, row: str) -> list[str]:
+        return self.row(row).encodings or self.encodings or [OWN_ENCODING]
 
     def trials_for(self, dataset: str) -> int:
         return self.trials_on.get(dataset, self.trials or USUAL_TRIALS[self.protocol.search])
@@ -105,6 +113,7 @@ def load_suite(name: str | Path) -> Suite:
     base = Suite() if suite.extends is None else load_suite(_built_in(suite.extends))
     own = {key: getattr(suite, key) for key in entries}
     own["model"] = base.model | suite.model
+    own["encoding"] = base.encoding | suite.encoding
     protocol = base.protocol.updated(rules, f"{path}: ")
     own["protocol"] = protocol.updated(stopping, f"{path}: training.")
     own["table"] = base.table.updated(table, f"{path}: table.")

@@ -55,10 +55,19 @@ class InlinePool:
         pass
 
 
+class InlineBystander:
+    def call(self, seconds, if_slow, function, *arguments):
+        return function(*arguments)
+
+    def close(self):
+        pass
+
+
 @pytest.fixture
 def cli(monkeypatch, capsys, tmp_path, request):
     """Calls the command line in this process, from an empty folder."""
     monkeypatch.setattr("harness.workers.machine.Pool", InlinePool)
+    monkeypatch.setattr("harness.runner.rehearsals.Bystander", InlineBystander)
     if not request.node.get_closest_marker("figures"):
         monkeypatch.setattr("harness.reports.build._figures_and_page", lambda *_: ())
     monkeypatch.chdir(tmp_path)

@@ -13,9 +13,11 @@ from harness.fit.task import Supervision
 from harness.fit.training import LOOP_REVISION
 from harness.model import Linear, Model
 from harness.model.randomness import seed_everything
+from harness.ops.links import binary_links
 from harness.plugins.builtin import builtin_modules
-from harness.plugins.find import find_model
-from harness.plugins.settings import build, default_settings
+from harness.plugins.find import find_encoding, find_model
+from harness.plugins.pairs import Pair
+from harness.plugins.settings import default_settings
 from harness.plugins.spaces import search_space
 from harness.protocol import Protocol
 from tests.helpers import FIXTURES
@@ -39,7 +41,24 @@ class Convex(Model):
         return self.linear(self.graph.x)[nodes]
 
 
+ENCODINGS = [f"nagphormer+{name}" for name in builtin_modules("encoding")]
+
+
+def pair_of(name):
+    model, _, encoding = name.partition("+")
+    return Pair(find_model(model), find_encoding(encoding) if encoding else None)
+
+
+def connected_graph():
+    """With no repeated eigenvalue, whose eigenvectors any processor could choose otherwise."""
+    graph, nodes = awkward_graph(), np.arange(NODES)
+    ring = binary_links(nodes, np.roll(nodes, 1), NODES)
+    return graph.view(stored_links=(graph.stored_links + ring).sign())
+
+
 def revision_of(name):
+    if name in ENCODINGS:
+        return pair_of(name).encoding.revision + pair_of(name).model.revision
     return LOOP_REVISION if name == LOOP else find_model(name).revision
 
 
@@ -47,6 +66,8 @@ def cases_of(name):
     """The defaults, two opposite corners of the search space, and the large-graph options."""
     if name == LOOP:
         return [{"keep": "metric"}, {"keep": "loss"}]
+    if name in ENCODINGS:
+        return [{}]
     model = find_model(name)
     space = search_space(model, {"lr": None, "weight_decay": None}, directed=True)
     ends = {key: values.extremes for key, values in space.items()}
@@ -60,16 +81,16 @@ def numbers(name, case):
     rule = {"selection": "shared", "seed": 0, "max_epochs": 3, "patience": 5, "keep": "loss"}
     if name == LOOP:
         labels[::7] = 0  # so that it overfits, and stops early
-        model, settings = Convex, default_settings(Convex) | {"lr": 0.1}
+        pair, settings = Pair(Convex), default_settings(Convex) | {"lr": 0.1}
         rule |= case | {"max_epochs": 200}
     else:
-        model = find_model(name)
-        settings = default_settings(model) | case
+        pair = pair_of(name)
+        settings = pair.default_settings() | case
         settings |= {"lr": 1e-3, "weight_decay": 0.05} if "lr" in settings else {}
         settings |= {"warmup": 1} if "warmup" in settings else {}
     seed_everything(0)
     supervision = Supervision(train, labels[train], val, labels[val], "accuracy")
-    built = build(model, awkward_graph(), settings)
+    built = pair.build(connected_graph() if name in ENCODINGS else awkward_graph(), settings)
     for parameter in built.parameters() if isinstance(built, Model) else ():
         # Adam takes a whole step along a gradient that is only rounding. Off zero, weight decay
         # gives each entry a real one.
@@ -90,7 +111,7 @@ def unchanged(name, entry):
 def main():
     prepare_torch()
     golden = json.loads(FILE.read_text()) if FILE.exists() else {}
-    for name in (LOOP, *builtin_modules()):
+    for name in (LOOP, *builtin_modules(), *ENCODINGS):
         if name not in golden or revision_of(name) > golden[name]["revision"]:
             cases = [[case, numbers(name, case)] for case in cases_of(name)]
             golden[name] = {"revision": revision_of(name), "cases": cases}

@@ -1,5 +1,7 @@
 """The small, awkward graph that every check runs on."""
 
+from dataclasses import replace
+
 import numpy as np
 from scipy import sparse
 
@@ -23,13 +25,20 @@ def require(condition: object, otherwise: str) -> None:
         raise CheckFailed(otherwise)
 
 
-def awkward_graph(dense: bool = False, edges: int = 150) -> Graph:
+def split_for(classes: int) -> Supervision:
+    labels = np.arange(NODES) // 2 % classes
+    return replace(SPLIT, train_labels=labels[::2], val_labels=labels[1::2])
+
+
+def awkward_graph(
+    dense: bool = False, edges: int = 150, columns: int = FEATURES, classes: int = CLASSES
+) -> Graph:
     """Directed, in two components, with isolated nodes and a node without features."""
     random = np.random.default_rng(0)
     pairs = random.integers(0, 27, (edges, 2)) + 27 * random.integers(0, 2, (edges, 1))
-    features = random.random((NODES, FEATURES)) * (random.random((NODES, FEATURES)) < 0.1)
+    features = random.random((NODES, columns)) * (random.random((NODES, columns)) < 0.1)
     features += random.normal(size=features.shape) if dense else 0
-    features[np.arange(NODES), LABELS] = 1
+    features[np.arange(NODES), LABELS % columns] = 1
     features[7] = 0
     links = binary_links(pairs[:, 0], pairs[:, 1], NODES)
-    return Graph(sparse.csr_array(features, dtype=np.float32), links, CLASSES)
+    return Graph(sparse.csr_array(features, dtype=np.float32), links, classes)

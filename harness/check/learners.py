@@ -7,21 +7,18 @@ from harness.check.bench import NODES, SPLIT, awkward_graph
 from harness.fit.methods import fit_method
 from harness.fit.training import Trainer
 from harness.model import Graph, Model
-from harness.model.base import BaseMethod
 from harness.model.randomness import seed_everything
 from harness.model.space import Settings
-from harness.plugins.settings import build
+from harness.plugins.pairs import Pair
 from harness.protocol import Protocol
 
 
 class Learner:
     """A `Model` goes on from its last epoch. A `Method` is fitted anew."""
 
-    def __init__(
-        self, model: type[BaseMethod], settings: Settings, graph: Graph | None = None
-    ) -> None:
+    def __init__(self, pair: Pair, settings: Settings, graph: Graph | None = None) -> None:
         seed_everything(0)
-        self.method, self._settings = build(model, graph or awkward_graph(), settings), settings
+        self.method, self._settings = pair.build(graph or awkward_graph(), settings), settings
         if isinstance(self.method, Model):
             self._trainer = Trainer(self.method, SPLIT, settings)
         self.losses_were_finite = True
@@ -40,5 +37,5 @@ class Learner:
     def logits(self, nodes: Tensor | None = None) -> Tensor:
         nodes = torch.arange(NODES) if nodes is None else nodes
         if isinstance(self.method, Model):
-            return self.method.eval()(nodes)
+            return self._trainer.predict(nodes)
         return self._fitted.logits(nodes)

@@ -50,6 +50,7 @@ def build_parser() -> Parser:
     add(
         "--models", type=comma_list, metavar="a,b", help="names, all, FILE.py:Class or module:Class"
     )
+    add("--encodings", type=comma_list, metavar="a,b", help="likewise; each model gets each")
     add(
         "--datasets", type=comma_list, metavar="a,b", help="names, graph files or folders of tables"
     )
@@ -112,7 +113,7 @@ def build_parser() -> Parser:
     command("list", commands.list_names)
 
     add = command("check", commands.check).add_argument
-    add("model", metavar="MODEL", help="a name, FILE.py:Class or module:Class")
+    add("model", metavar="MODEL", help="a model or encoding: a name, FILE.py:Class or module:Class")
 
     add = command("predict", commands.predict, folder=True).add_argument
     add("--model", required=True, metavar="M")

@@ -45,6 +45,7 @@ def run(options: Namespace) -> int:
         options.models,
         options.datasets,
         overrides={name: getattr(options, name) for name in OVERRIDES},
+        encodings=options.encodings,
         from_results=options.from_results,
         machine=Machine(options.jobs, options.device, options.scheduler, options.max_fit_time),
         columns=_columns(options),
@@ -150,7 +151,7 @@ def ui(options: Namespace) -> int:
 
 
 def list_names(options: Namespace) -> int:
-    """List the suites, models and datasets."""
+    """List the suites, models, encodings and datasets."""
     from harness.data.catalog import CATALOG
     from harness.plugins.builtin import builtin_descriptions
     from harness.studies import suite_descriptions
@@ -162,6 +163,7 @@ def list_names(options: Namespace) -> int:
     sections = {
         "Suites": suite_descriptions(),
         "Models": builtin_descriptions(),
+        "Encodings": builtin_descriptions("encoding"),
         "Datasets": datasets,
     }
     for title, entries in sections.items():
@@ -172,7 +174,7 @@ def list_names(options: Namespace) -> int:
 
 
 def check(options: Namespace) -> int:
-    """Run the contract suite on a model."""
+    """Check that a model or an encoding keeps to the interface."""
     from harness.check.contract import check_model
 
     passed = True

@@ -4,6 +4,8 @@ import argparse
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from harness.errors import unknown
+
 if TYPE_CHECKING:
     from harness.results.read import Results
 
@@ -22,6 +24,7 @@ def add_table_options(parser: argparse.ArgumentParser) -> None:
     add("--group", dest="groups", type=_pair, action="append", metavar="HEADING=a,b")
     add("--headings", action="store_const", const=True, help="name each group of rows")
     add("--decimals", type=int, metavar="N", help="default: 2")
+    add("--against", metavar="ENCODING", help="what encodings are paired with; default: none")
     kinds = "none, or any of ties, approximations, datasets, sources, protocol and other"
     add("--footnotes", type=comma_list, metavar="a,b", help=kinds)
 
@@ -40,6 +43,9 @@ def with_table_options(results: "Results", flags: argparse.Namespace) -> "Result
     given |= {
         key: getattr(kept, key) | given[key] for key in given.keys() & {"names", "names_latex"}
     }
+    encodings = {row.encoding.name for row in manifest.rows.values() if row.encoding}
+    if "against" in given and given["against"] not in encodings:
+        raise unknown("encoding", given["against"], encodings, " in these results")
     if "caption" in given:
         given.setdefault("caption_latex", "")
     return replace(results, manifest=manifest.model_copy(update={"table": kept.updated(given)}))

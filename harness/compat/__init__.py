@@ -1,12 +1,18 @@
 """All that serves only the folders and snapshots of older releases.
 
 Their searches, ranges and keys are frozen here, so that they resume and join with no new fit.
-The rest of the harness knows only `rules_for`.
+The rest of the harness knows only `rules_for` and `released_salt`.
 """
+
+from pathlib import Path
 
 from harness.compat.released import FirstSpacesRules, ReleasedRules
 from harness.errors import ResultsError
+from harness.plugins.local_files import file_digest
 from harness.protocol import RETIRED_SEARCHES, SEARCH_REVISION, Protocol
+from harness.results.layout import read_record
+from harness.results.records import ModelInputs
+from harness.results.store import Store
 from harness.rules import Rules
 
 
@@ -20,3 +26,10 @@ def rules_for(protocol: Protocol) -> Rules:
             "them, or choose another --out"
         )
     return FirstSpacesRules() if protocol.spaces == "first" else Rules()
+
+
+def released_salt(store: Store, model: str, home: Path) -> int:
+    """How often release 0.2 would have started the model afresh, by the files that it noted."""
+    stored = read_record(ModelInputs, store.layout.model_inputs(model), []) or ModelInputs()
+    changed = any(file_digest(home / name) != known for name, known in stored.files.items())
+    return stored.reruns + 1 if changed else stored.reruns

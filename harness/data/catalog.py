@@ -26,10 +26,19 @@ TWITCH = "Rozemberczki et al. 2021; prepared by Lim et al. 2021"
 PEOPLE = "de-identified records of people, whose recorded gender the task infers"
 COPIED = "its upstream file holds the features and labels of Texas"
 SYNTHETIC = "synthetic: a contextual block model"
+STRUCTURE = "synthetic: a block model whose features are noise"
 RING = "synthetic: a ring on which the hop of a token decides the label"
 
 Format = Literal[
-    "planetoid", "geom-gcn", "npz", "facebook100", "twitch", "pages", "block-model", "ring"
+    "planetoid",
+    "geom-gcn",
+    "npz",
+    "facebook100",
+    "twitch",
+    "pages",
+    "block-model",
+    "ring",
+    "communities",
 ]
 
 
@@ -48,7 +57,7 @@ class Entry:
 
     @property
     def synthetic(self) -> bool:
-        return self.format in ("block-model", "ring")
+        return self.format in ("block-model", "ring", "communities")
 
 
 def _platonov(
@@ -102,6 +111,7 @@ CATALOG = {
     "synthetic-mixed": _synthetic(0.4),
     "synthetic-homophilous": _synthetic(0.85),
     "synthetic-hops": Entry("ring", "", 2500, 2500, RING),
+    "synthetic-structure": Entry("communities", "", 900, None, STRUCTURE, homophily=0.9),
 }
 
 

@@ -21,6 +21,7 @@ READERS = {
     "pages": social.read_pages,
     "block-model": synthetic.block_model,
     "ring": synthetic.ring,
+    "communities": synthetic.communities,
 }
 
 

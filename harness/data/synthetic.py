@@ -52,3 +52,10 @@ def ring(entry: Entry) -> Parts:
         np.vstack([edges, edges[:, ::-1]]),
         generate_splits(labels),
     )
+
+
+def communities(entry: Entry) -> Parts:
+    """The block model with noise for features, so that only structure tells the label."""
+    features, labels, edges, splits = block_model(entry)
+    noise = np.random.RandomState(1).randn(*features.shape)
+    return sparse.csr_array(noise, dtype=np.float32), labels, edges, splits

@@ -2,6 +2,7 @@
 
 import shutil
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import product
 from pathlib import Path
 from typing import NamedTuple
@@ -12,6 +13,8 @@ from harness.results.read import CellResult, Results, load_results
 from harness.results.records import Manifest
 from harness.results.snapshot import open_results
 from harness.results.store import Store, locked
+
+COPIED = ("records", "splits")
 
 
 class Merged(NamedTuple):
@@ -32,6 +35,9 @@ class Merged(NamedTuple):
 
     def write_folder(self, out: Path) -> Results:
         out = out.expanduser()
+        for source in (part.layout.folder / name for part in self.parts for name in COPIED):
+            if out.resolve().is_relative_to(source.resolve()):
+                raise ResultsError(f"{out} lies inside {source}, a source; give another --out")
         if out.exists() and any(out.iterdir()):
             raise ResultsError(f"{out} is not empty; give --out a new folder")
         out.mkdir(parents=True, exist_ok=True)
@@ -47,6 +53,8 @@ class Merged(NamedTuple):
 
 def merge(sources: Sequence[Path]) -> Merged:
     parts = list(map(open_results, sources))
+    manifest = _joined_manifest(parts)
+    parts = [_under_identities_of(manifest, part) for part in parts]
     owners: dict[tuple[str, str], Results] = {}
     twice = []
     for part in parts:
@@ -56,7 +64,7 @@ def merge(sources: Sequence[Path]) -> Merged:
                 owners[key] = part
             elif result.complete:
                 twice.append(" on ".join(key))
-    return Merged(parts, _joined_manifest(parts), owners, twice)
+    return Merged(parts, manifest, owners, twice)
 
 
 def _joined_manifest(parts: list[Results]) -> Manifest:
@@ -72,23 +80,34 @@ def _joined_manifest(parts: list[Results]) -> Manifest:
     return manifest
 
 
+def _under_identities_of(manifest: Manifest, part: Results) -> Results:
+    """One row has another identity in a folder where it once had to start afresh."""
+    cells = dict(part.cells)
+    for key, result in cells.items():
+        if result.cell:
+            cell = result.cell.model_copy(update={"identity": manifest.rows[result.row].identity})
+            cells[key] = replace(result, cell=cell)
+    return replace(part, cells=cells)
+
+
 def _conflicts(ours: Manifest, theirs: Manifest) -> list[str]:
     causes = ours.differences(theirs)
     for name in sorted(ours.datasets.keys() & theirs.datasets.keys()):
         mine, other = ours.datasets[name], theirs.datasets[name]
-        causes += [f"another graph or other splits as {name}"] * (mine.hash != other.hash)
+        if mine.hash != other.hash:
+            causes.append(f"another graph or other splits as {name}")
         for budget in ("trials", "splits"):
             if (first := getattr(mine, budget)) != (second := getattr(other, budget)):
                 causes.append(f"{first} {budget} on {name}, not {second}")
     for name in sorted(ours.rows.keys() & theirs.rows.keys()):
-        if ours.rows[name].identity != theirs.rows[name].identity:
-            causes.append(f"another revision or other pinned settings of {name}")
+        if not ours.rows[name].is_same_as(theirs.rows[name]):
+            causes.append(f"another revision, other pinned settings or other behaviour of {name}")
     return causes
 
 
 def _copy_records(part: Results, out: Path) -> None:
     """Trials' fits too, so that the new folder resumes."""
-    for name in ("records", "splits"):
+    for name in COPIED:
         if (source := part.layout.folder / name).is_dir():
             skipped = shutil.ignore_patterns("run.json", "cells")
             shutil.copytree(source, out / name, ignore=skipped, dirs_exist_ok=True)

@@ -1,23 +1,31 @@
 """Writes the part of a results folder that is worth publishing, with how it was made."""
 
 import shlex
+from collections.abc import Iterable
 from pathlib import Path
 
 from harness import escape
 from harness.errors import ResultsError
 from harness.files import write_atomically
 from harness.reports.build import report_files
+from harness.reports.frames import model_and_encoding
+from harness.reports.tables.search_notes import row_options
 from harness.results.layout import SNAPSHOT_FILE
 from harness.results.read import Results
+from harness.results.records import Manifest
 from harness.results.snapshot import snapshot_json
 from harness.studies import suite_descriptions
-from harness.studies.suite import PROTOCOL_KEYS, Suite, load_suite
+from harness.studies.suite import OWN_ENCODING, PROTOCOL_KEYS, Suite, load_suite
 
 PROVENANCE = "provenance.md"
-TABLES = ("accuracy", "paired", "luck", "standings", "cost", "settings", "spaces", "published")
-FIGURES = ("scores", "ranks", "homophily", "sensitivity", "robustness")
+TABLES = (
+    *("accuracy", "encodings", "encodings-paired", "gains", "paired", "luck", "standings", "cost"),
+    *("settings", "spaces", "published"),
+)
+FIGURES = ("gains", "scores", "ranks", "homophily", "sensitivity", "robustness")
 FILES = (
     *("results.csv", "settings.json", "tables/references.bib", "tables/accuracy.tex"),
+    "tables/encodings.tex",
     *(f"tables/{name}.md" for name in TABLES),
     *(f"figures/{name}.{suffix}" for name in FIGURES for suffix in ("png", "pdf")),
 )
@@ -97,13 +105,31 @@ def _commands(results: Results) -> list[str]:
 
 def _row_options(results: Results, suite: Suite, datasets: list[str]) -> list[list[str]]:
     """The options that run all rows, and then those that give some of them other repeats."""
-    given = {name: row.given_as or name for name, row in results.manifest.rows.items()}
-    options = [[] if list(given) == suite.models else ["--models", ",".join(given.values())]]
+    manifest = results.manifest
+    in_suite = [
+        model if encoding == OWN_ENCODING else f"{model}+{encoding}"
+        for model in suite.models
+        for encoding in suite.encodings_of(model)
+    ]
+    options = [[]] if list(manifest.rows) == in_suite else _grids(manifest, manifest.rows)
     by_repeats: dict[int, dict[str, None]] = {}
     for cell in results.complete():
-        usual = suite.row(cell.row).repeats or suite.protocol.repeats
+        backbone = manifest.rows[cell.row].backbone or cell.row
+        usual = suite.row(backbone).repeats or suite.protocol.repeats
         if cell.dataset in datasets and cell.repeats != usual:
-            by_repeats.setdefault(cell.repeats, {})[given[cell.row]] = None
+            by_repeats.setdefault(cell.repeats, {})[cell.row] = None
     for repeats, rows in by_repeats.items():
-        options.append(["--models", ",".join(rows), "--repeats", str(repeats)])
+        options += [[*grid, "--repeats", str(repeats)] for grid in _grids(manifest, rows)]
     return options
+
+
+def _grids(manifest: Manifest, rows: Iterable[str]) -> list[list[str]]:
+    """Backbones that have the same encodings share one command."""
+    by_backbone: dict[str, list[str]] = {}
+    for name in rows:
+        by_backbone.setdefault(manifest.rows[name].backbone or name, []).append(name)
+    by_encodings: dict[tuple[str, ...], list[str]] = {}
+    for names in by_backbone.values():
+        encodings = tuple(model_and_encoding(manifest, name)[1] for name in names)
+        by_encodings.setdefault(encodings, []).extend(names)
+    return [row_options(manifest, names) for names in by_encodings.values()]

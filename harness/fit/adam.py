@@ -21,8 +21,14 @@ def torch_adam(groups: Iterable[Any], lr: float, weight_decay: float) -> torch.o
     optimiser = torch.optim.Adam(groups, lr=lr, weight_decay=weight_decay)
     for x in (x for group in optimiser.param_groups for x in group["params"]):
         if x.requires_grad and not torch.nn.parameter.is_lazy(x):
-            x.register_hook(Tensor.to_dense)  # it refuses sparse gradients
+            x.register_post_accumulate_grad_hook(_make_gradient_dense)
     return optimiser
+
+
+def _make_gradient_dense(weight: Tensor) -> None:
+    """torch's Adam refuses sparse gradients."""
+    if weight.grad is not None and weight.grad.is_sparse:
+        weight.grad = weight.grad.to_dense()
 
 
 class _Adam:
@@ -31,7 +37,7 @@ class _Adam:
     def __init__(self, groups: list[dict[str, Any]], lr: float, weight_decay: float) -> None:
         defaults = {"lr": lr, "weight_decay": weight_decay, "betas": (0.9, 0.999), "eps": 1e-8}
         for group in groups:
-            group.update(defaults | group, params=_listed(group["params"]))
+            group.update(defaults | group, params=listed_weights(group["params"]))
         self._groups = groups
         # Each weight's two moments and its count of steps. On a card, a replay must find all there.
         self._state: dict[int, tuple[Tensor, Tensor, Tensor]] = {}
@@ -76,6 +82,6 @@ def _real(x: Tensor) -> Tensor:
     return torch.view_as_real(x.resolve_conj()) if x.is_complex() else x
 
 
-def _listed(parameters: Any) -> list[Tensor]:
+def listed_weights(parameters: Any) -> list[Tensor]:
     found = [parameters] if isinstance(parameters, Tensor) else list(parameters)
     return [x[1] if isinstance(x, tuple) else x for x in found]  # they may come with their names

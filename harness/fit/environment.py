@@ -32,6 +32,8 @@ def _versions() -> dict[str, str]:
             found[library] = metadata.version(library)
         except metadata.PackageNotFoundError:  # run from a checkout that was never installed
             found[library] = "not installed"
+    with suppress(metadata.PackageNotFoundError):  # only boosted trees need it
+        found["lightgbm"] = metadata.version("lightgbm")
     return found | ({"commit": commit} if (commit := _commit()) else {})
 
 

@@ -1,25 +1,26 @@
 """What a worker process does: one fit at a time, from a task that holds no test label."""
 
+from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache
+from typing import Any
 
 import torch
 
+from harness.errors import Declined
 from harness.fit.environment import environment
 from harness.fit.memory import free_card, is_out_of_memory, memory_limit, peak_bytes, settled_bytes
 from harness.fit.methods import fit_method
-from harness.fit.process import prepare_torch
+from harness.fit.process import helper_seconds, prepare_torch
 from harness.fit.stopping import Diverged
-from harness.fit.task import GraphData, Outcome, Task
+from harness.fit.task import Code, GraphData, Outcome, Task
 from harness.fit.training import clock
 from harness.model import Graph, Model
-from harness.model.base import BaseMethod
 from harness.model.graph import weighted_links
 from harness.model.randomness import seed_everything
 from harness.model.space import Settings
-from harness.plugins.find import Loaded, ModelSpec, load_model
 from harness.plugins.identity import identity
-from harness.plugins.settings import build, view_for
+from harness.plugins.pairs import LoadedPair, Pair, load_pair
 from harness.plugins.tracebacks import own_traceback
 from harness.results.records import Fit
 
@@ -29,11 +30,10 @@ OUT_OF_MEMORY = (
 )
 
 
-def refusal(model: type[BaseMethod], graph: Graph, settings: Settings) -> str | None:
-    graph = view_for(graph, settings)
-    if reason := model.declines(graph, settings):
+def refusal(pair: Pair, graph: Graph, settings: Settings) -> str | None:
+    if reason := pair.declines(graph, settings):
         return reason
-    needed, limit = model.memory(graph, settings), memory_limit(graph.device)
+    needed, limit = pair.memory(graph, settings), memory_limit(graph.device)
     if needed > limit:
         hint = "; a suite can pin shell_cap to need less" if settings.get("shell_cap") == 0 else ""
         return f"needs about {needed / 1e9:.3g} GB, over the limit of {limit / 1e9:.3g} GB{hint}"
@@ -43,11 +43,12 @@ def refusal(model: type[BaseMethod], graph: Graph, settings: Settings) -> str | 
 def execute(task: Task) -> Outcome:
     prepare_torch(task.device)
     fit = Fit(split=task.split, repeat=task.repeat, seed=task.seed, device=task.device)
-    loaded = None
     try:
-        loaded = checked_model(task.model, task.identity, task.reruns)  # type: ignore[arg-type]
+        loaded = checked_code(task.code)
         with loaded.active():
             outcome = _fit(task, loaded, fit)
+    except Declined as error:
+        outcome = Outcome(fit.model_copy(update={"state": "declined", "reason": str(error)}))
     except Diverged as error:
         outcome = Outcome(fit.model_copy(update={"state": "diverged", "reason": str(error)}))
     except (Exception, SystemExit) as error:
@@ -56,8 +57,7 @@ def execute(task: Task) -> Outcome:
         return Outcome(error=own_traceback(error))
     finally:
         free_card(torch.device(task.device))
-    files = frozenset(loaded.scope.watcher.inputs() if loaded and loaded.scope else ())
-    return replace(outcome, environment=environment(task.device), files_read=files)
+    return replace(outcome, environment=environment(task.device))
 
 
 @lru_cache(maxsize=2)
@@ -67,33 +67,46 @@ def _graph(data: GraphData, device: str) -> Graph:
 
 
 @lru_cache(maxsize=64)
-def checked_model(spec: ModelSpec, expected: str, reruns: int) -> Loaded:
-    """`reruns` is only for the cache, so that a model whose files have changed is loaded again."""
-    loaded = load_model(spec)
-    if isinstance(spec, str) and identity(spec, loaded) != expected:
-        raise RuntimeError(
-            f"{spec} was edited during the run, or this worker has another release of the "
-            "harness; run the command again, with one release everywhere"
-        )
+def checked_code(code: Code) -> LoadedPair:
+    loaded = load_pair(code.model, code.encoding)
+    parts: list[tuple[Any, Any, str]] = [
+        (code.model, loaded.model, code.model_identity),
+        (code.encoding, loaded.encoding, code.encoding_identity),
+    ]
+    for spec, part, expected in parts:
+        if isinstance(spec, str) and identity(spec, part) != expected:
+            raise RuntimeError(
+                f"{spec} was edited during the run, or this worker has another release of the "
+                "harness; run the command again, with one release everywhere"
+            )
     return loaded
 
 
-def _fit(task: Task, loaded: Loaded, fit: Fit) -> Outcome:
-    model_class, common = loaded.model, _graph(task.graph, task.device)
-    graph = common.isolated() if loaded.scope else common
-    if reason := refusal(model_class, graph, task.settings):
-        return Outcome(fit.model_copy(update={"state": "declined", "reason": reason}))
+def preload(code: Code) -> None:
+    """So that a slow import is no fit's time. The fit itself reports any error."""
+    with suppress(Exception, SystemExit):
+        checked_code(code)
+
+
+def _fit(task: Task, loaded: LoadedPair, fit: Fit) -> Outcome:
+    common = _graph(task.graph, task.device)
+    graph = common.isolated() if loaded.is_users_own else common
+    if reason := refusal(loaded.pair, graph, task.settings):
+        raise Declined(reason)
+    helpers_before = helper_seconds() if loaded.is_users_own else 0.0
     bytes_before = settled_bytes(graph.device) if task.final else None
     common.inputs.reset_costs()
     started = clock(graph.device)
     seed_everything(task.seed)
-    model = build(model_class, graph, task.settings)
+    model = loaded.pair.build(graph, task.settings)
     building, spent_by_then = clock(graph.device) - started, common.inputs.seconds_spent
     fitted = fit_method(model, task.supervision, task.settings, task.protocol, task.final, task.bar)
     # Inputs count as set-up, also if an earlier fit paid for them or an epoch asked for them.
     late_inputs = common.inputs.seconds_spent - spent_by_then
     fit.setup_seconds = building - spent_by_then + sum(common.inputs.costs.values())
     fit.seconds = clock(graph.device) - started - building - late_inputs
+    if loaded.is_users_own:
+        fit.seconds += max(helper_seconds() - helpers_before, 0.0)
     history, fit.val, fit.parameters = fitted.history, fitted.val, fitted.parameters
     fit.epochs, fit.best_epoch = len(history.val), history.best_epoch + bool(history.val)
     fit.peak_bytes = peak_bytes(graph.device)

@@ -3,10 +3,11 @@
 import os
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
 from importlib import import_module
 
+import psutil
 import torch
 from threadpoolctl import threadpool_limits
 
@@ -24,6 +25,16 @@ def prepare_torch(device: str = "cpu") -> None:
         torch.use_deterministic_algorithms(True, warn_only=True)
         torch.utils.deterministic.fill_uninitialized_memory = False  # type: ignore[attr-defined]
         torch.cuda.set_device(torch.device(device).index or 0)
+
+
+def helper_seconds() -> float:
+    """The CPU time of the processes that this one has started, as scikit-learn's `n_jobs` may."""
+    ended = os.times()
+    seconds = ended.children_user + ended.children_system
+    for child in psutil.Process().children(recursive=True):
+        with suppress(psutil.Error):
+            seconds += sum(child.cpu_times()[:2])
+    return seconds
 
 
 @contextmanager

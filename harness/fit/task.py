@@ -1,13 +1,13 @@
 """What a worker is sent, which holds no test label, and what it sends back."""
 
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 from scipy import sparse
 
 from harness.model.space import Settings
-from harness.plugins.find import ModelSpec
+from harness.plugins.builtin import builtin_modules
+from harness.plugins.find import EncodingSpec, ModelSpec
 from harness.protocol import Metric, Protocol
 from harness.results.records import Environment, Fit
 
@@ -39,11 +39,25 @@ class GraphData:
 
 
 @dataclass(frozen=True)
+class Code:
+    """What a worker must load, and the identities that it must find. A new `salt` reloads it."""
+
+    model: ModelSpec
+    encoding: EncodingSpec | None = None
+    model_identity: str = ""
+    encoding_identity: str = ""
+    salt: int | str = 0
+
+    @property
+    def is_built_in(self) -> bool:
+        encodings = (None, *builtin_modules("encoding"))
+        return self.model in builtin_modules() and self.encoding in encodings
+
+
+@dataclass(frozen=True)
 class Task:
     key: str
-    model: ModelSpec
-    identity: str
-    reruns: int
+    code: Code
     settings: Settings
     graph: GraphData
     supervision: Supervision
@@ -67,4 +81,3 @@ class Outcome:
     out_of_memory: bool = False
     first_epoch_seconds: float = 0.0
     environment: Environment | None = None
-    files_read: frozenset[Path] = frozenset()

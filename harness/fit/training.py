@@ -16,13 +16,16 @@ from torch.nn import functional as F
 from torch.nn.parameter import is_lazy
 from torch.optim.lr_scheduler import LRScheduler, ReduceLROnPlateau
 
-from harness.errors import InterfaceError
-from harness.fit.adam import adam, torch_adam
+from harness.errors import Declined, InterfaceError
+from harness.fit.adam import adam, listed_weights, torch_adam
 from harness.fit.metrics import score
 from harness.fit.replay import Replay, recordable_stream
 from harness.fit.stopping import Diverged, History
 from harness.fit.task import Supervision
 from harness.model import Model
+from harness.model.base import ENCODING_MODULE
+from harness.model.columns import LearnedColumns
+from harness.model.graph import is_ours
 from harness.model.space import Settings
 from harness.protocol import Protocol
 
@@ -35,9 +38,9 @@ State = dict[str, Any]
 
 
 def clock(device: torch.device) -> float:
-    """On a CPU it counts this thread's time alone, so that other programs do not add to a cost."""
+    """On a CPU it counts this process alone, so that other programs do not add to a cost."""
     if device.type == "cpu":
-        return time.thread_time()
+        return time.process_time()
     torch.get_device_module(device).synchronize()
     return time.perf_counter()
 
@@ -61,6 +64,8 @@ class Trainer:
         if _overrides(model, "receive_labels") or _overrides(model, "training_loss"):
             model.graph.inputs.private = True
         model.receive_labels(self.train_nodes.clone(), self.train_labels.clone())
+        self.encoding: Any = getattr(model, ENCODING_MODULE, None)
+        self._columns_are_trained = False
         self.optimiser, self.schedule = _optimiser_and_schedule(model, settings)
 
     def _tensor(self, values: np.ndarray) -> Tensor:
@@ -81,10 +86,7 @@ class Trainer:
 
         def evaluate() -> Tensor:
             self.optimiser.zero_grad()
-            loss = self.model.training_loss(nodes, labels)
-            if not (isinstance(loss, Tensor) and loss.numel() == 1):
-                raise InterfaceError("training_loss must return a tensor of one number")
-            loss = loss + self.model.penalty()
+            loss = self.loss(nodes, labels)
             loss.backward()
             losses.append(loss.detach().reshape(1))
             return loss
@@ -92,9 +94,36 @@ class Trainer:
         self.optimiser.step(evaluate)  # L-BFGS and its kind call it more than once
         return losses[0]
 
+    def loss(self, nodes: Tensor, labels: Tensor) -> Tensor:
+        self._update_columns()
+        loss = self.model.training_loss(nodes, labels)
+        if not (isinstance(loss, Tensor) and loss.numel() == 1):
+            raise InterfaceError("training_loss must return a tensor of one number")
+        loss = loss + self.model.penalty()
+        return loss if self.encoding is None else self._with_encoding(loss)
+
+    def _update_columns(self) -> None:
+        if isinstance(self.encoding, LearnedColumns):
+            self.encoding.update()
+
+    def _with_encoding(self, loss: Tensor) -> Tensor:
+        """Add the encoding's penalty, once it is clear that the backbone's loss can train it."""
+        if isinstance(self.encoding, LearnedColumns) and not self._columns_are_trained:
+            columns = self.encoding.values
+            if not columns.requires_grad:
+                raise InterfaceError("the encoding's forward must use its parameters, undetached")
+            if torch.autograd.grad(loss, columns, retain_graph=True, allow_unused=True)[0] is None:
+                raise Declined(
+                    "it reads the features only before training, and so cannot train a learned "
+                    "encoding"
+                )
+            self._columns_are_trained = True
+        return loss + self.encoding.penalty()
+
     @torch.no_grad()
     def predict(self, nodes: Tensor) -> Tensor:
         _set_training(self.model, False)
+        self._update_columns()
         size = self.model.nodes_per_step()
         if size is None:
             return self.model(nodes)
@@ -128,7 +157,9 @@ class Trainer:
         """Other optimisers and schedules keep numbers in Python, which a replay would freeze."""
         plain = self.schedule is None and not isinstance(self.optimiser, torch.optim.Optimizer)
         whole = self.model.nodes_per_step() is None
-        return self.train_nodes.is_cuda and plain and whole and self.model.replayable()
+        encoding = getattr(self.encoding, "encoding", self.encoding)
+        replayable = self.model.replayable() and (encoding is None or is_ours(type(encoding)))
+        return self.train_nodes.is_cuda and plain and whole and replayable
 
     def _replayed_epochs(self, with_states: bool) -> Iterator[Epoch]:
         outputs, states = [], []
@@ -178,18 +209,38 @@ def _optimiser_and_schedule(model: Model, settings: Settings) -> tuple[Any, Any]
         optimiser = model.build_optimiser(*rates)
         if not isinstance(optimiser, torch.optim.Optimizer):
             raise InterfaceError("build_optimiser must return a torch.optim optimiser")
+        for group in _encoding_groups(model, optimiser.param_groups):
+            optimiser.add_param_group(group)
     elif not _overrides(model, "parameter_groups") and next(model.parameters(), None) is None:
         raise InterfaceError(
             f"{type(model).__name__} has no parameters; subclass Method, and define fit and predict"
         )
     elif model.graph.device.type in ("cpu", "cuda") and not _overrides(model, "build_schedule"):
-        return adam(model.parameter_groups(), *rates), None
+        return adam(_groups_of(model), *rates), None
     else:
-        optimiser = torch_adam(model.parameter_groups(), *rates)
+        optimiser = torch_adam(_groups_of(model), *rates)
     schedule = model.build_schedule(optimiser)
     if schedule is not None and not isinstance(schedule, LRScheduler):
         raise InterfaceError("build_schedule must return a torch.optim.lr_scheduler schedule")
     return optimiser, schedule
+
+
+def _groups_of(model: Model) -> list[Any]:
+    groups: list[Any] = list(model.parameter_groups())
+    if not hasattr(model, ENCODING_MODULE):
+        return groups
+    groups = [group if isinstance(group, dict) else {"params": group} for group in groups]
+    for group in groups:
+        group["params"] = listed_weights(group["params"])
+    return groups + _encoding_groups(model, groups)
+
+
+def _encoding_groups(model: Model, groups: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """A backbone that groups its own weights does not know of its encoding's."""
+    grouped = {id(weight) for group in groups for weight in group["params"]}
+    weights = getattr(model, ENCODING_MODULE, nn.Module()).parameters()
+    left = [weight for weight in weights if id(weight) not in grouped]
+    return [{"params": left}] if left else []
 
 
 def copy_state(model: Model) -> State:

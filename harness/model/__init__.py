@@ -3,6 +3,7 @@
 from harness.model.base import Method, Model, Training
 from harness.model.graph import Graph
 from harness.model.layers import Linear, dropout, take_rows
+from harness.model.position import NodeEncoding, TokenEncoding
 from harness.model.pyg_model import PyGModel
 from harness.model.space import Choice, Integer, LogUniform, Uniform, When
 from harness.ops.matrix import Matrix, SparseMatrix
@@ -16,8 +17,10 @@ __all__ = [
     "Matrix",
     "Method",
     "Model",
+    "NodeEncoding",
     "PyGModel",
     "SparseMatrix",
+    "TokenEncoding",
     "Training",
     "Uniform",
     "When",

@@ -1,42 +1,34 @@
 """What every method declares, and the two ways to be one: `Method` and `Model`."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any, ClassVar, Protocol
 
 from torch import Tensor, nn
 from torch.nn import functional as F
 
 from harness.errors import InterfaceError
-from harness.model.graph import OUR_PACKAGES, Graph
-from harness.model.space import Range, Value
+from harness.model.graph import Graph, is_ours
+from harness.model.plug_in import PlugIn
+from harness.model.position import TokenEncoding
+from harness.model.space import Value
+
+# The name under which a network holds the encoding that its row names, if that has a module.
+ENCODING_MODULE = "named_encoding"
 
 
-class BaseMethod:
+class BaseMethod(PlugIn):
     """A node classifier on one graph.
 
-    The constructor's keyword arguments are its settings, and their defaults are trial 0. The
-    harness adds `edges` and `features`, and applies them to the graph.
+    The harness adds the settings `edges` and `features`, and applies them to the graph.
     """
 
-    space: ClassVar[Mapping[str, Range]] = {}
-    """What tuning may change, on top of the common settings."""
-
-    full_space: ClassVar[Mapping[str, Range]] = {}
-    """Ranges that are added to `space`, or replace its own, under `--spaces full`."""
-
-    defaults: ClassVar[Mapping[str, Value]] = {}
-    """Replaces the default of any setting, a common one included."""
-
-    try_first: ClassVar[Sequence[Mapping[str, Value]]] = ()
-    """Changes to the defaults, each of which takes one trial before the search's own."""
-
     family: ClassVar[str] = "Own models"
-    display_name: ClassVar[str] = ""
-    citation: ClassVar[str] = ""
-    """A BibTeX entry, or plain text."""
 
-    revision: ClassVar[int] = 1
-    """A built-in model's identity. Raise it when a change alters what the model computes."""
+    without_encoding: ClassVar[Mapping[str, Value]] = {}
+    """The settings that take out the model's own position encoding, when a row names another."""
+
+    reads_features: ClassVar[bool] = True
+    """False declines every node encoding, since those come as feature columns."""
 
     graph: Graph
 
@@ -49,11 +41,6 @@ class BaseMethod:
         """Estimate the peak bytes of training, without allocating them."""
         rows = 30 * graph.num_nodes * settings.get("depth", 2) + 5 * graph.num_features
         return 4.0 * rows * settings.get("width", 64) + 100.0 * graph.num_edges
-
-    @classmethod
-    def declines(cls, graph: Graph, settings: Mapping[str, Any]) -> str | None:
-        """Give the reason why the model does not apply to `graph`, if there is one."""
-        return None
 
 
 class Model(BaseMethod, nn.Module):
@@ -72,11 +59,28 @@ class Model(BaseMethod, nn.Module):
         So must all epochs within it. A CUDA card then records an epoch and replays it, without
         calling `forward` again. The built-in models do, and a subclass must say so itself.
         """
-        return type(self).__module__.startswith(OUR_PACKAGES)
+        return is_ours(type(self))
 
     def forward(self, nodes: Tensor) -> Tensor:
         """Return the logits of `nodes`, one row each."""
         raise InterfaceError(f"{type(self).__name__} must define forward(self, nodes)")
+
+    def token_shape(self) -> tuple[int, int] | None:
+        """Return the count and width of a node's hop tokens, to accept token encodings."""
+        return None
+
+    def encode_tokens(self, tokens: Tensor) -> Tensor:
+        """Call it on tokens of the shape [count, nodes, width], to apply the row's encoding."""
+        encoding = self._modules.get(ENCODING_MODULE)
+        if not isinstance(encoding, TokenEncoding):
+            return tokens
+        encoded = encoding(tokens)
+        if getattr(encoded, "shape", None) != tokens.shape:
+            raise InterfaceError(
+                f"forward of {type(encoding).__name__} must return a tensor of the shape that it "
+                f"is given, {tuple(tokens.shape)}"
+            )
+        return encoded
 
     def receive_labels(self, nodes: Tensor, labels: Tensor) -> None:
         """Keep the split's training nodes and their labels, to use as inputs. It is called once."""

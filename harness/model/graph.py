@@ -5,13 +5,14 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable
 from copy import deepcopy
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal, Protocol, TypeVar, get_args
 
 import numpy as np
 import torch
 from scipy import sparse
 from torch import Tensor
 
+from harness.errors import InterfaceError
 from harness.model.input_cache import InputCache, InputKey
 from harness.model.randomness import own_streams
 from harness.ops.matrix import Matrix, SparseMatrix, as_matrix
@@ -22,6 +23,18 @@ Weights = Literal["sum", "mean", "symmetric", "gcn"]
 Input = TypeVar("Input")
 # Their functions are tested never to change an input in place.
 OUR_PACKAGES = ("harness.", "heterpos.")
+
+
+class Columns(Protocol):
+    """What a node encoding appends to the features. `harness.model.columns` has the two kinds."""
+
+    def __hash__(self) -> int: ...
+
+    @property
+    def values(self) -> Tensor: ...
+
+    def features_of(self, graph: Graph, dense: bool) -> Any:
+        """The features with the columns in place."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +54,16 @@ class Graph:
     inputs: InputCache = field(default_factory=InputCache, repr=False)
     origin: Graph | None = field(default=None, repr=False)
     stored_weights: sparse.csr_array | None = field(default=None, repr=False)
+    columns: Columns | None = field(default=None, repr=False)
+
+    def __post_init__(self) -> None:
+        for name, kind in (("edges", Edges), ("features", Features)):
+            value = getattr(self, name)
+            if not (isinstance(value, str) and value in get_args(kind)):
+                raise InterfaceError(
+                    f"a graph's view takes {' or '.join(map(repr, get_args(kind)))} as `{name}`; "
+                    "keep inputs of your own in the model, beside the graph"
+                )
 
     def view(self, **changes: Any) -> Graph:
         """The same graph with other `edges` or `features`. Views share their computed inputs."""
@@ -68,21 +91,24 @@ class Graph:
 
         Without `uses_features`, `compute` sees raw features, whatever this view's setting is.
         """
-        key = InputKey(compute, arguments, self.edges, self.features if uses_features else "raw")
+        features = self.features if uses_features else "raw"
+        columns = self.columns if uses_features or not is_ours(compute) else None
+        key = InputKey(compute, arguments, self.edges, features, columns)
         return self.inputs.get(key, lambda: self._make(key))
 
     def _make(self, key: InputKey) -> Any:
-        view = (self.origin or self).view(edges=key.edges, features=key.features)
+        seen_as = {"edges": key.edges, "features": key.features, "columns": key.columns}
+        view = (self.origin or self).view(**seen_as)
         if self.origin is None:
             return key.compute(view, *key.arguments)
 
-        ours = getattr(key.compute, "__module__", "").startswith(OUR_PACKAGES)
+        ours = is_ours(key.compute)
 
         def compute() -> Any:
             return key.compute(view if ours else view.isolated(), *key.arguments)
 
         if self.inputs.private and not ours:
-            return key.compute(self.view(edges=key.edges, features=key.features), *key.arguments)
+            return key.compute(self.view(**seen_as), *key.arguments)
         kept = view.inputs.get(key, compute)
         try:
             return deepcopy(kept)
@@ -96,7 +122,8 @@ class Graph:
 
     @property
     def num_features(self) -> int:
-        return self.stored_features.shape[1]
+        appended = self.columns.values.shape[1] if self.columns else 0
+        return self.stored_features.shape[1] + appended
 
     @property
     def num_edges(self) -> int:
@@ -105,11 +132,13 @@ class Graph:
     @property
     def x(self) -> Matrix:
         """The features, sparse when that is faster."""
-        return self.view(edges="undirected").cached(_features, uses_features=True)
+        return self.columns.features_of(self, dense=False) if self.columns else constant_x(self)
 
     @property
     def dense_x(self) -> Tensor:
-        return self.view(edges="undirected").cached(_dense_features, uses_features=True)
+        if self.columns:
+            return self.columns.features_of(self, dense=True)
+        return constant_x(self, dense=True)
 
     @property
     def links(self) -> sparse.csr_array:
@@ -139,6 +168,16 @@ class Graph:
         self, weights: Weights = "sum", self_loops: bool = False, edge_weights: bool = False
     ) -> SparseMatrix:
         return self.cached(_adjacency, weights, self_loops, edge_weights and self.has_edge_weights)
+
+
+def is_ours(code: object) -> bool:
+    """Whether a function or class is part of the harness or of its built-in models."""
+    return getattr(code, "__module__", "").startswith(OUR_PACKAGES)
+
+
+def constant_x(graph: Graph, dense: bool = False) -> Any:
+    compute = _dense_features if dense else _features
+    return graph.view(edges="undirected").cached(compute, uses_features=True)
 
 
 def weighted(links: sparse.csr_array, weights: Weights) -> sparse.csr_array:
@@ -171,7 +210,12 @@ def _diagonal(entries: np.ndarray) -> sparse.csr_array:
 
 def normalised_features(graph: Graph) -> sparse.csr_array:
     x = graph.stored_features
-    return _diagonal(_inverse(abs(x).sum(axis=1), 1)) @ x if graph.features == "row" else x
+    if graph.features == "row":
+        x = _diagonal(_inverse(abs(x).sum(axis=1), 1)) @ x
+    if graph.columns:
+        appended = graph.columns.values.detach().cpu().numpy()
+        x = sparse.hstack([x, sparse.csr_array(appended)], format="csr")
+    return x
 
 
 def _features(graph: Graph) -> Matrix:
@@ -179,7 +223,7 @@ def _features(graph: Graph) -> Matrix:
 
 
 def _dense_features(graph: Graph) -> Tensor:
-    return graph.x.to_dense()
+    return constant_x(graph).to_dense()
 
 
 def _links(graph: Graph) -> sparse.csr_array:

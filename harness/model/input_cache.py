@@ -19,6 +19,7 @@ class InputKey(NamedTuple):
     arguments: tuple[Hashable, ...]
     edges: str
     features: str
+    columns: Hashable = None  # those of a node encoding, if the input can depend on them
 
     @property
     def seed(self) -> int:
@@ -65,12 +66,12 @@ class InputCache:
     def _compute(self, key: InputKey, compute: Callable[[], Input]) -> tuple[Input, Costs]:
         """The input, with its own cost and that of the inputs it was made from."""
         outer, self.costs = self.costs, {}
-        started = time.thread_time() - self.seconds_spent
+        started = time.process_time() - self.seconds_spent
         try:
             # Which fit computes an input must change neither the input nor that fit.
             with own_streams(key.seed), torch.inference_mode(False), torch.no_grad():
                 value = compute()
-            own_seconds = time.thread_time() - self.seconds_spent - started
+            own_seconds = time.process_time() - self.seconds_spent - started
             self.seconds_spent += own_seconds
             return value, self.costs | {key: own_seconds}
         finally:

@@ -1,4 +1,4 @@
-"""Turns `gcn`, `my_file.py:MyNet` or `package.module:Class` into a class."""
+"""Turns `gcn`, `my_file.py:MyNet` or `package.module:Class` into a model or an encoding."""
 
 import hashlib
 import importlib
@@ -7,89 +7,111 @@ from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from types import ModuleType
+from typing import Any, Generic, TypeVar
 
 from harness.errors import InputError, unknown
-from harness.model import Model
-from harness.model.base import BaseMethod, Method
-from harness.plugins.builtin import builtin_modules
+from harness.model import Method, Model, NodeEncoding, TokenEncoding
+from harness.model.base import BaseMethod
+from harness.model.plug_in import PlugIn
+from harness.model.position import Encoding
+from harness.plugins.builtin import Kind, builtin_modules
 from harness.plugins.scope import Scope
 
 # A class travels to the workers as it is. A string is looked up again there.
 ModelSpec = str | type[BaseMethod]
-# Python imports a module once, so what its import read and set must be remembered with it.
+EncodingSpec = str | type[Encoding]
+Spec = str | type[PlugIn]
+Found = TypeVar("Found", bound=PlugIn, covariant=True)
+
+BASES = {"model": (Model, Method), "encoding": (NodeEncoding, TokenEncoding)}
+ADVICE = {
+    "model": "wrap a plain PyG module in a PyGModel and give that class (see docs/own-model.md)",
+    "encoding": "see docs/own-encoding.md",
+}
+# Python imports a module once, so what its import set must be remembered with it.
 _MODULE_SCOPES: dict[str, Scope] = {}
 
 
-def model_name(spec: ModelSpec) -> str:
-    """The name of a model's table row, found without importing it."""
+def name_of(spec: Spec, kind: Kind = "model") -> str:
+    """The name that tables use, found without importing anything."""
     if not isinstance(spec, str):
-        return _require_model(spec, getattr(spec, "__name__", type(spec).__name__)).__name__
+        return _require_kind(spec, getattr(spec, "__name__", type(spec).__name__), kind).__name__
     location, _, name = spec.rpartition(":")
     if not location and spec.endswith(".py"):
-        raise InputError(f"name the class too, as in {spec}:MyNet")
-    if not location and name not in builtin_modules():
-        raise unknown("model", name, builtin_modules())
+        example = "MyNet" if kind == "model" else "MyEncoding"
+        raise InputError(f"name the class too, as in {spec}:{example}")
+    if not location and name not in builtin_modules(kind):
+        raise unknown(kind, name, builtin_modules(kind))
     return name
 
 
 @dataclass(frozen=True)
-class Loaded:
-    """A model's class. A user's own has a scope, in which its code must run."""
+class Loaded(Generic[Found]):
+    """A class. A user's own has a scope, in which its code must run."""
 
-    model: type[BaseMethod]
+    plug_in: type[Found]
     scope: Scope | None
 
     def active(self) -> AbstractContextManager[None]:
         return self.scope.active() if self.scope else nullcontext()
 
 
-def load_model(spec: ModelSpec) -> Loaded:
-    """Raises InputError for a wrong name. Anything else was raised by the model's own code."""
-    name = model_name(spec)
+def load(spec: Spec, kind: Kind) -> Loaded[Any]:
+    """Raises InputError for a wrong name. Anything else was raised by the user's own code."""
+    name = name_of(spec, kind)
     if not isinstance(spec, str):
         return Loaded(spec, None if builtin_name(spec) else Scope())
     location = spec.rpartition(":")[0]
     if not location:
-        return Loaded(_class_in(importlib.import_module(builtin_modules()[name]), name, ""), None)
+        classes = _classes_in(importlib.import_module(builtin_modules(kind)[name])).values()
+        return Loaded(next(each for each in classes if issubclass(each, PlugIn)), None)
     if not location.endswith(".py"):
         scope = _MODULE_SCOPES.setdefault(location, Scope())
         with scope.active():
-            return Loaded(_class_in(_import_module(location), name, location), scope)
+            return Loaded(_class_in(_import_module(location), name, location, kind), scope)
     path = Path(location).expanduser().resolve()
     if not path.is_file():
-        raise InputError(f"there is no model file {path}; check the path")
+        raise InputError(f"there is no {kind} file {path}; check the path")
     scope = Scope(path.parent)
     with scope.active():
-        return Loaded(_class_in(_import_file(path), name, location), scope)
+        return Loaded(_class_in(_import_file(path), name, location, kind), scope)
 
 
 def find_model(spec: ModelSpec) -> type[BaseMethod]:
-    return load_model(spec).model
+    return load(spec, "model").plug_in
 
 
-def builtin_name(model: type) -> str | None:
-    return next((n for n, module in builtin_modules().items() if module == model.__module__), None)
+def find_encoding(spec: EncodingSpec) -> type[Encoding]:
+    return load(spec, "encoding").plug_in
 
 
-def _class_in(module: ModuleType, name: str, location: str) -> type[BaseMethod]:
-    classes = {
-        key: value
-        for key, value in vars(module).items()
+def builtin_name(plug_in: type) -> str | None:
+    modules = builtin_modules("encoding" if issubclass(plug_in, Encoding) else "model")
+    return next((name for name, module in modules.items() if module == plug_in.__module__), None)
+
+
+def _classes_in(module: ModuleType) -> dict[str, type]:
+    return {
+        name: value
+        for name, value in vars(module).items()
         if isinstance(value, type) and value.__module__ == module.__name__
     }
-    if not location:
-        return next(found for found in classes.values() if issubclass(found, BaseMethod))
+
+
+def _class_in(module: ModuleType, name: str, location: str, kind: Kind) -> type[PlugIn]:
     if not hasattr(module, name):
-        raise unknown("class", name, classes, f" in {location}")
-    return _require_model(getattr(module, name), name)
+        raise unknown("class", name, _classes_in(module), f" in {location}")
+    return _require_kind(getattr(module, name), name, kind)
 
 
-def _require_model(candidate: object, name: str) -> type[BaseMethod]:
-    if not (isinstance(candidate, type) and issubclass(candidate, Model | Method)):
-        raise InputError(
-            f"{name} is not a subclass of harness.model.Model or Method; wrap a plain PyG module "
-            "in a PyGModel and give that class (see docs/own-model.md)"
-        )
+class WrongKind(InputError):
+    pass
+
+
+def _require_kind(candidate: Any, name: str, kind: Kind) -> Any:
+    if not (isinstance(candidate, type) and issubclass(candidate, BASES[kind])):
+        bases = " or ".join(base.__name__ for base in BASES[kind])
+        raise WrongKind(f"{name} is not a subclass of harness.model.{bases}; {ADVICE[kind]}")
     return candidate
 
 

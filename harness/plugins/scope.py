@@ -7,7 +7,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from harness.plugins.local_files import Watcher, is_local
+from harness.plugins.local_files import is_local
 from harness.plugins.switches import read_switches, set_switches
 
 
@@ -19,7 +19,7 @@ class Scope:
     """
 
     def __init__(self, folder: Path | None = None) -> None:
-        self.folder, self.watcher = folder, Watcher()
+        self.folder = folder
         self._path = [str(folder), *sys.path]
         self._modules: dict[str, ModuleType] = {}
         self._switches: list[Any] | None = None  # as the model's import left them
@@ -29,7 +29,7 @@ class Scope:
         outer = read_switches()
         set_switches(self._switches or outer)
         try:
-            with self._own_imports(), self.watcher.watching():
+            with self._own_imports():
                 yield
         finally:
             self._switches = self._switches or read_switches()

@@ -1,4 +1,4 @@
-"""A model's settings: their defaults, and checks on pinned values."""
+"""A plug-in's settings: their defaults, and checks on pinned values."""
 
 import inspect
 from collections.abc import Iterator, Mapping
@@ -7,9 +7,10 @@ from typing import Any, Literal, TypeVar, cast, get_args, get_origin
 from torch import nn
 
 from harness.errors import InputError, InterfaceError, unknown
-from harness.model import Graph, Model, PyGModel
+from harness.model import Graph, Model, NodeEncoding, PyGModel, TokenEncoding
 from harness.model.base import BaseMethod
 from harness.model.graph import Edges, Features
+from harness.model.plug_in import PlugIn
 from harness.model.space import Settings, Value
 
 OPTIMISER_DEFAULTS: Settings = {"lr": 0.01, "weight_decay": 5e-4}
@@ -19,8 +20,17 @@ COUNTS = ("width", "depth", "heads", "block_size")
 Built = TypeVar("Built", bound=BaseMethod)
 
 
-def default_settings(model: type[BaseMethod]) -> Settings:
-    defaults = (OPTIMISER_DEFAULTS if issubclass(model, Model) else {}) | GRAPH_DEFAULTS
+def common_defaults(plug_in: type[PlugIn]) -> Settings:
+    """The settings that the harness gives to every plug-in of a kind."""
+    if issubclass(plug_in, Model):
+        return OPTIMISER_DEFAULTS | GRAPH_DEFAULTS
+    if issubclass(plug_in, BaseMethod):
+        return GRAPH_DEFAULTS.copy()
+    return {"strength": 1.0} if issubclass(plug_in, NodeEncoding) else {}
+
+
+def default_settings(model: type[PlugIn]) -> Settings:
+    defaults = common_defaults(model)
     for parameter in _parameters(model):
         if parameter.default is parameter.empty and parameter.name not in model.defaults:
             raise InterfaceError(
@@ -41,7 +51,7 @@ def default_settings(model: type[BaseMethod]) -> Settings:
     return defaults
 
 
-def pin(model: type[BaseMethod], pinned: Mapping[str, Any], row: str) -> Settings:
+def pin(model: type[PlugIn], pinned: Mapping[str, Any], row: str) -> Settings:
     """The defaults with the `pinned` values in their place."""
     settings = default_settings(model)
     types = {parameter.name: parameter.annotation for parameter in _parameters(model)}
@@ -62,9 +72,7 @@ def pin(model: type[BaseMethod], pinned: Mapping[str, Any], row: str) -> Setting
 
 
 def build(model: type[Built], graph: Graph, settings: Settings) -> Built:
-    """The constructor is given every setting that it names, a common one such as `lr` included."""
-    own = {parameter.name: settings[parameter.name] for parameter in _parameters(model)}
-    built = cast(Any, model)(view_for(graph, settings), **own)
+    built = cast(Any, model)(view_for(graph, settings), **arguments_for(model, settings))
     if not hasattr(built, "graph"):
         raise InterfaceError(
             f"the constructor of {model.__name__} must call super().__init__(graph)"
@@ -72,6 +80,11 @@ def build(model: type[Built], graph: Graph, settings: Settings) -> Built:
     if isinstance(built, nn.Module):
         built.to(graph.device)
     return cast(Built, built)
+
+
+def arguments_for(plug_in: type[PlugIn], settings: Settings) -> Settings:
+    """A constructor is given every setting that it names, a common one such as `lr` included."""
+    return {parameter.name: settings[parameter.name] for parameter in _parameters(plug_in)}
 
 
 def view_for(graph: Graph, settings: Settings) -> Graph:
@@ -91,13 +104,15 @@ def _expectation(name: str, value: Any, default: Any) -> str | None:
     return None
 
 
-def _parameters(model: type[BaseMethod]) -> Iterator[inspect.Parameter]:
+def _parameters(model: type[PlugIn]) -> Iterator[inspect.Parameter]:
     """The constructor's settings, following `**kwargs` into the base classes."""
     for base in model.__mro__:
+        if base is nn.Module:
+            return
         if base is PyGModel:
             function, leading = model.build, 3  # type: ignore[attr-defined]
         elif "__init__" in vars(base):
-            function, leading = vars(base)["__init__"], 2
+            function, leading = vars(base)["__init__"], 3 if issubclass(model, TokenEncoding) else 2
         else:
             continue
         parameters = list(inspect.signature(function).parameters.values())[leading:]

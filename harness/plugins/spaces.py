@@ -1,13 +1,14 @@
-"""What a search may try for a model."""
+"""What a search may try for a model or an encoding."""
 
 from collections.abc import Mapping
 from graphlib import CycleError, TopologicalSorter
 from typing import Any, get_args
 
 from harness.errors import InputError, InterfaceError, unknown
-from harness.model import Choice, LogUniform, When
+from harness.model import Choice, LogUniform, NodeEncoding, When
 from harness.model.base import BaseMethod
-from harness.model.graph import OUR_PACKAGES, Edges, Features
+from harness.model.graph import Edges, Features, is_ours
+from harness.model.plug_in import PlugIn
 from harness.model.space import Range, Settings, Space, within
 from harness.plugins.settings import default_settings, pin
 from harness.protocol import Spaces
@@ -18,6 +19,7 @@ COMMON_SPACE: Space = {
     "edges": Choice(*get_args(Edges)),
     "features": Choice(*get_args(Features)),
 }
+NODE_ENCODING_SPACE: Space = {"strength": Choice(0.25, 1.0, 4.0)}
 FULL_COMMON_SPACE: Space = {
     "lr": LogUniform(3e-5, 0.1),
     "weight_decay": LogUniform(1e-7, 0.1, or_zero=True),
@@ -25,17 +27,22 @@ FULL_COMMON_SPACE: Space = {
 
 
 def search_space(
-    model: type[BaseMethod], pinned: Mapping[str, Any], directed: bool, spaces: Spaces = "laptop"
+    model: type[PlugIn], pinned: Mapping[str, Any], directed: bool, spaces: Spaces = "laptop"
 ) -> Space:
     """What is left to tune. On an undirected graph, direction would only waste trials."""
     defaults, full = default_settings(model), spaces == "full"
-    common = COMMON_SPACE | (FULL_COMMON_SPACE if full else {})
-    space = {name: values for name, values in common.items() if name in defaults}
+    space = {name: each for name, each in _common_space(model, full).items() if name in defaults}
     space |= dict(model.space) | (dict(model.full_space) if full else {})
     _check_ranges(model.__name__, space, defaults)
     fixed = set(pinned) if directed else {*pinned, "edges"}
     space = {name: values for name, values in space.items() if name not in fixed}
     return _without_ruled_out(space, defaults | dict(pinned))
+
+
+def _common_space(plug_in: type[PlugIn], full: bool) -> Space:
+    if issubclass(plug_in, BaseMethod):
+        return COMMON_SPACE | (FULL_COMMON_SPACE if full else {})
+    return NODE_ENCODING_SPACE if issubclass(plug_in, NodeEncoding) else {}
 
 
 def _without_ruled_out(space: Space, settings: Settings) -> Space:
@@ -48,13 +55,13 @@ def _without_ruled_out(space: Space, settings: Settings) -> Space:
     return space
 
 
-def first_trials(model: type[BaseMethod], pinned: Mapping[str, Any]) -> list[Settings]:
+def first_trials(model: type[PlugIn], pinned: Mapping[str, Any]) -> list[Settings]:
     """The model's `try_first`, as whole settings. What a suite pins stays pinned."""
     where, changes = f"try_first of {model.__name__}", model.try_first
     if not isinstance(changes, list | tuple) or not all(isinstance(c, dict) for c in changes):
         raise InterfaceError(f'{where} must be a list of dicts, as in [{{"lr": 0.001}}]')
     owner = next(base for base in model.__mro__ if "try_first" in vars(base))
-    if owner.__module__.startswith(OUR_PACKAGES):
+    if is_ours(owner):
         # A subclass may have other settings and ranges than those that ours were written for.
         space = search_space(model, pinned, directed=True)
         changes = [within(space, change) for change in changes]
@@ -64,7 +71,7 @@ def first_trials(model: type[BaseMethod], pinned: Mapping[str, Any]) -> list[Set
         raise InterfaceError(error) from None
 
 
-def check_declarations(model: type[BaseMethod]) -> None:
+def check_declarations(model: type[PlugIn]) -> None:
     """Raises InterfaceError for a fault in the settings, spaces or first trials."""
     for spaces in get_args(Spaces):
         search_space(model, {}, True, spaces)

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import math
 from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
@@ -15,6 +16,8 @@ JOINED_FORMAT = 2
 # Manifests and snapshots. Their protocol names the search's revision and its starts, and their
 # cells may differ in repeats.
 NEWEST_FORMAT = 4
+# Far above what another processor's rounding does in a few steps, and below any real change.
+ROUNDING = 2e-4
 
 
 def _stored_as(key: str, **options: Any) -> Any:
@@ -31,6 +34,54 @@ class Record(_Part):
     format: int = FORMAT
 
 
+class EncodingInfo(_Part):
+    name: str
+    built_in: bool = False
+    citation: str = ""
+    display_name: str = ""
+    given_as: str = ""
+
+
+class Behaviour(_Part):
+    """What a user's model did in a few steps on one graph, with one choice of settings.
+
+    `numbers` compare only between machines whose random generators gave the same `draws`.
+    """
+
+    parameters: int
+    numbers: list[float] = []
+    draws: list[float] = []
+
+    def agrees_with(self, other: "Behaviour") -> bool:
+        if self.parameters != other.parameters:
+            return False
+        comparable = self.numbers and other.numbers and _are_close(self.draws, other.draws)
+        return not comparable or _are_close(self.numbers, other.numbers)
+
+
+def _are_close(first: list[float], second: list[float]) -> bool:
+    pairs = zip(first, second, strict=False)
+    close = (math.isclose(a, b, rel_tol=ROUNDING, abs_tol=ROUNDING) for a, b in pairs)
+    return len(first) == len(second) and all(close)
+
+
+class Lineage(_Part):
+    """What a row's identity was made from.
+
+    `code` stands for its model and encoding, and `definition` for those with its pinned settings.
+    `salt` changes whenever the row must start afresh although its code is the same.
+    """
+
+    code: str
+    definition: str
+    salt: int | str = 0
+    behaviour: dict[str, Behaviour] = {}
+
+    def behaves_as(self, other: "Lineage") -> bool:
+        both = self.behaviour.keys() & other.behaviour.keys()
+        return all(self.behaviour[case].agrees_with(other.behaviour[case]) for case in both)
+
+
 class RowInfo(_Part):
     model: str
     identity: str = _stored_as("source")
@@ -42,6 +93,20 @@ class RowInfo(_Part):
     published_as: str = ""
     given_as: str = ""  # to --models, if not by the row's name, and without any folder
     stopping: dict[str, Protocol] = {}  # by dataset, where the row has a rule of its own
+    backbone: str = ""  # with an encoding, the name that the row would have without one
+    encoding: EncodingInfo | None = None
+    lineage: Lineage | None = None
+
+    @property
+    def is_users_own(self) -> bool:
+        return not self.built_in or (self.encoding is not None and not self.encoding.built_in)
+
+    def is_same_as(self, other: "RowInfo") -> bool:
+        """Whether cells of the two, which may come from two folders, can stand in one row."""
+        ours, theirs = self.lineage, other.lineage
+        if ours is None or theirs is None:
+            return self.identity == other.identity
+        return ours.definition == theirs.definition and ours.behaves_as(theirs)
 
 
 class Variant(_Part):
@@ -210,7 +275,7 @@ class Environment(_Part):
 
 
 class ModelInputs(Record):
-    """The files that a model has read beyond its source, and how often it had to start afresh."""
+    """Release 0.2 noted the files that a model read, and how often it had to start afresh."""
 
     files: dict[str, str] = {}
     reruns: int = 0

@@ -16,7 +16,6 @@ from harness.results.records import (
     Cell,
     Fit,
     Manifest,
-    ModelInputs,
     Names,
     Record,
     RowInfo,
@@ -111,13 +110,6 @@ class Store:
         ]
         changes = {"searches": searches, "origin": "copied", "format": JOINED_FORMAT}
         self.save_cell(cell.model_copy(update=changes))
-
-    def model_inputs(self, model: str) -> ModelInputs:
-        stored = read_record(ModelInputs, self.layout.model_inputs(model), self.damaged)
-        return stored or ModelInputs()
-
-    def save_model_inputs(self, model: str, inputs: ModelInputs) -> None:
-        self._write(self.layout.model_inputs(model), inputs)
 
     def known_rows(self) -> dict[str, RowInfo]:
         earlier = read_manifest(self.layout, [])

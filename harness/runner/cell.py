@@ -11,7 +11,6 @@ from harness.results.store import Store
 from harness.runner.held_out import needs_blocks, score_on_test, scores_without_blocks
 from harness.runner.plan import CellPlan
 from harness.runner.progress import Progress
-from harness.runner.reruns import note_files
 from harness.runner.steps import choose, final_fits
 from harness.runner.winners import WinnerBoard
 from harness.search.problem import CellEnded, Steps
@@ -61,7 +60,6 @@ class CellRun:
                 self._earlier_searches = earlier.searches
 
     def receive(self, task: Task, outcome: Outcome) -> None:
-        note_files(self.plan.row, outcome.files_read, self.store)
         if outcome.environment and outcome.environment not in self.record.environments:
             self.record.add_environment(outcome.environment)
             self.store.save_cell(self.record)

@@ -19,7 +19,7 @@ from harness.runner.join import copy_cells, with_snapshot_rows
 from harness.runner.manifest import manifest_of, nodes_of
 from harness.runner.progress import Progress, console
 from harness.runner.request import Plan, Request, plan_request
-from harness.runner.reruns import restarts, with_reruns
+from harness.runner.reruns import continuing
 from harness.runner.scheduler import run_cells
 from harness.runner.winners import WinnerBoard
 from harness.tracking.tracker import Tracker
@@ -33,11 +33,9 @@ def run_request(request: Request) -> tuple[Results, list[CellResult]]:
         request.folder.mkdir(parents=True, exist_ok=True)
         with locked(request.folder):
             store = Store(request.folder)
-            restarted = restarts(plan.cells, store, plan.rerun, console(request.quiet).print)
-            plan = replace(plan, cells=with_reruns(plan.cells, store, restarted))
+            cells = continuing(plan.cells, store, plan.rerun, console(request.quiet).print)
+            plan = replace(plan, cells=cells)
             manifest = _begin(request, plan, store)
-            for model, inputs in restarted.items():  # only now, as `_begin` may refuse the folder
-                store.save_model_inputs(model, inputs)
             with _terminated_as_by_ctrl_c():
                 results = _drive(request, plan, manifest, store, workers)
     asked = {(cell.row.name, cell.dataset.name) for cell in plan.cells}

@@ -9,12 +9,12 @@ from harness.data.dataset import Dataset
 from harness.errors import InputError, unknown
 from harness.plugins.builtin import builtin_modules
 from harness.protocol import STOPPING, Metric
-from harness.results.records import Manifest
+from harness.results.records import Manifest, RowInfo
 from harness.results.snapshot import Snapshot
 from harness.results.store import Store
 from harness.runner.plan import CellPlan
 from harness.studies import suite_descriptions
-from harness.studies.suite import Row, Suite, load_suite
+from harness.studies.suite import OWN_ENCODING, Row, Suite, load_suite
 
 FROM_THE_SUITE = ("settings_from", "published_as", "stopping")
 
@@ -23,24 +23,45 @@ def suite_of(snapshot: Snapshot, own: Suite | None) -> Suite:
     """The snapshot's protocol and budget, which a new model gets too, and the rest of `own`."""
     manifest = snapshot.manifest
     # A file from elsewhere may name built-in models only: it must never get other code imported.
-    rows = {n: row for n, row in manifest.rows.items() if row.model in builtin_modules()}
+    rows = {name: row for name, row in manifest.rows.items() if _is_ours(row)}
     datasets = {name: data for name, data in manifest.datasets.items() if not data.variant}
     variants = [data.variant for data in manifest.datasets.values() if data.variant]
     # Its pinned settings are not in a snapshot, and a further dataset needs them.
-    pins = load_suite(manifest.suite).model if manifest.suite in suite_descriptions() else {}
-    bases = {name: Row(base=row.model) for name, row in rows.items() if name != row.model}
+    published = load_suite(manifest.suite) if manifest.suite in suite_descriptions() else Suite()
+    described = _backbones(rows)
+    for name, row in described.items():
+        pinned = published.model.get(name, row)
+        described[name] = pinned.model_copy(update={"encodings": row.encodings})
     suite = Suite(
-        models=[name for name, row in rows.items() if row.built_in],
+        models=list(described),
+        encoding=published.encoding,
         datasets=list(datasets),
         trials=mode(sorted(data.trials for data in manifest.datasets.values())),
         trials_on={name: data.trials for name, data in datasets.items()},
         metric_on={name: cast(Metric, data.metric) for name, data in datasets.items()},
         protocol=manifest.protocol.updated(manifest.protocol.model_dump()),
-        model=bases | pins,
+        model=published.model | described,
         label_shares=[each.amount for each in variants if each.kind == "label_share"],
         edge_noise=[each.amount for each in variants if each.kind == "edge_noise"],
     )
     return suite if own is None else _with_own(suite, own)
+
+
+def _is_ours(row: RowInfo) -> bool:
+    known_encoding = row.encoding is None or row.encoding.name in builtin_modules("encoding")
+    return row.model in builtin_modules() and known_encoding and not row.is_users_own
+
+
+def _backbones(rows: dict[str, RowInfo]) -> dict[str, Row]:
+    """The suite's rows that would give these table rows."""
+    encodings: dict[tuple[str, str], list[str]] = {}
+    for name, row in rows.items():
+        encoding = row.encoding.name if row.encoding else OWN_ENCODING
+        encodings.setdefault((row.backbone or name, row.model), []).append(encoding)
+    return {
+        name: Row(base=None if name == model else model, encodings=named)
+        for (name, model), named in encodings.items()
+    }
 
 
 def _with_own(theirs: Suite, own: Suite) -> Suite:
@@ -57,7 +78,10 @@ def _with_own(theirs: Suite, own: Suite) -> Suite:
         )
     fixed = {"protocol", "trials"}
     taken = {key: getattr(own, key) for key in own.model_fields_set - fixed}
-    taken["model"] = theirs.model | own.model
+    rows = theirs.model
+    if own.encodings:
+        rows = {name: row.model_copy(update={"encodings": None}) for name, row in rows.items()}
+    taken["model"], taken["encoding"] = rows | own.model, theirs.encoding | own.encoding
     for key in ("trials_on", "metric_on"):  # they count for further datasets only
         taken[key] = getattr(own, key) | getattr(theirs, key)
     return theirs.model_copy(update=taken)
@@ -84,14 +108,14 @@ def inherit(
     inherited = []
     for plan in plans:
         name, theirs = plan.row.name, snapshot.manifest.rows.get(plan.row.name)
-        if theirs and theirs.built_in != plan.row.info.built_in:
+        if theirs and theirs.is_users_own != plan.row.info.is_users_own:
             raise InputError(f"the snapshot has another model named {name!r}; rename your class")
         data = snapshot.manifest.datasets.get(plan.dataset.name)
         cell = chosen.get((name, plan.dataset.name))
         if data:
             plan = replace(plan, splits=data.splits)
         searches_anew = not data or (cell and (repeats or 0) > cell.repeats)
-        if searches_anew and theirs and suite.row(name) == Row(base=theirs.model):
+        if searches_anew and theirs and _pins_are_unknown(suite.row(plan.row.key_in_suite)):
             raise InputError(
                 f"the snapshot does not say what {name} pins, which {plan.dataset.name} needs; "
                 "give its suite file with --suite, or leave it out of --models"
@@ -106,6 +130,11 @@ def inherit(
             plan = replace(plan, inherited=cell.searches, starts=cell.starts, protocol=protocol)
         inherited.append(plan)
     return inherited
+
+
+def _pins_are_unknown(row: Row) -> bool:
+    """A row that is named after no model must differ from it, in ways that only its suite says."""
+    return row.base is not None and row == Row(base=row.base, encodings=row.encodings)
 
 
 def with_snapshot_rows(snapshot: Snapshot, manifest: Manifest, store: Store) -> Manifest:

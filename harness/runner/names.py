@@ -8,6 +8,7 @@ from harness.data.dataset import Dataset
 from harness.data.load import dataset_name
 from harness.errors import InputError, unknown
 from harness.plugins.builtin import builtin_modules
+from harness.runner.rows import RowPlan
 from harness.studies.suite import Suite
 
 
@@ -38,8 +39,14 @@ def check_suite_names(suite: Suite, datasets: Mapping[str, object]) -> None:
         raise unknown("reference", suite.reference, {*suite.models, *suite.model}, " in the suite")
 
 
-def check_table_names(suite: Suite, present: Iterable[str]) -> None:
+def check_table_names(suite: Suite, rows: Sequence[RowPlan], present: Iterable[str]) -> None:
     """A table option may also name what this run leaves out."""
     listed = (name.rpartition(":")[2] for name in (*suite.models, *suite.model))
     known = {*listed, *builtin_modules(), *CATALOG, *(Path(name).stem for name in suite.datasets)}
-    suite.table.require_known({*known, *present})
+    suite.table.require_known({*known, *present, *(row.name for row in rows)})
+    in_suite = [*suite.encodings, *(e for row in suite.model.values() for e in row.encodings or ())]
+    encodings = {*builtin_modules("encoding"), *(name.rpartition(":")[2] for name in in_suite)}
+    encodings |= {row.info.encoding.name for row in rows if row.info.encoding}
+    for name in (*suite.encoding, suite.table.against):
+        if name not in encodings:
+            raise unknown("encoding", name, encodings, " in the suite")

@@ -10,7 +10,9 @@ from harness.data.dataset import Dataset
 from harness.errors import InputError
 from harness.fit.task import GraphData, Supervision, Task
 from harness.model.space import Settings, Space
+from harness.plugins.pairs import joint_trials, prefixed, prefixed_space
 from harness.plugins.settings import pin
+from harness.plugins.spaces import first_trials, search_space
 from harness.protocol import Protocol
 from harness.results.records import Search, digest
 from harness.rules import FitInputs, Rules
@@ -67,7 +69,6 @@ class CellPlan:
         repeat: int = 0,
     ) -> Task:
         data, protocol = self.dataset, self.protocol
-        train, val, _ = data.splits[split]
         purpose = "final" if final else "trial"
         seed = self.seed_for(repeat, f"restart {restart}" if restart else purpose, split)
         inputs = FitInputs(
@@ -86,14 +87,12 @@ class CellPlan:
         )
         kind = "final fit" if final else "trial"
         return Task(
-            key=self.rules.fit_key(self.row.model, inputs),
+            key=self.rules.fit_key(self.row.pair.model, inputs),
             title=f"{self.row.name} on {data.name}, {kind} on split {split}",
-            model=self.row.spec,
-            identity=self.row.identity,
-            reruns=self.row.reruns,
+            code=self.row.code,
             settings=settings,
-            graph=GraphData(data.hash, data.features, data.links, data.num_classes, data.weights),
-            supervision=Supervision(train, data.labels[train], val, data.labels[val], data.metric),
+            graph=graph_data(data),
+            supervision=supervision(data, split),
             protocol=protocol,
             split=split,
             repeat=repeat,
@@ -104,11 +103,36 @@ class CellPlan:
         )
 
 
+def graph_data(data: Dataset) -> GraphData:
+    return GraphData(data.hash, data.features, data.links, data.num_classes, data.weights)
+
+
+def supervision(data: Dataset, split: int) -> Supervision:
+    train, val, _ = data.splits[split]
+    return Supervision(train, data.labels[train], val, data.labels[val], data.metric)
+
+
+def row_search(
+    suite: Suite, row: RowPlan, dataset: str, directed: bool
+) -> tuple[Settings, Space, list[Settings]]:
+    """A row's defaults, its space and its first trials, with those of its encoding."""
+    rules, size = rules_for(suite.protocol), suite.protocol.spaces
+    model, encoding = row.pair.model, row.pair.encoding
+    pinned, of_encoding = row.pins(suite, dataset)
+    defaults = pin(model, pinned, row.name)
+    space, first = rules.space(model, pinned, directed, size), rules.first_trials(model, pinned)
+    if encoding is None:
+        return defaults, space, first
+    defaults |= prefixed(pin(encoding, of_encoding, row.name))
+    space |= prefixed_space(search_space(encoding, of_encoding, directed, size))
+    return defaults, space, joint_trials(defaults, first, first_trials(encoding, of_encoding))
+
+
 def plan_cells(
     suite: Suite, rows: list[RowPlan], datasets: list[Dataset], device: str
 ) -> list[CellPlan]:
     """Cheap datasets come first, and a column is finished before the next is begun."""
-    cells, rules = [], rules_for(suite.protocol)
+    cells = []
     for dataset in sorted(datasets, key=effort):
         splits = suite.splits or len(dataset.splits)
         if splits > len(dataset.splits):
@@ -121,14 +145,9 @@ def plan_cells(
             only = suite.row(row.key_in_suite).only
             if only is not None and dataset.name_in_suite not in only:
                 continue
-            pinned = {} if row.error else suite.resolve(row.key_in_suite, dataset.name_in_suite)[1]
             protocol = suite.protocol_of(row.key_in_suite, dataset.name_in_suite)
-            defaults = pin(row.model, pinned, row.name)
-            space = rules.space(row.model, pinned, dataset.directed, protocol.spaces)
-            first = rules.first_trials(row.model, pinned)
-            cells.append(
-                CellPlan(row, dataset, protocol, trials, splits, device, defaults, space, first)
-            )
+            search = row_search(suite, row, dataset.name_in_suite, dataset.directed)
+            cells.append(CellPlan(row, dataset, protocol, trials, splits, device, *search))
     return cells
 
 

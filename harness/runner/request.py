@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from contextlib import closing
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -19,7 +20,7 @@ from harness.data.schemes import under_protocol
 from harness.data.variants import with_variants
 from harness.errors import InputError
 from harness.escape import file_stem
-from harness.plugins.find import ModelSpec
+from harness.plugins.find import EncodingSpec, ModelSpec
 from harness.protocol import invalid
 from harness.results.layout import Layout, read_manifest, read_record
 from harness.results.records import Cell, Manifest, Start
@@ -28,7 +29,8 @@ from harness.runner.join import inherit, require_same_data, suite_of
 from harness.runner.names import by_name, check_suite_names, check_table_names
 from harness.runner.plan import CellPlan, plan_cells
 from harness.runner.progress import console
-from harness.runner.reruns import models_to_rerun
+from harness.runner.rehearsals import Rehearsals
+from harness.runner.reruns import rows_to_rerun
 from harness.runner.rows import plan_rows
 from harness.runner.starts import source_name, starts_in, with_starts
 from harness.studies.suite import Suite, load_suite
@@ -45,6 +47,7 @@ class Request:
     models: Sequence[ModelSpec] | None = None
     datasets: Sequence[str | Dataset] | None = None
     overrides: Mapping[str, Any] = field(default_factory=dict)
+    encodings: Sequence[EncodingSpec] | None = None
     from_results: str | Path | None = None
     starts: Sequence[str | Path] = ()
     columns: Columns | None = None
@@ -101,12 +104,15 @@ def plan_request(request: Request) -> Plan:
     elif request.suite:
         known = {**request.snapshot.manifest.datasets, **named}
         check_suite_names(load_suite(request.suite), known)
-    rows = plan_rows(suite, models, list(named))
-    rerun = models_to_rerun(request.rerun, rows)
     request.machine.check()
-    datasets = [each for name in named for each in _loaded(request, suite, name, named[name])]
+    say = console(request.quiet).print
+    with closing(Rehearsals(request.machine.max_fit_time, say)) as rehearsals:
+        rows = plan_rows(suite, models, request.encodings, list(named), rehearsals.import_fault)
+        rerun = rows_to_rerun(request.rerun, rows)
+        datasets = [each for name in named for each in _loaded(request, suite, name, named[name])]
+        rows = [rehearsals.rehearsed(row, suite, datasets) for row in rows]
     theirs = request.snapshot.manifest.rows if request.snapshot else ()
-    check_table_names(suite, [*theirs, *(row.name for row in rows), *(d.name for d in datasets)])
+    check_table_names(suite, rows, [*theirs, *(dataset.name for dataset in datasets)])
     cells = plan_cells(suite, rows, datasets, request.machine.devices[0])
     if not cells:
         raise InputError("the suite's `only` keeps every model off these datasets; name others")
@@ -116,11 +122,13 @@ def plan_request(request: Request) -> Plan:
         cells = inherit(request.snapshot, suite, cells, request.overrides.get("repeats"))
     cells = [_as_in_folder(cell, request, named_repeats) for cell in cells]
     table = earlier or (request.snapshot and request.snapshot.manifest)
-    if table and request.models is not None:  # more repeats for some rows leave the others be
+    if table and (
+        request.models or request.encodings
+    ):  # more repeats for some rows leave the others be
         protocol = suite.protocol.updated({"repeats": table.protocol.repeats})
         suite = suite.model_copy(update={"protocol": protocol})
     for own in (each for each in datasets if not (each.citation or each.variant)):
-        console(request.quiet).print(reading_summary(own))
+        say(reading_summary(own))
     used = {cell.dataset.name for cell in cells}
     return Plan(
         suite,

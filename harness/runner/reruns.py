@@ -1,61 +1,68 @@
-"""Starts a model afresh when the user says so, or when a file that it has read has changed."""
+"""Starts a row afresh when the user says so, or when its code has come to behave otherwise."""
 
-import os
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import replace
-from pathlib import Path
 
+from harness.compat import released_salt
 from harness.errors import unknown
-from harness.plugins.local_files import file_digest
-from harness.results.records import ModelInputs
+from harness.results.records import Lineage, RowInfo, digest
 from harness.results.store import Store
 from harness.runner.plan import CellPlan
 from harness.runner.rows import RowPlan
 
 
-def models_to_rerun(names: Iterable[str], rows: list[RowPlan]) -> set[str]:
-    """A name may be a row's, a model's, or what was given to --models."""
-    known = {name: row.info.model for row in rows for name in (row.info.model, row.key_in_suite)}
-    known |= {row.name: row.info.model for row in rows}
+def rows_to_rerun(names: Iterable[str], rows: list[RowPlan]) -> set[str]:
+    """A name may be a row's, a model's, an encoding's, or what was given to --models."""
+    by_name: dict[str, set[str]] = {}
+    for row in rows:
+        encoding = [row.info.encoding.name] if row.info.encoding else []
+        for name in (row.name, row.info.model, row.key_in_suite, *encoding):
+            by_name.setdefault(name, set()).add(row.name)
     for name in names:
-        if name not in known:
-            raise unknown("model", name, known, " among those of this run, for --rerun")
-    return {known[name] for name in names}
+        if name not in by_name:
+            raise unknown("model", name, by_name, " among those of this run, for --rerun")
+    return {row for name in names for row in by_name[name]}
 
 
-def restarts(
+def continuing(
     cells: list[CellPlan], store: Store, forced: Collection[str], say: Callable[[str], None]
-) -> dict[str, ModelInputs]:
-    """The new record of each model that must start afresh."""
-    found = {}
-    for model, row in {cell.row.info.model: cell.row for cell in cells}.items():
-        stored = store.model_inputs(model)
-        changed = [n for n, known in stored.files.items() if file_digest(row.home / n) != known]
-        if changed and not row.error:
-            say(f"{model} reads {changed[0]}, which has changed, so its fits are made again")
-        if (changed and not row.error) or model in forced:
-            found[model] = ModelInputs(reruns=stored.reruns + 1)
-    return found
-
-
-def with_reruns(
-    cells: list[CellPlan], store: Store, restarted: dict[str, ModelInputs]
 ) -> list[CellPlan]:
-    models = {cell.row.info.model for cell in cells}
-    reruns = {model: (restarted.get(model) or store.model_inputs(model)).reruns for model in models}
-    return [replace(c, row=c.row.started_afresh(reruns[c.row.info.model])) for c in cells]
+    """The cells under the keys of the folder's fits, if those are still this code's."""
+    known = store.known_rows()
+    rows = {cell.row.name: cell.row for cell in cells}
+    for name, row in rows.items():
+        if row.info.lineage:
+            lineage = _continued(row, row.info.lineage, known, store, say)
+            if name in forced:
+                lineage = lineage.model_copy(update={"salt": digest(lineage.salt, "rerun")})
+            rows[name] = row.with_lineage(lineage)
+    return [replace(cell, row=rows[cell.row.name]) for cell in cells]
 
 
-def note_files(row: RowPlan, files: frozenset[Path], store: Store) -> None:
-    """Paths start at the model's folder, so that a project can move. The first digest stays."""
-    if not (beyond_source := files - row.source_files):
-        return
-    stored = store.model_inputs(row.info.model)
-    names = {_from(row.home, path): path for path in beyond_source}
-    if new := {name: file_digest(path) for name, path in names.items() if name not in stored.files}:
-        stored.files |= new
-        store.save_model_inputs(row.info.model, stored)
+def _continued(
+    row: RowPlan, now: Lineage, known: dict[str, RowInfo], store: Store, say: Callable[[str], None]
+) -> Lineage:
+    # Rows with the same code share their fits. This row's own record counts first.
+    relatives = [known[name] for name in sorted(known, key=lambda name: name != row.name)]
+    relatives = [info for info in relatives if _plug_ins(info) == _plug_ins(row.info)]
+    afresh = now.model_copy(update={"salt": digest(now.model_dump(include={"behaviour"}))})
+    for earlier in (info.lineage for info in relatives):
+        if earlier and earlier.code == now.code:
+            if not earlier.behaves_as(now):
+                say(f"{row.name} behaves otherwise than before, so its fits are made again")
+                return afresh
+            behaviour = now.behaviour | earlier.behaviour
+            return now.model_copy(update={"salt": earlier.salt, "behaviour": behaviour})
+    released = now.model_copy(update={"salt": released_salt(store, row.info.model, row.home)})
+    if row.code.is_built_in:
+        return released
+    if any(row.with_lineage(released).info.identity == info.identity for info in relatives):
+        return released
+    # The folder may hold fits of this very code, from a time when it behaved otherwise.
+    has_history = relatives or (not known and store.layout.records.exists())
+    return afresh if has_history else now
 
 
-def _from(folder: Path, path: Path) -> str:
-    return os.path.relpath(path, folder) if path.drive == folder.drive else str(path)
+def _plug_ins(info: RowInfo) -> tuple[str, str]:
+    encoding = info.encoding.name if info.encoding else "none"
+    return info.model, encoding

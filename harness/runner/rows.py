@@ -1,104 +1,190 @@
-"""Finds the model of each row of a suite, and checks its settings before any training."""
+"""Finds the model and encoding of each row, and checks their settings before any training."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from harness.compat import rules_for
 from harness.errors import InputError, InterfaceError, unknown
-from harness.model import Model
-from harness.model.base import BaseMethod
-from harness.plugins.builtin import builtin_modules
-from harness.plugins.find import ModelSpec, load_model, model_name
+from harness.fit.task import Code
+from harness.model import Model, NodeEncoding, TokenEncoding
+from harness.model.space import Settings
+from harness.plugins.builtin import Kind, builtin_modules
+from harness.plugins.find import EncodingSpec, Loaded, ModelSpec, Spec, load, name_of
 from harness.plugins.identity import identity, source_files
-from harness.plugins.settings import pin
+from harness.plugins.pairs import Pair
+from harness.plugins.settings import default_settings, pin
 from harness.plugins.spaces import check_declarations
 from harness.plugins.tracebacks import own_traceback
-from harness.results.records import RowInfo, digest
-from harness.studies.suite import Suite
+from harness.results.records import EncodingInfo, Lineage, RowInfo, digest
+from harness.studies.suite import OWN_ENCODING, Suite
+
+# Says why importing a plug-in would crash or hang this process, or gives "".
+ImportFault = Callable[[Spec, Kind], str]
 
 
 @dataclass(frozen=True)
 class RowPlan:
-    """A table row. `error` says why, if its model cannot be imported or misuses the interface.
-
-    `identity` is the model's own. `fits_identity` also counts what this row and folder add to it.
-    """
+    """A table row. `error` says why, if its code cannot be imported or misuses the interface."""
 
     name: str
     key_in_suite: str
-    spec: ModelSpec
-    model: type[BaseMethod]
+    code: Code
+    pair: Pair
     info: RowInfo
-    identity: str = ""
-    fits_identity: str = ""
-    source_files: frozenset[Path] = frozenset()
     home: Path = Path()  # the folder of the model's file
-    reruns: int = 0
     error: str = ""
 
-    def started_afresh(self, reruns: int) -> "RowPlan":
-        """The row under keys that none of its earlier fits and cells has."""
-        if not reruns:
-            return self
-        info = self.info.model_copy(update={"identity": digest(self.info.identity, reruns)})
-        salted = digest(self.fits_identity, reruns)
-        return replace(self, info=info, fits_identity=salted, reruns=reruns)
+    @property
+    def fits_identity(self) -> str:
+        """What the row's fits are known by. Pinned settings are in each fit's own key."""
+        lineage = self.info.lineage
+        return _salted(lineage.code, lineage.salt) if lineage else ""
+
+    def with_lineage(self, lineage: Lineage) -> "RowPlan":
+        changes = {"lineage": lineage, "identity": _salted(lineage.definition, lineage.salt)}
+        code = replace(self.code, salt=lineage.salt)
+        return replace(self, code=code, info=self.info.model_copy(update=changes))
+
+    def failed(self, error: str) -> "RowPlan":
+        info = self.info.model_copy(update={"identity": "", "lineage": None})
+        return replace(self, pair=Pair(Model), info=info, error=error)
+
+    def pins(self, suite: Suite, dataset: str) -> tuple[Settings, Settings]:
+        """The pinned settings of the model, and those of the encoding."""
+        if self.error:
+            return {}, {}
+        pinned, model = suite.resolve(self.key_in_suite, dataset)[1], self.pair.model
+        if self.info.encoding is None:
+            return pinned, {}
+        settings = default_settings(model)
+        without = {name: off for name, off in model.without_encoding.items() if name in settings}
+        return pinned | without, suite.encoding.get(self.info.encoding.name, {})
 
 
-def plan_rows(suite: Suite, models: Sequence[ModelSpec], datasets: list[str]) -> list[RowPlan]:
-    wanted = [
-        each for model in models for each in (builtin_modules() if model == "all" else [model])
-    ]
+def _salted(identity: str, salt: int | str) -> str:
+    return digest(identity, salt) if salt else identity
+
+
+def plan_rows(
+    suite: Suite,
+    models: Sequence[ModelSpec],
+    encodings: Sequence[EncodingSpec] | None,
+    datasets: list[str],
+    import_fault: ImportFault,
+) -> list[RowPlan]:
     rows: dict[str, RowPlan] = {}
-    for model in dict.fromkeys(wanted):
-        row = _plan_row(suite, model, datasets)
-        if rows.setdefault(row.name, row) is not row:
-            raise InputError(f"two models are named {row.name!r}; rename one of the classes")
-        for dataset in datasets if not row.error else ():
-            pin(row.model, suite.resolve(row.key_in_suite, dataset)[1], row.name)
+    for model in _with_all(models, "model"):
+        backbone = _backbone_row(suite, model, datasets, import_fault)
+        named = encodings or suite.encodings_of(backbone.key_in_suite)
+        for encoding in _with_all(named, "encoding"):
+            row = backbone
+            if encoding != OWN_ENCODING:
+                row = _encoded_row(suite, backbone, encoding, import_fault)
+            if rows.setdefault(row.name, row) is not row:
+                raise InputError(f"two models are named {row.name!r}; rename one of the classes")
+            _check_pins(suite, row, datasets)
     return list(rows.values())
 
 
-def _plan_row(suite: Suite, model: ModelSpec, datasets: list[str]) -> RowPlan:
+def _with_all(specs: Sequence[Any], kind: Kind) -> list[Any]:
+    groups = (builtin_modules(kind) if spec == "all" else [spec] for spec in specs)
+    return list(dict.fromkeys(spec for group in groups for spec in group))
+
+
+def _check_pins(suite: Suite, row: RowPlan, datasets: list[str]) -> None:
+    for dataset in datasets:
+        of_model, of_encoding = row.pins(suite, dataset)
+        pin(row.pair.model, of_model, row.name)
+        if row.pair.encoding:
+            pin(row.pair.encoding, of_encoding, row.name)
+
+
+def _load(spec: Spec, kind: Kind, import_fault: ImportFault) -> Loaded[Any] | str:
+    """The class, or what is wrong with its code. A wrong name raises InputError."""
+    name_of(spec, kind)
+    if fault := import_fault(spec, kind):
+        return fault
+    try:
+        loaded = load(spec, kind)
+        check_declarations(loaded.plug_in)
+    except (Exception, SystemExit) as error:
+        if isinstance(error, InputError) and not isinstance(error, InterfaceError):
+            raise
+        return own_traceback(error)
+    return loaded
+
+
+def _backbone_row(
+    suite: Suite, model: ModelSpec, datasets: list[str], import_fault: ImportFault
+) -> RowPlan:
     if isinstance(model, str) and ":" not in model:
         if model not in suite.model and model not in builtin_modules() and ".py" not in model:
             raise unknown("model", model, {*suite.model, *builtin_modules(), "all"})
         name = key = model
     else:
-        name = model_name(model)
+        name = name_of(model)
         key = model if isinstance(model, str) else name
     spec = suite.resolve(model, "")[0] if isinstance(model, str) else model
-    try:
-        loaded = load_model(spec)
-        check_declarations(loaded.model)
-    except (Exception, SystemExit) as error:
-        if isinstance(error, InputError) and not isinstance(error, InterfaceError):
-            raise
-        info = RowInfo(model=model_name(spec), identity="", family=Model.family)
-        return RowPlan(name, key, spec, Model, info, error=own_traceback(error))
-    named = sorted({dataset for row in suite.model.values() for dataset in row.on})
-    everywhere = suite.resolve(key, "")[1]
-    pinned = {d: own for d in named if (own := suite.resolve(key, d)[1]) != everywhere}
-    row = suite.row(key)
-    rules = [row.training, row.training_on] if row.training or row.training_on else []
+    loaded = _load(spec, "model", import_fault)
+    if isinstance(loaded, str):
+        info = RowInfo(model=name_of(spec), identity="", family=Model.family)
+        return RowPlan(name, key, Code(spec), Pair(Model), info, error=loaded)
+    found, row = loaded.plug_in, suite.row(key)
     runs_on = [name for name in datasets if row.only is None or name in row.only]
     ruled = [name for name in runs_on if row.training or name in row.training_on]
-    own_identity = identity(spec, loaded)
-    pins = [everywhere, *pinned.values()]
-    fits_identity = rules_for(suite.protocol).row_identity(own_identity, loaded.model, pins)
+    code = Code(spec, model_identity=identity(spec, loaded))
+    lineage = _lineage(suite, key, code.model_identity, found)
     info = RowInfo(
-        model=model_name(spec),
-        identity=digest(fits_identity, everywhere, pinned, *rules),
+        model=name_of(spec),
+        identity=lineage.definition,
+        lineage=lineage,
         built_in=spec in builtin_modules(),
-        family=loaded.model.family,
-        citation=loaded.model.citation,
-        display_name="" if name != model_name(spec) else vars(loaded.model).get("display_name", ""),
+        family=found.family,
+        citation=found.citation,
+        display_name=vars(found).get("display_name", "") if name == name_of(spec) else "",
         given_as=Path(key).name if ":" in key else "",
         settings_from=row.settings_from,
         published_as=row.published_as,
         stopping={dataset: suite.protocol_of(key, dataset) for dataset in ruled},
     )
-    path, files = source_files(loaded)
-    home = path.parent if path else Path.cwd()
-    return RowPlan(name, key, spec, loaded.model, info, own_identity, fits_identity, files, home)
+    path = source_files(loaded)[0]
+    return RowPlan(name, key, code, Pair(found), info, path.parent if path else Path.cwd())
+
+
+def _lineage(suite: Suite, key: str, own_identity: str, model: Any) -> Lineage:
+    everywhere, row = suite.resolve(key, "")[1], suite.row(key)
+    by_dataset = {}
+    for dataset in {dataset for each in suite.model.values() for dataset in each.on}:
+        if (pinned := suite.resolve(key, dataset)[1]) != everywhere:
+            by_dataset[dataset] = pinned
+    rules = [row.training, row.training_on] if row.training or row.training_on else []
+    pins = [everywhere, *by_dataset.values()]
+    code = rules_for(suite.protocol).row_identity(own_identity, model, pins)
+    return Lineage(code=code, definition=digest(code, everywhere, by_dataset, *rules))
+
+
+def _encoded_row(
+    suite: Suite, backbone: RowPlan, spec: EncodingSpec, import_fault: ImportFault
+) -> RowPlan:
+    name, loaded = name_of(spec, "encoding"), _load(spec, "encoding", import_fault)
+    described = EncodingInfo(name=name, built_in=spec in builtin_modules("encoding"))
+    if isinstance(spec, str) and ":" in spec:
+        described.given_as = Path(spec).name
+    info = backbone.info.model_copy(update={"backbone": backbone.name, "encoding": described})
+    row = replace(backbone, name=f"{backbone.name}+{name}", info=info)
+    if isinstance(loaded, str):
+        return row.failed(loaded)
+    encoding, own_identity = loaded.plug_in, identity(spec, loaded)
+    described.citation = encoding.citation
+    described.display_name = vars(encoding).get("display_name", "")
+    if (lineage := info.lineage) is None:  # the backbone has failed
+        return row
+    code = replace(row.code, encoding=spec, encoding_identity=own_identity)
+    row = replace(row, code=code, pair=Pair(row.pair.model, encoding))
+    definition = digest(lineage.definition, own_identity, suite.encoding.get(name, {}))
+    # With no encoding, the settings say all that differs, so the backbone's own fits can serve.
+    encodes = issubclass(encoding, NodeEncoding | TokenEncoding)
+    joint = digest(lineage.code, own_identity) if encodes else lineage.code
+    return row.with_lineage(Lineage(code=joint, definition=definition))

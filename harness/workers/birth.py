@@ -1,7 +1,11 @@
-"""What a worker process does first. Apart from the pool, so that it happens before torch loads."""
+"""What a worker process does first, also when loky starts it in place of one that has grown.
+
+Apart from the pool, so that it begins before torch loads.
+"""
 
 import gc
 import os
+import signal
 import threading
 import time
 
@@ -9,8 +13,14 @@ import psutil
 
 
 def begin(parent: int) -> None:
-    gc.disable()  # until it is ready: collecting takes a third of the time of the imports
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
     threading.Thread(target=_die_with, args=(parent,), daemon=True).start()
+    gc.disable()  # collecting takes a third of the time of the imports
+    from harness.fit.execute import prepare_torch
+
+    prepare_torch()
+    gc.freeze()
+    gc.enable()
 
 
 def _die_with(parent: int) -> None:

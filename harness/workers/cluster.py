@@ -17,9 +17,8 @@ import cloudpickle
 from distributed import Client, Future, KilledWorker, wait
 
 from harness.errors import InputError
-from harness.fit.execute import checked_model, execute
+from harness.fit.execute import checked_code, execute
 from harness.fit.task import Outcome, Task
-from harness.plugins.builtin import builtin_modules
 from harness.plugins.identity import source_files
 from harness.workers.base import over_time
 
@@ -67,8 +66,7 @@ class Cluster:
                 "again and repeat the command"
             ) from None
         for future, outcome in done.items():
-            task = self._busy.pop(future)
-            yield task, replace(outcome, files_read=_read_at_import(task))
+            yield self._busy.pop(future), outcome
 
     def close(self) -> None:
         self._client.close()
@@ -88,24 +86,20 @@ def _outcome(future: Future) -> Outcome:
     return future.result()
 
 
-def _read_at_import(task: Task) -> frozenset[Path]:
-    """A user's model is imported here. What it reads on a worker is not this machine's file."""
-    scope = checked_model(task.model, task.identity, task.reruns).scope  # type: ignore[arg-type]
-    return frozenset(scope.watcher.inputs() if scope else ())
-
-
 def _pack(task: Task) -> bytes:
-    """A user's model travels as code, together with the local modules that it uses."""
-    if task.model in builtin_modules():
+    """A user's plug-in travels as code, together with the local modules that it uses."""
+    if task.code.is_built_in:
         return pickle.dumps(task)
-    loaded = checked_model(task.model, task.identity, task.reruns)  # type: ignore[arg-type]
-    files = source_files(loaded)[1]
+    loaded = checked_code(task.code)
+    parts = [part for part in (loaded.model, loaded.encoding) if part]
+    files = frozenset(file for part in parts for file in source_files(part)[1])
+    code = replace(task.code, model=loaded.pair.model, encoding=loaded.pair.encoding)
     with loaded.active():
         modules = _modules_of(files)
         for module in modules:
             cloudpickle.register_pickle_by_value(module)
         try:
-            return cloudpickle.dumps(replace(task, model=loaded.model))
+            return cloudpickle.dumps(replace(task, code=code))
         finally:
             for module in modules:
                 cloudpickle.unregister_pickle_by_value(module)

@@ -1,6 +1,5 @@
 """Worker processes, from joblib's loky. Each has its own executor, so a death costs one fit."""
 
-import gc
 import math
 import os
 import re
@@ -8,20 +7,24 @@ import signal
 import threading
 import time
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
 from contextlib import contextmanager
 from dataclasses import replace
+from typing import Any, TypeVar
 
 from joblib.externals.loky import ProcessPoolExecutor
 
-from harness.fit.execute import execute
-from harness.fit.process import prepare_torch
+from harness.fit.execute import execute, preload
 from harness.fit.task import Outcome, Task
 from harness.workers.base import over_time
 from harness.workers.birth import begin
 
 ATTEMPTS = 3
+# An import that takes longer is taken to hang, unless --max-fit-time allows more.
+IMPORT_SECONDS = 90
+SLOW_SECONDS = 10
+Result = TypeVar("Result")
 WORKER_ENVIRONMENT = {
     "OMP_NUM_THREADS": "1",
     "MKL_NUM_THREADS": "1",
@@ -35,25 +38,23 @@ def ignore_replaced_workers() -> None:
     warnings.filterwarnings("ignore", "A worker stopped while some jobs were given")
 
 
-def _get_ready() -> None:
-    prepare_torch()
-    gc.freeze()
-    gc.enable()
-
-
 class _Worker:
-    def __init__(self, device: str) -> None:
+    def __init__(self, device: str = "cpu") -> None:
         self.device = device
         self.executor = ProcessPoolExecutor(
             1, initializer=begin, initargs=(os.getpid(),), env=WORKER_ENVIRONMENT
         )
-        self.busy_since = math.inf  # the time that it takes to start is not a fit's
+        self.busy_since = math.inf
         with _interrupts_ignored():
-            self._ready = self.executor.submit(_get_ready)
+            self.ready = self.executor.submit(int)
 
     def start(self, task: Task) -> Future[Outcome]:
-        self._ready.add_done_callback(lambda _: setattr(self, "busy_since", time.monotonic()))
+        """The time that it takes to start, or to import a user's code, is not the fit's."""
+        self.busy_since = time.monotonic() + IMPORT_SECONDS
         try:
+            if not task.code.is_built_in:
+                self.ready = self.executor.submit(preload, task.code)
+            self.ready.add_done_callback(lambda _: setattr(self, "busy_since", time.monotonic()))
             return self.executor.submit(execute, replace(task, device=self.device))
         except BrokenExecutor as error:  # it was killed while idle
             future: Future[Outcome] = Future()
@@ -116,9 +117,48 @@ class Pool:
         self._idle, self._busy = [], {}
 
 
-def _cause_of_death(error: BaseException) -> str:
+class Died(Exception):
+    pass
+
+
+class Bystander:
+    """One worker for code that may crash or hang. It starts when it is first needed."""
+
+    def __init__(self) -> None:
+        self._worker: _Worker | None = None
+
+    def call(
+        self,
+        seconds: float,
+        if_slow: Callable[[], None],
+        function: Callable[..., Result],
+        *arguments: Any,
+    ) -> Result:
+        """Raises Died or TimeoutError, or whatever `function` raises."""
+        self._worker = self._worker or _Worker()
+        try:
+            self._worker.ready.result()
+            future = self._worker.executor.submit(function, *arguments)
+            if not wait([future], min(SLOW_SECONDS, seconds)).done:
+                if_slow()
+            return future.result(max(seconds - SLOW_SECONDS, 0))
+        except BrokenExecutor as error:
+            self.close()
+            raise Died(_cause_of_death(error, "its process died")) from None
+        except TimeoutError:
+            self.close()
+            raise
+
+    def close(self) -> None:
+        if self._worker:
+            self._worker.kill()
+        self._worker = None
+
+
+def _cause_of_death(
+    error: BaseException, died: str = f"its worker process died {ATTEMPTS} times"
+) -> str:
     named = re.search(r"(\w+)\((-?\d+)\)\}", str(error))  # as in {SIGSEGV(-11)} or {EXIT(3)}
-    died = f"its worker process died {ATTEMPTS} times"
     if not named:
         return f"{died}; if memory ran out, lower --jobs"
     if named[1] == "SIGKILL":

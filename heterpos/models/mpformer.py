@@ -7,11 +7,12 @@ from typing import Any
 from torch import Tensor
 
 from harness.model import Choice, Graph, LogUniform, Model, Uniform, When, dropout
+from harness.model.base import ENCODING_MODULE
 from harness.model.hops import cap_note, shell_entries
 from harness.model.token_table import TokenTable, batch_note, batch_size_for, token_bytes
 from heterpos import theory
 from heterpos.network import MPformer
-from heterpos.options import Aggregation, Encoding, Frequencies, Readout, Shells, Start
+from heterpos.options import PAPER, Aggregation, Encoding, Frequencies, Readout, Shells, Start
 from heterpos.tree2token import Tree2Token
 
 
@@ -20,10 +21,7 @@ class MPformerModel(Model):
 
     revision = 1
     family = "MPformer"
-    citation = (
-        "MPformer: Advancing Graph Modeling Through Heterophily Relationship-Based Position "
-        "Encoding. ICLR 2024 submission, withdrawn. OpenReview C4s9CAvqyg"
-    )
+    citation = PAPER
     space = {
         "width": Choice(16, 32, 64),
         "dropout": Uniform(0.0, 0.7),
@@ -39,6 +37,7 @@ class MPformerModel(Model):
         "depth": Choice(1, 2),
         "heads": Choice(1, 2, 4),
     }
+    without_encoding = {"encoding": "none"}
     try_first = [  # both read every hop: one drops only features, and one follows the direction
         {"readout": "concat", "dropout": 0.0, "feature_dropout": 0.75, "weight_decay": 1e-6},
         {
@@ -99,7 +98,10 @@ class MPformerModel(Model):
             self.table = graph.cached(_token_table, *options, uses_features=True)
 
     def forward(self, nodes: Tensor) -> Tensor:
-        return self.network.encoder(self.network.encode(self._tokens(nodes)))
+        return self.network.encoder(self.encode_tokens(self.network.encode(self._tokens(nodes))))
+
+    def token_shape(self) -> tuple[int, int]:
+        return self.network.tree2token.hops + 1, self.network.project.weight.shape[1]
 
     def _tokens(self, nodes: Tensor) -> Tensor:
         network = self.network
@@ -122,6 +124,8 @@ class MPformerModel(Model):
     def diagnostics(self, train_nodes: Tensor) -> dict[str, float]:
         if self.batch_size and len(train_nodes) > self.batch_size:
             return {}  # the bounds need every training node's tokens at once
+        if hasattr(self, ENCODING_MODULE):
+            return {}  # they are stated for the network's own encoding
         return theory.measure(self.network, self._tokens(train_nodes))
 
     @classmethod

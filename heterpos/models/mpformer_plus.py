@@ -41,6 +41,7 @@ class MPformerPlus(Model):
         {"own_gate": 1.0, "edges": "undirected", "feature_dropout": 0.7},
         {"own_gate": 5.0, "hops": 1, "weight_decay": 3e-3},
     ]
+    without_encoding = {"heterpos": False}
     gates: Tensor
 
     def __init__(
@@ -54,6 +55,7 @@ class MPformerPlus(Model):
         dropout: float = 0.4,
         feature_dropout: float = 0.0,
         batch_size: int = 0,
+        heterpos: bool = True,
     ) -> None:
         super().__init__(graph)
         self.rate, self.feature_dropout = dropout, feature_dropout
@@ -67,15 +69,22 @@ class MPformerPlus(Model):
         self.maps = nn.ModuleList(Linear(graph.num_features, width) for _ in range(tokens))
         gates = torch.tensor([own_gate] + [1.0] * (tokens - 1)) / max(own_gate, 1.0)
         self.register_buffer("gates", gates[:, None, None])
-        self.position = HeterPos(width, tokens - 1, frequencies="transformer", start="identity")
+        self.position = None
+        if heterpos:
+            self.position = HeterPos(width, tokens - 1, frequencies="transformer", start="identity")
         self.layer = TokenLayer(width, heads, dropout)
         self.classify = nn.Linear(tokens * width, graph.num_classes)
 
     def forward(self, nodes: Tensor) -> Tensor:
-        tokens = self.position.encode(self.tokens(nodes))
+        tokens = self.encode_tokens(self.tokens(nodes))
+        if self.position is not None:
+            tokens = self.position.encode(tokens)
         # Only the own token attends, which makes the layer's cost nearly independent of `hops`.
         joined = torch.cat([*self.layer(tokens, first_only=True), *tokens[1:]], dim=1)
         return self.classify(dropout(joined.relu(), self.rate, self.training))
+
+    def token_shape(self) -> tuple[int, int]:
+        return len(self.walks), self.layer.query.in_features
 
     def tokens(self, nodes: Tensor) -> Tensor:
         """The gated unit tokens, as [tokens, nodes, width]."""

@@ -13,7 +13,7 @@ from harness.results.records import Manifest
 
 FAMILIES = ["Simple methods", "Classic", "Other GNNs", "Graph transformers", "MPformer"]
 TIE = (
-    "Could be the best in its column, by multiple comparisons with the best at 5% (Hsu 1984), "
+    "Could be the best {among}, by multiple comparisons with the best at 5% (Hsu 1984), "
     "corrected for overlapping splits (Nadeau and Bengio 2003)."
 )
 TIE_WITH_ONE_SEARCH = (
@@ -49,7 +49,7 @@ def accuracy_table(results: Results) -> Table:
         for row in manifest.rows
     }
     verdicts = {name: column_contenders(results, name) for name in manifest.datasets}
-    columns = [_column(table, results, name, row_marks, verdicts[name]) for name in verdicts]
+    columns = [score_column(table, results, name, row_marks, verdicts[name]) for name in verdicts]
     if ranks := _ranks(table, results):
         columns.append(ranks)
     lines = {
@@ -92,12 +92,13 @@ def _detectable(table: Table, verdict: Contenders) -> Entry:
     return Entry(f"{verdict.detectable:.1f}")
 
 
-def _column(
+def score_column(
     table: Table,
     results: Results,
     dataset: str,
     row_marks: dict[str, tuple[str, ...]],
     verdict: Contenders,
+    among: str = "in its column",
 ) -> list[Entry]:
     scores = {cell.row: cell.scores for cell in results.column(dataset) if cell.complete}
     # Compared as printed, so that two equal numbers are never told apart by a hidden digit.
@@ -114,8 +115,10 @@ def _column(
         place = places.index(shown[cell.row])
         marks = labels.approximations(table, cell) + labels.edge_weights(table, cell)
         marks += labels.starts(table, cell) + search_marks(table, results, cell)
-        marks += () if row_marks[cell.row] else labels.origin(table, cell)
-        marks += table.mark(tie, kind="ties") if place and cell.row in ties else ()
+        marks += () if row_marks.get(cell.row) else labels.origin(table, cell)
+        marks += (
+            table.mark(tie.format(among=among), kind="ties") if place and cell.row in ties else ()
+        )
         text = mean_and_std(summary["test_mean"], summary.get("test_std"), table.options.decimals)
         column.append(
             Entry(text, bold=place == 0, underlined=place == 1, marks=tuple(sorted(marks)))

@@ -4,7 +4,7 @@ from harness.reports.frames import cell_difference
 from harness.reports.table import Entry, Table
 from harness.reports.tables import labels
 from harness.reports.tables.search_notes import search_marks
-from harness.results.read import CellResult, Results
+from harness.results.read import Results
 
 FOR_THE_SETTINGS_FOUND = (
     "A side was searched once, so this holds only for the settings found. The same run command "
@@ -29,24 +29,18 @@ def paired_table(results: Results) -> Table | None:
     for row in manifest.rows:
         if row != reference:
             differences = [
-                _difference(table, results, row, reference, name) for name in manifest.datasets
+                difference(table, results, row, reference, name) for name in manifest.datasets
             ]
             table.groups[0].append([Entry(row), *differences])
     return table
 
 
-def _difference(table: Table, results: Results, row: str, against: str, dataset: str) -> Entry:
+def difference(table: Table, results: Results, row: str, against: str, dataset: str) -> Entry:
     cell, baseline = results.cells[row, dataset], results.cells[against, dataset]
     if not cell.complete:
         return labels.missing(table, cell)
     if not baseline.complete:
         return Entry("no reference")
-    return difference_entry(table, results, cell, baseline)
-
-
-def difference_entry(
-    table: Table, results: Results, cell: CellResult, baseline: CellResult
-) -> Entry:
     found = cell_difference(results, cell, baseline)
     marks = labels.approximations(table, cell) + search_marks(table, results, cell)
     if found.excludes_zero and (cell.searched_once or baseline.searched_once):

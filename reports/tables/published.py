@@ -50,7 +50,9 @@ def published_table(results: Results) -> Table:
     # Only built-in datasets have a citation: a user's own cora.npz is not the published Cora.
     datasets = [name for name, data in manifest.datasets.items() if data.citation]
     for row, info in manifest.rows.items():
-        own = figures[figures.model == (info.model if info.built_in else None)]
+        own = figures[
+            figures.model == (info.model if info.built_in and not info.encoding else None)
+        ]
         if info.published_as or info.settings_from:
             own = own[own.published_as == info.published_as]
         lines = [

@@ -10,6 +10,7 @@ import numpy as np
 from harness.reports.statistics import luck
 from harness.reports.table import Table, counted
 from harness.results.read import CellResult, Results
+from harness.results.records import Manifest
 
 # Repeats disagree if their means span this many points, and this many times their own error.
 WIDE_POINTS, WIDE_ERRORS = 2.0, 3.0
@@ -45,9 +46,21 @@ def is_unsettled(cell: CellResult) -> bool:
 
 
 def how_to_confirm(results: Results, cells: Iterable[CellResult]) -> str:
-    names = [results.manifest.rows[cell.row].given_as or cell.row for cell in cells]
-    models = shlex.quote(",".join(dict.fromkeys(names)))
-    return f"To confirm it, repeat the run command with --repeats 3 --models {models}"
+    options = shlex.join(row_options(results.manifest, [cell.row for cell in cells]))
+    return f"To confirm it, repeat the run command with --repeats 3 {options}"
+
+
+def row_options(manifest: Manifest, rows: Iterable[str]) -> list[str]:
+    """The options of `run` for the smallest grid of models and encodings that has these rows."""
+    models: dict[str, None] = {}
+    encodings: dict[str, None] = {}
+    for name in rows:
+        row = manifest.rows[name]
+        models[row.given_as or row.backbone or name] = None
+        encodings[(row.encoding.given_as or row.encoding.name) if row.encoding else "own"] = None
+    options = ["--models", ",".join(models)]
+    has_encodings = any(row.encoding for row in manifest.rows.values())
+    return [*options, "--encodings", ",".join(encodings)] if has_encodings else options
 
 
 def _repeats(results: Results, cell: CellResult) -> str | None:

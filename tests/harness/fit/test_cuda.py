@@ -15,8 +15,8 @@ from harness.fit.process import prepare_torch
 from harness.model import Model
 from harness.model.randomness import seed_everything
 from harness.plugins.builtin import builtin_modules
-from harness.plugins.find import find_model
-from harness.plugins.settings import build, default_settings
+from harness.plugins.find import find_encoding, find_model
+from harness.plugins.pairs import Pair
 from harness.protocol import Protocol
 from heterpos.options import Encoding
 from tests.golden import Convex, cases_of
@@ -42,17 +42,16 @@ def recordings(monkeypatch):
     return made
 
 
-def fitted(model, case):
+def fitted(model, case, encoding=None):
     """Every epoch's numbers, and the logits of the kept one."""
-    settings = default_settings(model) | case
+    pair = Pair(model, encoding and find_encoding(encoding))
+    settings = pair.default_settings() | case
     settings |= {"warmup": 5} if "warmup" in settings else {}
     graph = awkward_graph().view(device=CUDA)
-    if reason := refusal(model, graph, settings):
+    if reason := refusal(pair, graph, settings):
         pytest.skip(reason)
     seed_everything(0)
-    found = fit_method(
-        build(model, graph, settings), SPLIT, settings, Protocol(max_epochs=12), True
-    )
+    found = fit_method(pair.build(graph, settings), SPLIT, settings, Protocol(max_epochs=12), True)
     logits = found.logits(torch.arange(NODES, device=CUDA))
     return found.history.train_loss, found.history.val_loss, logits.tolist()
 
@@ -67,6 +66,15 @@ def test_every_model_gives_the_same_numbers_twice(name):
 def test_every_encoding_gives_the_same_numbers_twice(encoding):
     model, case = find_model("mpformer"), {"encoding": encoding}
     assert fitted(model, case) == fitted(model, case)
+
+
+@pytest.mark.parametrize("encoding", builtin_modules("encoding"))
+def test_every_named_encoding_repeats_and_replays(encoding, recordings, monkeypatch):
+    model = find_model("nagphormer")
+    replayed = fitted(model, {}, encoding)
+    assert recordings and fitted(model, {}, encoding) == replayed
+    monkeypatch.setattr(model, "replayable", lambda _: False)
+    assert fitted(model, {}, encoding) == replayed
 
 
 @pytest.mark.parametrize("name", NETWORKS)

@@ -73,7 +73,7 @@ def test_a_wrong_class_is_named(own, run):
 @pytest.mark.parametrize("model", ["my_model.py:MyNet", "fast_model.py:Smoothed"])
 def test_the_example_models_pass_check(cli, model):
     result = cli("check", EXAMPLES / model)
-    assert result.status == 0 and result.out.count("ok  ") == 8
+    assert result.status == 0 and result.out.count("ok  ") == 9
 
 
 def test_check_fails_a_broken_model(own, cli):

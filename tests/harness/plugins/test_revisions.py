@@ -14,7 +14,7 @@ from tests.helpers import FIXTURES, ROOT
 GOLDEN = json.loads(golden.FILE.read_text())
 
 
-@pytest.mark.parametrize("name", [golden.LOOP, *builtin_modules()])
+@pytest.mark.parametrize("name", [golden.LOOP, *builtin_modules(), *golden.ENCODINGS])
 def test_numbers_change_only_with_the_revision(name):
     recorded = GOLDEN.get(name, {}).get("revision")
     assert golden.revision_of(name) == recorded, "run `python -m tests.golden`"

@@ -1,0 +1,30 @@
+"""Node: the chance that a random walk is back after 1, 2, ... steps (Dwivedi et al. 2022)."""
+
+from torch import Tensor
+
+from harness.model import Choice, Graph, NodeEncoding
+from harness.model.encodings import return_probabilities
+
+
+class RandomWalk(NodeEncoding):
+    """Departure: each column is standardised, as the batch norm of GraphGPS's version does.
+
+    The chances fall by orders of magnitude with the number of steps.
+    """
+
+    revision = 1
+    display_name = "Random walk"
+    citation = (
+        "Dwivedi et al. 2022. Graph neural networks with learnable structural and positional "
+        "representations. arXiv:2110.07875"
+    )
+    space = {"steps": Choice(8, 16)}
+
+    def __init__(self, graph: Graph, steps: int = 16) -> None:
+        super().__init__(graph)
+        self.steps = steps
+
+    def forward(self) -> Tensor:
+        chances = return_probabilities(self.graph, self.steps)
+        # The floor keeps a column that is constant but for rounding from becoming noise.
+        return (chances - chances.mean(0)) / chances.std(0).clamp(min=1e-6)

@@ -1,0 +1,210 @@
+"""A few steps of a user's model or encoding, before hours are spent on it.
+
+They show the faults that would give a wrong score in silence. They also show what the code does,
+which tells a changed model from an unchanged one whatever files or variables it reads.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+from torch.nn.modules.module import register_module_forward_hook
+from torch.nn.parameter import is_lazy
+
+from harness.check.bench import CheckFailed, awkward_graph, require, split_for
+from harness.errors import Declined
+from harness.fit.execute import refusal
+from harness.fit.methods import fit_method
+from harness.fit.task import Code, GraphData, Supervision
+from harness.fit.training import Trainer
+from harness.model import Graph, Model
+from harness.model.randomness import own_streams
+from harness.model.space import Settings
+from harness.plugins.builtin import Kind
+from harness.plugins.find import Spec, load
+from harness.plugins.pairs import Pair, load_pair
+from harness.protocol import Protocol
+from harness.results.records import Behaviour, digest
+
+STEPS = 3
+SHOWN_NODES = 4
+# In place of a count of parameters, for a model that raised an error.
+FAILED = -1
+
+
+@dataclass
+class Rehearsal:
+    behaviour: dict[str, Behaviour] = field(default_factory=dict)
+    fault: str = ""
+
+
+def try_import(spec: Spec, kind: Kind) -> None:
+    """It matters only whether this returns. The caller meets any error in its own import."""
+    with suppress(Exception, SystemExit):
+        load(spec, kind)
+
+
+def rehearse(
+    code: Code, cases: list[Settings], graphs: list[tuple[GraphData, Supervision]]
+) -> Rehearsal:
+    """Each of the run's graphs is stood in for by the first stage on which `cases[0]` works."""
+    loaded, found = load_pair(code.model, code.encoding), Rehearsal()
+    works: dict[str, bool] = {}
+    try:
+        with loaded.active():
+            for data, split in graphs:
+                for name, graph, nodes in _stages(data, split):
+                    if name not in works:
+                        seen = _on_stage(loaded.pair, cases, graph, nodes)
+                        found.behaviour |= {f"{name} {case}": seen[case] for case in seen}
+                        works[name] = next(iter(seen.values())).parameters != FAILED
+                    if works[name]:
+                        break
+    except CheckFailed as failure:
+        found.fault = str(failure)
+    return found
+
+
+def _stages(data: GraphData, split: Supervision) -> Iterator[tuple[str, Graph, Supervision]]:
+    """A model may be written for one number of features and classes, or for one graph."""
+    graph = awkward_graph()
+    yield "small", graph, split_for(graph.num_classes)
+    columns, classes = data.features.shape[1], data.classes
+    yield (
+        f"{columns}x{classes}",
+        awkward_graph(columns=columns, classes=classes),
+        split_for(classes),
+    )
+    yield data.hash, Graph(data.features, data.links, classes, stored_weights=data.weights), split
+
+
+def _on_stage(
+    pair: Pair, cases: list[Settings], graph: Graph, split: Supervision
+) -> dict[str, Behaviour]:
+    seen = {}
+    for settings in cases:
+        case = digest(settings)[:8]
+        try:
+            seen[case] = behaviour_of(pair, settings, graph, split)
+        except CheckFailed:
+            raise
+        except (Exception, SystemExit):  # the real fits report it, if they meet it too
+            seen[case] = Behaviour(parameters=FAILED)
+            if settings is cases[0]:
+                break
+    return seen
+
+
+def behaviour_of(pair: Pair, settings: Settings, graph: Graph, split: Supervision) -> Behaviour:
+    """Raises CheckFailed for a fault. A model that does not repeat is known by its size alone."""
+    if reason := refusal(pair, graph.isolated(), settings):
+        raise Declined(reason)
+    weights = _Weights()
+    first = _few_steps(pair, settings, graph, split, weights)
+    second = _few_steps(pair, settings, graph, split, weights)
+    return first if first.agrees_with(second) else Behaviour(parameters=first.parameters)
+
+
+def _few_steps(
+    pair: Pair, settings: Settings, graph: Graph, split: Supervision, weights: "_Weights"
+) -> Behaviour:
+    shown = torch.tensor(split.val_nodes[:SHOWN_NODES]).long()
+    with own_streams(0), weights.watched():
+        method = pair.build(graph.isolated(), settings)
+        if not isinstance(method, Model):
+            rule = Protocol(max_epochs=STEPS, keep="loss")
+            fitted = fit_method(method, split, settings, rule, final=False)
+            numbers = fitted.history.train_loss or fitted.logits(shown).exp().flatten().tolist()
+            return _behaviour(fitted.parameters, numbers)
+        trainer = Trainer(method, split, settings)
+        registered = {id(weight) for weight in method.parameters()}
+        # Evaluation comes first: after a step of Adam, rounding can move it by a whole step.
+        logits = trainer.predict(shown)
+        losses = []
+        for epoch in range(STEPS):
+            method.start_epoch(method.warmup_epochs + epoch if epoch else 0)
+            losses.append(trainer.step().mean().item())
+        weights.require_trained(trainer, registered)
+        _require_logits(logits, trainer.predict(shown))
+    size = sum(weight.numel() for weight in method.parameters() if not is_lazy(weight))
+    return _behaviour(size, [*losses, *logits.flatten()[:12].tolist()])
+
+
+def _behaviour(parameters: int, numbers: list[float]) -> Behaviour:
+    with own_streams(0):
+        draws = [torch.rand(64), torch.randn(64), F.dropout(torch.arange(64.0))]
+    return Behaviour(
+        parameters=parameters,
+        numbers=np.nan_to_num(numbers).round(6).tolist(),
+        draws=[round(each.sum().item(), 4) for each in draws],
+    )
+
+
+def _require_logits(before: Tensor, after: Tensor) -> None:
+    rows = torch.cat([before, after]).float()
+    are_probabilities = (rows >= 0).all() and (rows.sum(dim=1) - 1).abs().max() < 1e-4
+    require(
+        not are_probabilities,
+        "its output is probabilities, which would be taken for logits; remove the last softmax, "
+        "or make it a log_softmax",
+    )
+
+
+class _Weights:
+    """Sees the weights of every module that is called, wherever the model keeps it."""
+
+    def __init__(self) -> None:
+        self._at_start: dict[int, tuple[Tensor, Tensor]] = {}  # each weight, and a copy of it
+        self._as_trained: dict[int, tuple[Tensor, Tensor]] = {}  # by the rehearsal before
+        self._layers: dict[int, str] = {}
+
+    @contextmanager
+    def watched(self) -> Iterator[None]:
+        self._at_start = {}
+        with register_module_forward_hook(lambda module, *_: self._see(module)):
+            yield
+        self._as_trained = {
+            key: (weight, weight.detach().clone())
+            for key, (weight, start) in self._at_start.items()
+            if not torch.equal(weight, start)
+        }
+
+    def _see(self, module: nn.Module) -> None:
+        for weight in module.parameters():
+            if id(weight) in self._at_start or is_lazy(weight) or not weight.requires_grad:
+                continue
+            self._at_start[id(weight)] = weight, weight.detach().clone()
+            layer = self._layers[id(weight)] = f"{type(module).__name__}({module.extra_repr()})"
+            trained = self._as_trained.get(id(weight))
+            require(
+                trained is None or not torch.equal(*trained),
+                f"its layer {layer} keeps its weights from one fit to the next, and would be "
+                "tested on nodes that it was trained on; make the module inside build or __init__",
+            )
+
+    def require_trained(self, trainer: Trainer, registered: set[int]) -> None:
+        batch = slice(trainer.model.nodes_per_step())
+        loss = trainer.loss(trainer.train_nodes[batch], trainer.train_labels[batch])
+        for weight in _weights_behind(loss):
+            start = self._at_start.get(id(weight))
+            has_moved = start is not None and not torch.equal(*start)
+            layer = self._layers.get(id(weight), f"a weight of the shape {list(weight.shape)}")
+            require(
+                id(weight) in registered or has_moved,
+                f"{layer} is used but never trained; make it in the constructor and keep it in an "
+                "nn.ModuleList, not a plain list, or freeze it with requires_grad_(False)",
+            )
+
+
+def _weights_behind(loss: Tensor) -> Iterator[nn.Parameter]:
+    waiting, seen = [loss.grad_fn], set()
+    while waiting:
+        if (step := waiting.pop()) is not None and step not in seen:
+            seen.add(step)
+            waiting += [earlier for earlier, _ in step.next_functions]
+            if isinstance(weight := getattr(step, "variable", None), nn.Parameter):
+                yield weight

@@ -1,0 +1,132 @@
+"""A backbone and the encoding that its row names: their joint settings, and building the two."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass
+from itertools import zip_longest
+from typing import Any
+
+from harness.errors import Declined
+from harness.model import Graph, Model, NodeEncoding, TokenEncoding, When
+from harness.model.base import ENCODING_MODULE, BaseMethod
+from harness.model.columns import LearnedColumns, with_columns
+from harness.model.position import Encoding
+from harness.model.space import Settings, Space
+from harness.plugins.find import EncodingSpec, Loaded, ModelSpec, load
+from harness.plugins.settings import arguments_for, build, default_settings, view_for
+
+# An encoding's settings stand beside the backbone's, under names that no argument can have.
+PREFIX = "encoding."
+NO_TOKENS = "it has no hop tokens for a token encoding to mark"
+
+
+def prefixed(settings: Mapping[str, Any]) -> Settings:
+    return {PREFIX + name: value for name, value in settings.items()}
+
+
+def prefixed_space(space: Space) -> Space:
+    joint = prefixed(space)
+    for name, values in joint.items():
+        if isinstance(values, When):
+            joint[name] = When(PREFIX + values.setting, list(values.equals.values), values.values)
+    return joint
+
+
+def joint_trials(
+    defaults: Settings, own: list[Settings], encoding: list[Settings]
+) -> list[Settings]:
+    """The two `try_first` lists are taken side by side, so that they cost no more trials."""
+    return [
+        defaults | first | prefixed(second)
+        for first, second in zip_longest(own, encoding, fillvalue=dict[str, Any]())
+    ]
+
+
+@dataclass(frozen=True)
+class Pair:
+    """With no `encoding`, the model keeps its own."""
+
+    model: type[BaseMethod]
+    encoding: type[Encoding] | None = None
+
+    def default_settings(self) -> Settings:
+        settings = default_settings(self.model)
+        if self.encoding is None:
+            return settings
+        settings |= self.model.without_encoding
+        return settings | prefixed(default_settings(self.encoding))
+
+    def declines(self, graph: Graph, settings: Settings) -> str | None:
+        graph = view_for(graph, settings)
+        if self.encoding is not None:
+            if reason := _mismatch(self.model, self.encoding):
+                return reason
+            if reason := self.encoding.declines(graph, _of_encoding(settings)):
+                return reason
+        return self.model.declines(graph, settings)
+
+    def memory(self, graph: Graph, settings: Settings) -> float:
+        graph = view_for(graph, settings)
+        needed = self.model.memory(graph, settings)
+        if self.encoding is not None:
+            needed += self.encoding.memory(graph, _of_encoding(settings))
+        return needed
+
+    def build(self, graph: Graph, settings: Settings) -> BaseMethod:
+        encoding, own = self.encoding, _of_encoding(settings)
+        if encoding is not None and issubclass(encoding, NodeEncoding):
+            graph = view_for(graph, settings)
+            graph = with_columns(graph, encoding, arguments_for(encoding, own), own["strength"])
+        built = build(self.model, graph, settings)
+        if isinstance(built, Model) and isinstance(graph.columns, LearnedColumns):
+            built.add_module(ENCODING_MODULE, graph.columns)
+        elif isinstance(graph.columns, LearnedColumns):
+            raise Declined("it fits itself, and so cannot train a learned encoding")
+        if encoding is not None and issubclass(encoding, TokenEncoding):
+            # Built last, so that under one seed every encoding starts from the same backbone.
+            assert isinstance(built, Model)
+            if (shape := built.token_shape()) is None:
+                raise Declined(NO_TOKENS)
+            module = encoding(*shape, **arguments_for(encoding, own))
+            built.add_module(ENCODING_MODULE, module.to(graph.device))
+        return built
+
+
+@dataclass(frozen=True)
+class LoadedPair:
+    model: Loaded[BaseMethod]
+    encoding: Loaded[Encoding] | None = None
+
+    @property
+    def pair(self) -> Pair:
+        return Pair(self.model.plug_in, self.encoding.plug_in if self.encoding else None)
+
+    @property
+    def is_users_own(self) -> bool:
+        return any(each and each.scope for each in (self.model, self.encoding))
+
+    @contextmanager
+    def active(self) -> Iterator[None]:
+        with self.encoding.active() if self.encoding else nullcontext(), self.model.active():
+            yield
+
+
+def load_pair(model: ModelSpec, encoding: EncodingSpec | None) -> LoadedPair:
+    return LoadedPair(load(model, "model"), load(encoding, "encoding") if encoding else None)
+
+
+def _mismatch(model: type[BaseMethod], encoding: type[Encoding]) -> str | None:
+    if missing := model.without_encoding.keys() - default_settings(model).keys():
+        return f"its without_encoding names {min(missing)!r}, which is not one of its settings"
+    if issubclass(encoding, NodeEncoding) and not model.reads_features:
+        return "it reads no node features, so a node encoding cannot reach it"
+    has_tokens = issubclass(model, Model) and model.token_shape is not Model.token_shape
+    return NO_TOKENS if issubclass(encoding, TokenEncoding) and not has_tokens else None
+
+
+def _of_encoding(settings: Settings) -> Settings:
+    return {
+        name.removeprefix(PREFIX): value
+        for name, value in settings.items()
+        if name.startswith(PREFIX)
+    }
