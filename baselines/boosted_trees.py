@@ -64,7 +64,10 @@ class BoostedTrees(Method):
         known = lightgbm.Dataset(rows, labels, params=self.options)
         self.booster = lightgbm.Booster(self.options, known)
         # Added without labels, so that LightGBM keeps their predictions up to date.
-        rows, labels = self._rows(training.val_nodes), np.zeros(len(training.val_nodes))
+        rows, labels = (
+            training.validator._rows(training.val_nodes),
+            np.zeros(len(training.val_nodes)),
+        )
         self.booster.add_valid(known.create_valid(rows, labels, params=self.options), "val")
 
         def verdict(probabilities: np.ndarray, _: object) -> tuple[str, float, bool]:
@@ -78,6 +81,15 @@ class BoostedTrees(Method):
 
     def predict(self, nodes: Tensor) -> np.ndarray:
         return self.booster.predict(self._rows(nodes), num_iteration=self.rounds, num_threads=1)
+
+    def state_dict(self) -> dict[str, Any]:
+        return {"trees": self.booster.model_to_string(self.rounds), "rounds": self.rounds}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        self.booster = import_module("lightgbm").Booster(
+            {"verbosity": -1}, model_str=state["trees"]
+        )
+        self.rounds = state["rounds"]
 
     def _rows(self, nodes: Tensor) -> sparse.csr_matrix:
         return sparse.csr_matrix(self.columns[nodes.cpu().numpy()])

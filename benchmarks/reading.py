@@ -1,4 +1,4 @@
-"""Times the reading of a generated nodes.csv beside `pandas.read_csv`, and a refusal."""
+"""Times the reading of a generated graph's tables beside `pandas.read_csv`, and a refusal."""
 
 import argparse
 import time
@@ -16,7 +16,7 @@ from harness.data.own.limits import LIMITS
 from harness.errors import InputError
 from harness.fit.memory import forget_peak, peak_bytes
 
-FEATURES = 64
+FEATURES, EDGES_A_NODE = 64, 4
 ROWS_AT_ONCE = 10_000
 
 
@@ -26,7 +26,12 @@ def write_graph(folder: Path, nodes: int) -> None:
     with (folder / "nodes.csv").open("w") as file:
         file.write(",".join(["id", "label", *(f"f{k}" for k in range(FEATURES))]) + "\n")
         file.writelines(f"{node},{node % 7},{rows[node % len(rows)]}\n" for node in range(nodes))
-    (folder / "edges.csv").write_text("source,target\n0,1\n")
+    ends = np.random.default_rng(0).integers(nodes, size=(EDGES_A_NODE * nodes, 2))
+    pd.DataFrame(ends, columns=["source", "target"]).to_csv(folder / "edges.csv", index=False)
+
+
+def read_with_pandas(folder: str) -> list[pd.DataFrame]:
+    return [pd.read_csv(Path(folder, name)) for name in ("nodes.csv", "edges.csv")]
 
 
 def measure(read: Callable[[str], object], path: Path) -> tuple[float, float]:
@@ -51,7 +56,7 @@ def main() -> None:
         for nodes in parser.parse_args().nodes:
             write_graph(folder, nodes)
             assert load_dataset(name).num_nodes == nodes
-            ours, theirs = afresh(load_dataset, folder), afresh(pd.read_csv, folder / "nodes.csv")
+            ours, theirs = afresh(load_dataset, folder), afresh(read_with_pandas, folder)
             print(
                 f"{nodes:,} nodes: {ours[0]:.2f} s and {ours[1]:.0f} MB; pandas "
                 f"{theirs[0]:.2f} s and {theirs[1]:.0f} MB; {ours[0] / theirs[0]:.1f} times as long"

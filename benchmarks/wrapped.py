@@ -2,6 +2,7 @@
 
 import argparse
 from collections.abc import Callable
+from functools import partial
 from statistics import median
 
 import numpy as np
@@ -9,7 +10,7 @@ import pandas as pd
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
-from torch_geometric.nn import APPNP, FAConv, GATConv, GCNConv
+from torch_geometric.nn import APPNP, GIN, FAConv, GATConv, GCNConv, GraphSAGE
 
 from benchmarks.epochs import ROUNDS, seconds_each
 from harness.data.dataset import Dataset
@@ -68,7 +69,27 @@ class FAGCN(nn.Module):
         return self.last(h)
 
 
-MODULES = {"GCN": GCN, "GAT": GAT, "APPNP": PageRankNet, "FAGCN": FAGCN}
+class Published(nn.Module):
+    """One of PyG's own two-layer models, after a dropout on its input."""
+
+    def __init__(self, model: type, rate: float, features: int, classes: int) -> None:
+        super().__init__()
+        self.rate, self.model = rate, model(features, 64, 2, classes, dropout=0.5)
+
+    def forward(self, x: Tensor, edge_index: Tensor) -> Tensor:
+        return self.model(F.dropout(x, self.rate, self.training) if self.rate else x, edge_index)
+
+
+GROUPS: dict[str, dict[str, Callable[[int, int], nn.Module]]] = {
+    "project-first": {"GCN": GCN, "GAT": GAT, "APPNP": PageRankNet, "FAGCN": FAGCN},
+    "aggregate-first": {
+        "GraphSAGE": partial(Published, GraphSAGE, 0.0),
+        "GraphSAGE, input dropout": partial(Published, GraphSAGE, 0.5),
+        "GIN": partial(Published, GIN, 0.0),
+        "GIN, input dropout": partial(Published, GIN, 0.5),
+    },
+}
+MODULES = {name: module for group in GROUPS.values() for name, module in group.items()}
 
 
 def wrapped_epoch(module: nn.Module, graph: Graph, dataset: Dataset) -> Callable[[], object]:
@@ -113,11 +134,19 @@ def times_faster(name: str, dataset: Dataset) -> float:
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.wrapped", description=__doc__)
     parser.add_argument("--datasets", nargs="+", default=["cora", "citeseer", "actor", "chameleon"])
+    parser.add_argument("--groups", nargs="+", choices=GROUPS, default=list(GROUPS))
+    options = parser.parse_args()
     prepare_torch()
-    datasets = map(load_dataset, parser.parse_args().datasets)
-    ratios = pd.DataFrame({d.name: {m: times_faster(m, d) for m in MODULES} for d in datasets})
-    print(ratios.round(1))
-    print(f"Times faster, in the geometric mean: {np.exp(np.log(ratios.to_numpy()).mean()):.2f}")
+    datasets = list(map(load_dataset, options.datasets))
+    for group in options.groups:
+        ratios = pd.DataFrame(
+            {
+                data.name: {name: times_faster(name, data) for name in GROUPS[group]}
+                for data in datasets
+            }
+        )
+        mean = np.exp(np.log(ratios.to_numpy()).mean())
+        print(f"{ratios.round(1)}\n{group}: {mean:.2f} times faster, in the geometric mean")
 
 
 if __name__ == "__main__":

@@ -10,13 +10,13 @@ import numpy as np
 import pandas as pd
 import torch
 
-from harness.data.dataset import Dataset
-from harness.data.load import load_dataset
+from harness.data.load import InMemory, Source, load_dataset
 from harness.data.own.columns import columns_of
-from harness.data.own.pyg import from_pyg
 from harness.plugins.find import EncodingSpec, ModelSpec
 from harness.reports.frames import COLUMNS, fits_frame, model_and_encoding
+from harness.runner import predicting
 from harness.runner.driver import run_request
+from harness.runner.predicting import Wanted
 from harness.runner.request import Request
 from harness.workers.machine import Machine
 
@@ -47,6 +47,9 @@ def run(
     search: Literal["joint", "staged", "race"] | None = None,
     starts: str | Path | Sequence[str | Path] = (),
     encodings: EncodingSpec | Sequence[EncodingSpec] | None = None,
+    inductive: bool | None = None,
+    positive_class: str | int | None = None,
+    keep_weights: bool = False,
 ) -> pd.DataFrame:
     """Tune and evaluate models, and return the rows of results.csv that were asked for.
 
@@ -72,11 +75,13 @@ def run(
                 "spaces": spaces,
                 "metric": metric,
                 "split_scheme": split_scheme,
+                "inductive": inductive,
             },
             machine=Machine(jobs, device, scheduler, max_fit_time),
             rerun=[getattr(each, "__name__", each) for each in _listed(rerun)],
             starts=_listed(starts),
-            columns=columns_of(columns),
+            columns=columns_of({"positive": positive_class, **(columns or {})}),
+            keep_weights=keep_weights,
             out=out or scratch,
             track=track and out is not None,
             quiet=quiet,
@@ -99,6 +104,27 @@ def run(
             }
             parts.append(pd.DataFrame([row]))
     return pd.concat(parts, ignore_index=True).reindex(columns=COLUMNS)
+
+
+def predict(
+    folder: str | Path,
+    model: ModelSpec,
+    dataset: Any,
+    graph: Any = None,
+    *,
+    encoding: EncodingSpec | None = None,
+    split: int | None = None,
+    columns: Mapping[str, Any] | None = None,
+) -> pd.DataFrame:
+    """Each node's predicted label and probabilities, by a model that a run kept in `folder`.
+
+    `dataset` is the name of the graph that it was trained on. `graph`, a path or a PyG `Data` with
+    the same columns, is scored in its place. Weights that were not kept are refitted, for which
+    `dataset` must be that graph's path, or a dict with its name and its `Data`.
+    """
+    trained_on, new = _specs(dataset)[0], None if graph is None else _specs(graph)[0]
+    wanted = Wanted(Path(folder), model, trained_on, new, encoding, split, columns_of(columns))
+    return predicting.predict(wanted, lambda message: warnings.warn(message, stacklevel=2))[0]
 
 
 def load(
@@ -131,11 +157,11 @@ def _listed(given: Any) -> list[Any]:
     return list(given) if isinstance(given, list | tuple) else [given]
 
 
-def _specs(datasets: Any) -> list[str | Dataset]:
+def _specs(datasets: Any) -> list[Source]:
     if isinstance(datasets, Mapping):
-        return [from_pyg(str(name), data) for name, data in datasets.items()]
+        return [InMemory(str(name), data) for name, data in datasets.items()]
     listed = _listed(datasets)
     return [
-        str(each) if isinstance(each, str | Path) else from_pyg(f"data-{position}", each)
+        str(each) if isinstance(each, str | Path) else InMemory(f"data-{position}", each)
         for position, each in enumerate(listed, start=1)
     ]

@@ -31,6 +31,7 @@ Metric = Literal["accuracy", "balanced_accuracy", "macro_f1", "roc_auc", "averag
 METRIC_NAMES = [name.replace("_", "-") for name in get_args(Metric)]
 # `first` are the spaces of release 0.1.
 Spaces = Literal["laptop", "full", "first"]
+TEMPORAL = "temporal"
 RATIOS = re.compile(r"(\d+)/(\d+)/(\d+)")
 PER_CLASS = re.compile(r"([1-9]\d*)-per-class")
 
@@ -43,8 +44,11 @@ def _metric(name: Any) -> Any:
 
 def _split_scheme(text: str) -> str:
     shares = list(map(int, found.groups())) if (found := RATIOS.fullmatch(text)) else []
-    if not (text == "own" or PER_CLASS.fullmatch(text) or (sum(shares) == 100 and all(shares))):
-        raise ValueError("use own, 20-per-class, or three shares that sum to 100, as in 60/20/20")
+    are_shares = sum(shares) == 100 and all(shares)
+    if not (text in ("own", TEMPORAL) or PER_CLASS.fullmatch(text) or are_shares):
+        raise ValueError(
+            "use own, temporal, 20-per-class, or three shares that sum to 100, as in 60/20/20"
+        )
     return text
 
 
@@ -70,6 +74,7 @@ class Protocol(BaseModel):
     repeats: PositiveInt = 1
     metric: AnyMetric | None = None  # None leaves each dataset its own
     split_scheme: Annotated[str, AfterValidator(_split_scheme)] = "own"
+    inductive: bool = False
 
     def updated(self, changes: Mapping[str, Any], where: str = "") -> "Protocol":
         """`model_fields_set` goes on telling what was named from what is a default."""

@@ -87,9 +87,10 @@ def _of_data(first: Scores, second: Scores, test_to_train: float) -> list[Varian
     has_blocks = first.without_block.size and second.without_block.size
     if first.splits < FEWEST_SPLITS:
         return [_of_test_nodes(first, second)]
-    if test_to_train > 1 and has_blocks:
-        # The splits share most test nodes and few training nodes, so the two change places.
-        return [_of_splits(first, second, 1 / test_to_train), _of_test_nodes(first, second)]
+    if has_blocks:
+        # The splits share most test nodes. If they share few training nodes, the two change places.
+        overlap = min(test_to_train, 1 / test_to_train)
+        return [_of_splits(first, second, overlap), _of_test_nodes(first, second)]
     return [_of_splits(first, second, test_to_train)]
 
 

@@ -7,7 +7,7 @@ from harness.reports.frames import column_contenders
 from harness.reports.names import display_names, encoding_names
 from harness.reports.statistics import Contenders
 from harness.reports.table import counted
-from harness.reports.tables.labels import METRICS, subset
+from harness.reports.tables.labels import metric_of, subset
 from harness.reports.tables.search_notes import how_to_confirm, is_unsettled
 from harness.results.read import CellResult, Results
 
@@ -73,7 +73,7 @@ def _verdict(results: Results, dataset: str, names: dict[str, str]) -> list[str]
         return ["No model has finished."]
     found = column_contenders(results, dataset)
     leaders = _leaders(results, ranked)
-    score = f"{fmean(ranked[0].scores):.1f} {METRICS[results.manifest.datasets[dataset].metric]}"
+    score = f"{fmean(ranked[0].scores):.1f} {metric_of(results.manifest.datasets[dataset])}"
     verb = "leads" if len(leaders) == 1 else "tie"
     sentences = [
         f"{' and '.join(names[cell.row] for cell in leaders)} {verb}, with {score}.",

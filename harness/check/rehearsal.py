@@ -79,7 +79,7 @@ def _stages(data: GraphData, split: Supervision) -> Iterator[tuple[str, Graph, S
         awkward_graph(columns=columns, classes=classes),
         split_for(classes),
     )
-    yield data.hash, Graph(data.features, data.links, classes, stored_weights=data.weights), split
+    yield data.hash, data.on(torch.device("cpu")), split
 
 
 def _on_stage(

@@ -42,6 +42,14 @@ def build_parser() -> Parser:
         add("--id-column", metavar="C", help="default: id")
         add("--label-column", metavar="C", help="default: label or class")
         add("--ignore-columns", type=comma_list, metavar="a,b", help="those that are no features")
+        add("--categorical-columns", type=comma_list, metavar="a,b", help="codes, not quantities")
+        add("--split-column", metavar="C", help="holds train, val and test")
+        add("--time-column", metavar="C", help="each node's date or time, for temporal splits")
+        add("--source-column", metavar="C", help="of the edges; default: source")
+        add("--target-column", metavar="C", help="of the edges; default: target")
+        add("--weight-column", metavar="C", help="of the edges; default: weight")
+        add("--unlabelled", type=comma_list, metavar="a,b", help="the labels that are no class")
+        add("--positive-class", metavar="CLASS", help="for average precision; default: the rarer")
         return subparser
 
     add = reading_graphs(command("run", commands.run)).add_argument
@@ -51,9 +59,7 @@ def build_parser() -> Parser:
         "--models", type=comma_list, metavar="a,b", help="names, all, FILE.py:Class or module:Class"
     )
     add("--encodings", type=comma_list, metavar="a,b", help="likewise; each model gets each")
-    add(
-        "--datasets", type=comma_list, metavar="a,b", help="names, graph files or folders of tables"
-    )
+    add("--datasets", type=comma_list, metavar="a,b", help="names, paths or FILE.py:function")
     add("--trials", type=int, metavar="N", help="trials for each model; 1 runs its defaults only")
     add("--splits", type=int, metavar="N", help="use the first N splits")
     add("--selection", choices=["shared", "per-split"], help="tune over all splits, or each alone")
@@ -66,7 +72,9 @@ def build_parser() -> Parser:
         metavar="M",
         help="accuracy, balanced-accuracy, macro-f1, roc-auc or average-precision",
     )
-    add("--split-scheme", metavar="S", help="own, shares such as 60/20/20, or 20-per-class")
+    add("--split-scheme", metavar="S", help="own, temporal, 20-per-class, or as in 60/20/20")
+    add("--inductive", action="store_const", const=True, help="hide later nodes from training")
+    add("--keep-weights", action="store_true", help="store every final fit's, however large")
     add("--jobs", type=int, metavar="N", help="processes; default: what cores and memory allow")
     add("--seed", type=int, metavar="N", help="default: 0")
     add("--device", default="cpu", metavar="D", help="cpu, the default, cuda, or cuda:0,cuda:1")
@@ -115,9 +123,11 @@ def build_parser() -> Parser:
     add = command("check", commands.check).add_argument
     add("model", metavar="MODEL", help="a model or encoding: a name, FILE.py:Class or module:Class")
 
-    add = command("predict", commands.predict, folder=True).add_argument
+    add = reading_graphs(command("predict", commands.predict, folder=True)).add_argument
     add("--model", required=True, metavar="M")
-    add("--dataset", required=True, metavar="D")
+    add("--encoding", metavar="E", help="if the row names one")
+    add("--dataset", required=True, metavar="D", help="the graph that it was trained on")
+    add("--graph", metavar="NEW", help="another graph with the same columns, to score instead")
     add("--split", type=int, metavar="K", help="use this split's model; default: average them all")
     add("--out", type=Path, metavar="FILE", help="default: DIR/predictions/M-D.csv")
 

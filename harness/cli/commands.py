@@ -26,7 +26,19 @@ OVERRIDES = (
     "repeats",
     "metric",
     "split_scheme",
+    "inductive",
 )
+# The option that declares each role of a graph's columns.
+COLUMN_OPTIONS = {
+    **{
+        role: f"{role}_column"
+        for role in ("id", "label", "split", "time", "source", "target", "weight")
+    },
+    "ignore": "ignore_columns",
+    "categorical": "categorical_columns",
+    "unlabelled": "unlabelled",
+    "positive": "positive_class",
+}
 
 
 def run(options: Namespace) -> int:
@@ -53,6 +65,7 @@ def run(options: Namespace) -> int:
         rerun=options.rerun,
         out=options.out,
         track=not options.no_tracking,
+        keep_weights=options.keep_weights,
         deadline=deadline,
     )
     if options.dry_run:
@@ -134,7 +147,10 @@ def merge(options: Namespace) -> int:
 
     merged = merge_folders(options.folders)
     if options.share:
-        share(results := merged.as_published(options.share), options.share, published=False)
+        results = merged.as_published(options.share)
+        sources = [part.layout.folder.resolve() for part in merged.parts]
+        is_a_source = options.share.expanduser().resolve() in sources
+        share(results, options.share, published=False, is_a_source=is_a_source)
     else:
         write_reports(results := merged.write_folder(options.out))
     if merged.twice:
@@ -185,14 +201,21 @@ def check(options: Namespace) -> int:
 
 
 def predict(options: Namespace) -> int:
-    """Write each node's predicted label and probabilities."""
+    """Write each node's predicted label and probabilities, for the run's graph or a new one."""
     from harness.export.predict import write_predictions
+    from harness.runner import predicting
 
-    print(
-        write_predictions(
-            options.folder, options.model, options.dataset, options.split, options.out
-        )
+    wanted = predicting.Wanted(
+        options.folder,
+        options.model,
+        options.dataset,
+        options.graph,
+        options.encoding,
+        options.split,
+        _columns(options),
     )
+    frame, title = predicting.predict(wanted, _warn)
+    print(write_predictions(frame, options.folder.expanduser(), title, options.out))
     return 0
 
 
@@ -211,8 +234,7 @@ def audit(options: Namespace) -> int:
 def _columns(options: Namespace) -> "Columns | None":
     from harness.data.own.columns import columns_of
 
-    roles = options.id_column, options.label_column, options.ignore_columns
-    return columns_of(dict(zip(("id", "label", "ignore"), roles, strict=True)))
+    return columns_of({role: getattr(options, name) for role, name in COLUMN_OPTIONS.items()})
 
 
 def _warn(message: str) -> None:

@@ -8,15 +8,13 @@ from scipy import sparse
 from scipy.stats import entropy
 
 from harness.data.dataset import UNLABELLED, Dataset
+from harness.data.leaks import direction_follows_rows, revealing_column, revealing_feature
 
 # Leaves of one hub share a neighbourhood by nature, so few neighbours prove nothing.
 FEWEST_SHARED_NEIGHBOURS = 3
 SERIOUS_DUPLICATE_SHARE = 0.1
 SHORT_SPLIT_SHARE = 0.9
 LARGE_MAJORITY = 0.7
-# A smaller class could stand apart on one of many features by chance.
-FEWEST_TO_STAND_APART = 15
-ENTRIES_AT_ONCE = 2**22
 
 
 def edge_homophily(dataset: Dataset) -> float | None:
@@ -87,8 +85,16 @@ def serious_findings(dataset: Dataset) -> list[str]:
             f"{' and '.join(map(str, short.values()))} nodes, against the usual "
             f"{median(split_sizes(dataset)):.0f}"
         )
-    if (feature := revealing_feature(dataset)) is not None:
-        findings.append(f"feature {feature} (counted from 0) gives a class away by itself")
+    if (column := revealing_column(dataset)) is not None:
+        findings.append(f"{column!r} gives the label away by itself")
+    elif (feature := revealing_feature(dataset)) is not None:
+        name = f" ({dataset.described[feature].column})" if dataset.described else ""
+        findings.append(f"feature {feature} (counted from 0){name} gives a class away by itself")
+    if direction_follows_rows(dataset):
+        findings.append(
+            "its edges' direction gives away the order of the rows, as when an undirected edge is "
+            "stored once; store both directions if that order tells of the labels"
+        )
     if dataset.metric == "accuracy" and (share := majority_share(dataset)) >= LARGE_MAJORITY:
         findings.append(
             f"the largest class alone would score {100 * share:.2f}, so balanced accuracy, macro "
@@ -100,26 +106,6 @@ def serious_findings(dataset: Dataset) -> list[str]:
 def majority_share(dataset: Dataset) -> float:
     sizes = np.bincount(dataset.labels[dataset.labels != UNLABELLED])
     return sizes.max() / sizes.sum()
-
-
-def revealing_feature(dataset: Dataset) -> int | None:
-    """The first feature on which the values of some class overlap with those of no other."""
-    members = [np.flatnonzero(dataset.labels == label) for label in range(dataset.num_classes)]
-    sizes = np.array([len(nodes) for nodes in members if len(nodes)])
-    large = np.minimum(sizes, sizes.sum() - sizes) >= FEWEST_TO_STAND_APART
-    by_class = [dataset.features[nodes].tocsc() for nodes in members if len(nodes)]
-    step = max(1, ENTRIES_AT_ONCE // len(sizes))
-    for start in range(0, dataset.features.shape[1], step):
-        parts = [rows[:, start : start + step] for rows in by_class]
-        low = np.stack([part.min(axis=0).toarray().ravel() for part in parts])
-        high = np.stack([part.max(axis=0).toarray().ravel() for part in parts])
-        order = low.argsort(axis=0)
-        low, high = (np.take_along_axis(bound, order, axis=0) for bound in (low, high))
-        gaps = np.maximum.accumulate(high)[:-1] < low[1:]
-        gaps = np.pad(gaps, [(1, 1), (0, 0)], constant_values=True)
-        if (apart := (gaps[:-1] & gaps[1:] & large[order]).any(axis=0)).any():
-            return start + int(apart.argmax())
-    return None
 
 
 def _label_pairs(dataset: Dataset) -> np.ndarray | None:

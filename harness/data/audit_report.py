@@ -32,9 +32,9 @@ def audit_report(datasets: list[Dataset]) -> str:
 
 def reading_summary(dataset: Dataset) -> str:
     unlabelled = int((dataset.labels == UNLABELLED).sum())
-    kind = ("directed" if dataset.directed else "undirected") + (
-        ", weighted" * (dataset.weights is not None)
-    )
+    kind = "directed" if dataset.directed else "undirected"
+    if dataset.weights is not None:
+        kind += ", weighted"
     origin = f"generated as {dataset.split_scheme}" if dataset.split_scheme else "as given"
     parts = [
         f"{dataset.num_nodes} nodes ({unlabelled} unlabelled)",
@@ -42,6 +42,7 @@ def reading_summary(dataset: Dataset) -> str:
         f"features: {dataset.features.shape[1]}",
         *named(f"{dataset.num_classes} classes", dataset.classes),
         f"splits: {len(dataset.splits)}, {origin}",
+        *named("the positive class", [dataset.positive_class] if dataset.positive_class else []),
         *dataset.reading_notes,
     ]
     return one_line(f"Read {dataset.name}: {'; '.join(parts)}.")
@@ -51,6 +52,8 @@ def _measures(dataset: Dataset) -> dict[str, str]:
     labelled = dataset.labels[dataset.labels != UNLABELLED]
     members = np.bincount(labelled)
     counts = [f"{name}: {count}" for name, count in zip(dataset.classes, members, strict=True)]
+    if len(counts) > CLASSES_SHOWN:
+        counts[CLASSES_SHOWN:] = ["..."]
     one_way = dataset.undirected.nnz - dataset.links.nnz
     sizes = [_span(len(getattr(split, part)) for split in dataset.splits) for part in Split._fields]
     origin = f" (generated, {dataset.split_scheme})" if dataset.split_scheme else ""
@@ -59,7 +62,7 @@ def _measures(dataset: Dataset) -> dict[str, str]:
         "edges": f"{dataset.num_edges} undirected pairs",
         "features": str(dataset.features.shape[1]),
         "classes": f"{dataset.num_classes}; the largest has {members.max() / len(labelled):.0%}",
-        "class sizes": ", ".join(counts[:CLASSES_SHOWN] + ["..."] * (len(counts) > CLASSES_SHOWN)),
+        "class sizes": ", ".join(counts),
         "edge homophily": _share(audit.edge_homophily(dataset)),
         "adjusted homophily": _share(audit.adjusted_homophily(dataset)),
         "label informativeness": _share(audit.label_informativeness(dataset)),

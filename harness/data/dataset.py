@@ -2,9 +2,9 @@
 
 import hashlib
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -24,8 +24,22 @@ class Split(NamedTuple):
     test: np.ndarray
 
 
+class Feature(NamedTuple):
+    """One column of a feature matrix: a `column`'s number, its mark for gaps, or one category."""
+
+    column: str
+    kind: Literal["number", "gap", "category"] = "number"
+    category: str = ""
+
+
+# The one feature of a graph that has none.
+CONSTANT = Feature("")
+
+
 @dataclass(frozen=True, eq=False)
 class Dataset:
+    """`features` are as read. `harness.data.stages` gives what a model is shown of them."""
+
     name: str
     features: sparse.csr_array
     links: sparse.csr_array
@@ -41,6 +55,14 @@ class Dataset:
     variant: Variant | None = None
     caveat: str = ""  # what its source says and no measurement can
     reading_notes: Sequence[str] = ()  # the choices made in reading a user's own graph
+    described: Sequence[Feature] = ()  # each column of `features`, for a user's own graph
+    # What the user said of its columns. None if it is read as release 0.2 read it.
+    declared: dict[str, Any] | None = field(default_factory=dict)
+    date_columns: Sequence[str] = ()
+    times: np.ndarray | None = None
+    positive_class: str | None = None
+    rescales: bool = False  # whether columns on odd scales are brought to the usual one
+    inductive: bool = False
 
     @property
     def name_in_suite(self) -> str:
@@ -84,7 +106,12 @@ class Dataset:
         """Covers everything that can change a score."""
         nodes = [part for split in self.splits for part in split]
         links = self.links if self.weights is None else self.weights
-        return _digest(*_parts(self.features), *_parts(links), self.labels, *nodes)
+        arrays = [*_parts(self.features), *_parts(links), self.labels, *nodes]
+        if self.rescales or self.inductive:
+            arrays.append(np.array([self.rescales, self.inductive]))
+        if self.inductive and self.times is not None:
+            arrays.append(self.times.argsort(kind="stable"))
+        return _digest(*arrays)
 
 
 def _parts(matrix: sparse.csr_array) -> list[np.ndarray]:

@@ -1,13 +1,17 @@
 """Loads a dataset by name or path."""
 
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from harness.data import social, synthetic, upstream
 from harness.data.catalog import CATALOG
 from harness.data.dataset import Dataset
 from harness.data.own.columns import Columns
 from harness.data.own.folder import read_folder
+from harness.data.own.loader import call_loader, loader_name, names_a_function
 from harness.data.own.npz import read_npz
+from harness.data.own.pyg import from_pyg
 from harness.data.schemes import generate_splits
 from harness.errors import InputError, unknown
 from harness.ops.links import binary_links
@@ -29,6 +33,8 @@ def dataset_name(spec: str) -> str:
     """The name that a dataset will have, found without reading it."""
     if spec in CATALOG:
         return spec
+    if names_a_function(spec):
+        return loader_name(spec)
     path = Path(spec).expanduser()
     if path.is_dir():
         return path.resolve().name
@@ -36,8 +42,8 @@ def dataset_name(spec: str) -> str:
         return path.stem
     if path.exists():
         raise InputError(
-            f"{path} is not a graph; give an .npz or .graphml file, or a folder with nodes.csv and "
-            "edges.csv"
+            f"{path} is not a graph; give an .npz or .graphml file, a folder with nodes.csv and "
+            "edges.csv, or a function as in my_data.py:load"
         )
     if path.suffix or path.name != spec:
         raise InputError(f"there is no file or folder {path}; check the path")
@@ -47,15 +53,39 @@ def dataset_name(spec: str) -> str:
 def load_dataset(spec: str, columns: Columns | None = None) -> Dataset:
     """A built-in name wins over a folder of that name, which `./cora` still reaches."""
     name, path = dataset_name(spec), Path(spec).expanduser()
+    columns = columns or Columns()
     if spec in CATALOG:
         return _built_in(name)
+    if names_a_function(spec):
+        return from_pyg(name, call_loader(spec), columns)
     if path.is_dir():
-        return read_folder(name, path, columns or Columns())
+        return read_folder(name, path, columns)
     if path.suffix.lower() == ".npz":
-        return read_npz(name, path)
+        return read_npz(name, path, columns)
     from harness.data.own.graphml import read_graphml  # NetworkX is slow to import
 
-    return read_graphml(name, path, columns or Columns())
+    return read_graphml(name, path, columns)
+
+
+@dataclass(frozen=True, eq=False)
+class InMemory:
+    """A PyG graph that was given to the Python API."""
+
+    name: str
+    data: Any
+
+
+Source = str | InMemory | Dataset
+
+
+def source_name(source: Source) -> str:
+    return dataset_name(source) if isinstance(source, str) else source.name
+
+
+def read_source(source: Source, columns: Columns | None) -> Dataset:
+    if isinstance(source, InMemory):
+        return from_pyg(source.name, source.data, columns)
+    return load_dataset(source, columns) if isinstance(source, str) else source
 
 
 def _built_in(name: str) -> Dataset:

@@ -5,19 +5,26 @@ from dataclasses import replace
 import numpy as np
 
 from harness.data.dataset import SPLITS, UNLABELLED, Dataset, Split
-from harness.errors import InputError
-from harness.protocol import PER_CLASS, RATIOS, Metric, Protocol
+from harness.errors import InputError, unknown
+from harness.protocol import PER_CLASS, RATIOS, TEMPORAL, Metric, Protocol
 
 USUAL_SCHEME = "48/32/20"
 # Validation nodes of each class for each training node, as in Shchur et al. 2018: 30 for 20.
 VALIDATION_SHARE = 1.5
+# The shares of the labelled nodes that come before each split's validation nodes, and before the
+# test nodes. Those are the same in every split, so that no split is tuned on another's future.
+CUT_OFFS, TEST_FROM = (0.6, 0.55, 0.65, 0.5, 0.7), 0.8
 RANKING_METRICS = ("roc_auc", "average_precision")
 
 
 def under_protocol(dataset: Dataset, protocol: Protocol, metric: Metric | None = None) -> Dataset:
     if (metric := metric or protocol.metric or dataset.metric) != dataset.metric:
         dataset = replace(dataset, metric=metric)
-    if (scheme := protocol.split_scheme) != "own":
+    if protocol.inductive:
+        dataset = replace(dataset, inductive=True)
+    if (scheme := protocol.split_scheme) == TEMPORAL:
+        dataset = replace(dataset, splits=temporal_splits(dataset), split_scheme=scheme)
+    elif scheme != "own":
         _require_enough(dataset, scheme)
         dataset = replace(
             dataset, splits=generate_splits(dataset.labels, scheme), split_scheme=scheme
@@ -33,6 +40,57 @@ def under_protocol(dataset: Dataset, protocol: Protocol, metric: Metric | None =
                     "--metric or --split-scheme"
                 )
     return dataset
+
+
+def temporal_splits(dataset: Dataset) -> list[Split]:
+    """Nodes of one time stay together, so coarse times can give fewer splits."""
+    if dataset.times is None:
+        raise InputError(
+            f"temporal splits need the time of each node of {dataset.name}; name its column with "
+            "--time-column"
+        )
+    nodes = np.flatnonzero(dataset.labels != UNLABELLED)
+    times = dataset.times[nodes]
+    moments, counts = np.unique(times, return_counts=True)
+    if len(moments) < 3:
+        raise InputError(
+            f"{dataset.name} has fewer than three times; choose another --split-scheme"
+        )
+    share_before = (counts.cumsum() - counts) / len(times)
+
+    def nearest(share: float, first: int, end: int) -> int:
+        return first + int(np.abs(share_before[first:end] - share).argmin())
+
+    test_from = nearest(TEST_FROM, 2, len(moments))
+    is_test, splits = times >= moments[test_from], []
+    for val_from in dict.fromkeys(nearest(share, 1, test_from) for share in CUT_OFFS):
+        is_train = times < moments[val_from]
+        splits.append(Split(nodes[is_train], nodes[~is_train & ~is_test], nodes[is_test]))
+    return splits
+
+
+def with_positive_class(dataset: Dataset, named: str | None) -> Dataset:
+    """Average precision scores the second of two classes, so the positive one is put there.
+
+    Unless it is named, that is the rarer one in a user's graph.
+    """
+    classes = dataset.classes
+    if named is not None and named not in classes:
+        raise unknown("class", named, classes, f" in {dataset.name}, for --positive-class")
+    if named is not None and len(classes) != 2:
+        raise InputError(
+            f"{dataset.name} has {len(classes)} classes, whose scores are averaged; leave out "
+            "--positive-class"
+        )
+    if len(classes) != 2 or dataset.metric != "average_precision":
+        return dataset
+    sizes = np.bincount(dataset.labels[dataset.splits[0].train], minlength=2)
+    if named is None:
+        named = classes[0] if sizes[0] < sizes[1] and dataset.described else classes[1]
+    if named == classes[0]:
+        labels = np.where(dataset.labels == UNLABELLED, UNLABELLED, 1 - dataset.labels)
+        dataset = replace(dataset, labels=labels, class_names=classes[::-1])
+    return replace(dataset, positive_class=named)
 
 
 def generate_splits(labels: np.ndarray, scheme: str = USUAL_SCHEME) -> list[Split]:

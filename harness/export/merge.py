@@ -125,5 +125,7 @@ def _copy_cell(part: Results, result: CellResult, store: Store) -> None:
     store.save_cell(result.cell)
     # Another source may hold a fit under the same key, with another machine's rounding.
     for key in (key for search in result.searches for key in search.finals):
-        for source in filter(Path.exists, (part.layout.fit(key), part.layout.probabilities(key))):
+        store.layout.weights(key).unlink(missing_ok=True)
+        files = (part.layout.fit(key), part.layout.probabilities(key), part.layout.weights(key))
+        for source in filter(Path.exists, files):
             shutil.copyfile(source, store.layout.folder / source.relative_to(part.layout.folder))

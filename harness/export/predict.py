@@ -1,4 +1,4 @@
-"""Writes the stored predictions of a cell under the user's own ids and labels."""
+"""Predictions under the user's own ids and labels."""
 
 from pathlib import Path
 
@@ -6,35 +6,39 @@ import numpy as np
 import pandas as pd
 
 from harness.escape import file_stem, spreadsheet
-from harness.files import write_atomically
-from harness.results.lookup import find_column, find_row
+from harness.owned_files import write_owned
 from harness.results.nodes import PARTS, load_nodes
 from harness.results.predictions import load_names, load_probabilities
-from harness.results.read import load_results
+from harness.results.read import CellResult, Results
+
+TEXT_COLUMNS = ("id", "label", "true_label")
 
 
-def write_predictions(
-    folder: Path, model: str, dataset: str, split: int | None, out: Path | None
-) -> Path:
-    results = load_results(folder)
-    cell = results.cells[find_row(results, model), find_column(results, dataset)]
+def predictions_frame(
+    ids: list[str], classes: list[str], probabilities: np.ndarray
+) -> pd.DataFrame:
+    frame = pd.DataFrame(probabilities, columns=[f"p_{name}" for name in classes])
+    frame.insert(0, "id", ids)
+    frame.insert(1, "label", np.array(classes)[probabilities.argmax(axis=1)])
+    return frame
+
+
+def stored_predictions(results: Results, cell: CellResult, split: int | None) -> pd.DataFrame:
     probabilities = np.mean(list(load_probabilities(results, cell, split)), axis=0)
     names, data = load_names(results, cell.dataset), results.manifest.datasets[cell.dataset]
-    classes = np.array([*map(spreadsheet, names.classes), ""])  # the last is that of -1
-    frame = pd.DataFrame(probabilities, columns=[f"p_{name}" for name in names.classes])
-    frame.insert(0, "id", list(map(spreadsheet, names.nodes)))
-    frame.insert(1, "label", classes[probabilities.argmax(axis=1)])
+    frame = predictions_frame(names.nodes, names.classes, probabilities)
     if nodes := load_nodes(results.layout, data.hash):
-        frame["true_label"] = classes[nodes.labels]
-        frame["part"] = _parts(
-            nodes.parts[: data.splits] if split is None else nodes.parts[[split]]
-        )
-    stem = file_stem(f"{cell.row}-{cell.dataset}")
-    out = out.expanduser() if out else results.layout.folder / "predictions" / f"{stem}.csv"
-    write_atomically(out, frame.to_csv(index=False, float_format="%.6g", lineterminator="\n"))
-    return out
+        frame["true_label"] = np.array([*names.classes, ""])[nodes.labels]  # the last is that of -1
+        parts = nodes.parts[: data.splits] if split is None else nodes.parts[[split]]
+        is_same = (parts == parts[0]).all(axis=0)
+        frame["part"] = np.where(is_same, np.array(PARTS)[parts[0]], "mixed")
+    return frame
 
 
-def _parts(parts: np.ndarray) -> np.ndarray:
-    """A node's part, or "mixed" if the splits differ."""
-    return np.where((parts == parts[0]).all(axis=0), np.array(PARTS)[parts[0]], "mixed")
+def write_predictions(frame: pd.DataFrame, folder: Path, title: str, out: Path | None) -> Path:
+    """`title` names the file within the results folder, unless `out` is given."""
+    texts = {name: frame[name].map(spreadsheet) for name in TEXT_COLUMNS if name in frame}
+    content = frame.assign(**texts).to_csv(index=False, float_format="%.6g", lineterminator="\n")
+    path = out.expanduser() if out else folder / "predictions" / f"{file_stem(title)}.csv"
+    write_owned(path.parent, {path.name: content}, from_older_release=out is None)
+    return path

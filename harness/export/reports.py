@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from harness.files import write_atomically
+from harness.owned_files import write_owned
 from harness.reports.build import OPTIONAL_FILES, report_files
 from harness.results.read import Results
 
@@ -13,10 +13,6 @@ def write_reports(
     folder = folder or results.layout.folder
     # Once asked for, the comparison is kept up to date rather than left stale.
     published = published or (folder / "tables" / "published.md").exists()
-    written = set()
-    for name, content in report_files(results, published, with_figures):
-        write_atomically(folder / name, content)
-        written.add(name)
+    files = dict(report_files(results, published, with_figures))
     # An earlier figure that these records no longer give would contradict the tables.
-    for name in OPTIONAL_FILES - written:
-        (folder / name).unlink(missing_ok=True)
+    write_owned(folder, files, obsolete=OPTIONAL_FILES, from_older_release=True)

@@ -6,14 +6,14 @@ from pathlib import Path
 
 from harness import escape
 from harness.errors import ResultsError
-from harness.files import write_atomically
+from harness.owned_files import write_owned
 from harness.reports.build import report_files
 from harness.reports.frames import model_and_encoding
 from harness.reports.tables.search_notes import row_options
-from harness.results.layout import SNAPSHOT_FILE
+from harness.results.layout import SNAPSHOT_FILE, read_record
 from harness.results.read import Results
-from harness.results.records import Manifest
-from harness.results.snapshot import snapshot_json
+from harness.results.records import NEWEST_FORMAT, Manifest
+from harness.results.snapshot import Snapshot, snapshot_json
 from harness.studies import suite_descriptions
 from harness.studies.suite import OWN_ENCODING, PROTOCOL_KEYS, Suite, load_suite
 
@@ -31,23 +31,26 @@ FILES = (
 )
 
 
-def share(results: Results, folder: Path, published: bool) -> None:
+def share(results: Results, folder: Path, published: bool, is_a_source: bool = False) -> None:
+    """`is_a_source` says that `results` already hold the folder's own snapshot."""
     folder = folder.expanduser()
     if not results.complete():
         raise ResultsError("there is no complete cell to share; finish the run first")
-    ours = [folder / Path(name).name for name in (PROVENANCE, *FILES)]
-    if not (folder / SNAPSHOT_FILE).exists() and (taken := next(filter(Path.exists, ours), None)):
-        raise ResultsError(f"--share would overwrite {taken}; choose another folder")
+    earlier = read_record(Snapshot, folder / SNAPSHOT_FILE, [])
+    if earlier and earlier.manifest.suite != results.manifest.suite and not is_a_source:
+        raise ResultsError(
+            f"{folder / SNAPSHOT_FILE} is the snapshot of another study, {earlier.manifest.suite}; "
+            "choose another folder"
+        )
+    reports = report_files(results, published, with_figures=True)
     files = {
-        SNAPSHOT_FILE: snapshot_json(results),  # first: it marks the folder as ours
+        SNAPSHOT_FILE: snapshot_json(results),
         PROVENANCE: provenance(results),
-        **{Path(n).name: file for n, file in report_files(results, published, True) if n in FILES},
+        **{Path(name).name: content for name, content in reports if name in FILES},
     }
-    for name, content in files.items():
-        write_atomically(folder / name, content)
-    for path in ours:
-        if path.name not in files:
-            path.unlink(missing_ok=True)
+    is_older = earlier is not None and earlier.format < NEWEST_FORMAT
+    obsolete = [] if is_older else [Path(name).name for name in FILES]
+    write_owned(folder, files, obsolete, from_older_release=is_older)
 
 
 def provenance(results: Results) -> str:
@@ -92,7 +95,8 @@ def _commands(results: Results) -> list[str]:
     for option in PROTOCOL_KEYS:
         value = getattr(manifest.protocol, option)
         if value != getattr(suite.protocol, option):
-            words += [f"--{option.replace('_', '-')}", str(value)]
+            flag = f"--{option.replace('_', '-')}"
+            words += [flag] if value is True else [flag, str(value)]
     if sources := [name.rpartition("@")[0] for name in manifest.protocol.starts]:
         words += ["--starts", ",".join(sources)]
     commands = []

@@ -1,6 +1,7 @@
 """What a worker process does: one fit at a time, from a task that holds no test label."""
 
 from contextlib import suppress
+from copy import deepcopy
 from dataclasses import replace
 from functools import lru_cache
 from typing import Any
@@ -10,19 +11,30 @@ import torch
 from harness.errors import Declined
 from harness.fit.environment import environment
 from harness.fit.memory import free_card, is_out_of_memory, memory_limit, peak_bytes, settled_bytes
-from harness.fit.methods import fit_method
+from harness.fit.methods import fit_method, method_logits
 from harness.fit.process import helper_seconds, prepare_torch
 from harness.fit.stopping import Diverged
-from harness.fit.task import Code, GraphData, Outcome, Task
+from harness.fit.task import Code, GraphData, Later, Outcome, Task
 from harness.fit.training import clock
+from harness.fit.transfer import (
+    FITS_ONE_GRAPH,
+    as_weights,
+    can_transfer,
+    give_labels,
+    graph_bound,
+    load_into,
+    state_of,
+)
 from harness.model import Graph, Model
+from harness.model.base import BaseMethod
 from harness.model.graph import weighted_links
-from harness.model.randomness import seed_everything
+from harness.model.randomness import own_streams, seed_everything
 from harness.model.space import Settings
 from harness.plugins.identity import identity
 from harness.plugins.pairs import LoadedPair, Pair, load_pair
 from harness.plugins.tracebacks import own_traceback
 from harness.results.records import Fit
+from harness.results.weights import packed
 
 OUT_OF_MEMORY = (
     "it ran out of memory; lower --jobs, pin a smaller width or depth in a suite, or set "
@@ -60,10 +72,9 @@ def execute(task: Task) -> Outcome:
     return replace(outcome, environment=environment(task.device))
 
 
-@lru_cache(maxsize=2)
+@lru_cache(maxsize=4)
 def _graph(data: GraphData, device: str) -> Graph:
-    graph = Graph(data.features, data.links, data.classes, device=torch.device(device))
-    return graph.view(stored_weights=data.weights)
+    return data.on(torch.device(device))
 
 
 @lru_cache(maxsize=64)
@@ -100,7 +111,10 @@ def _fit(task: Task, loaded: LoadedPair, fit: Fit) -> Outcome:
     seed_everything(task.seed)
     model = loaded.pair.build(graph, task.settings)
     building, spent_by_then = clock(graph.device) - started, common.inputs.seconds_spent
-    fitted = fit_method(model, task.supervision, task.settings, task.protocol, task.final, task.bar)
+    validator = _built_on(task.validation, task, loaded, model) if task.validation else None
+    fitted = fit_method(
+        model, task.supervision, task.settings, task.protocol, task.final, task.bar, validator
+    )
     # Inputs count as set-up, also if an earlier fit paid for them or an epoch asked for them.
     late_inputs = common.inputs.seconds_spent - spent_by_then
     fit.setup_seconds = building - spent_by_then + sum(common.inputs.costs.values())
@@ -120,11 +134,45 @@ def _fit(task: Task, loaded: LoadedPair, fit: Fit) -> Outcome:
         if (curve := getattr(history, name))
     }
     with torch.no_grad():
-        logits = fitted.logits(torch.arange(graph.num_nodes, device=graph.device))
+        scorer = model
+        if task.whole:
+            state = deepcopy(state_of(model))
+            scorer = _built_on(task.whole, task, loaded, model)
+            load_into(scorer, state)
+        logits = method_logits(scorer, torch.arange(scorer.graph.num_nodes, device=graph.device))
         if not logits.isfinite().all():
             raise Diverged("some logits of the kept epoch were not finite")
         if isinstance(model, Model):
             train_nodes = torch.tensor(task.supervision.train_nodes, device=graph.device).long()
             fit.diagnostics = model.diagnostics(train_nodes)
     fit.approximation = model.approximation()
-    return Outcome(fit, logits.log_softmax(dim=1).cpu().numpy())
+    return Outcome(fit, logits.log_softmax(dim=1).cpu().numpy(), _weights(model, task))
+
+
+def _built_on(later: Later, task: Task, loaded: LoadedPair, trained: BaseMethod) -> BaseMethod:
+    """Its draws stay apart, so that the hidden nodes cannot change the training's."""
+    if not can_transfer(loaded.pair.model):
+        raise Declined(FITS_ONE_GRAPH)
+    graph = _graph(later.graph, task.device)
+    graph = graph.isolated() if loaded.is_users_own else graph
+    if reason := refusal(loaded.pair, graph, task.settings):
+        raise Declined(reason)
+    with own_streams(task.seed):
+        built = loaded.pair.build(graph, task.settings)
+        give_labels(built, later.train_nodes, task.supervision.train_labels)
+    if isinstance(trained, Model):
+        graph_bound(built, state_of(trained))  # declines before any training
+    return built
+
+
+def _weights(model: BaseMethod, task: Task) -> bytes | None:
+    if not task.weights_up_to:
+        return None
+    try:
+        weights = as_weights(state_of(model), task.code.identities)
+        if sum(array.nbytes for array in weights.arrays.values()) > task.weights_up_to:
+            return None
+        content = packed(weights)
+    except (Declined, TypeError):  # `predict` says so, if it is ever asked
+        return None
+    return content if len(content) <= task.weights_up_to else None

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import torch
@@ -9,11 +10,12 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 from torch.nn.parameter import is_lazy
 
-from harness.errors import InterfaceError
+from harness.errors import Declined, InterfaceError
 from harness.fit.metrics import score
 from harness.fit.stopping import Diverged, History
 from harness.fit.task import Supervision
-from harness.fit.training import Trainer, clock
+from harness.fit.training import Trainer, clock, logits_of
+from harness.fit.transfer import load_into, state_of
 from harness.model import Graph, Method, Model
 from harness.model.base import BaseMethod
 from harness.model.space import Settings
@@ -40,30 +42,40 @@ def fit_method(
     protocol: Protocol,
     final: bool,
     bar: float = 0.0,
+    validator: Any = None,
 ) -> Fitted:
+    """`validator` is the method built again, if the validation nodes are in another graph."""
     if isinstance(method, Model):
-        trainer = Trainer(method, split, settings)
+        trainer = Trainer(method, split, settings, validator)
         history = trainer.train(protocol, restore_best=final, bar=bar)
         return Fitted(trainer.predict, history.val[history.best_epoch], history, _size(method))
     assert isinstance(method, Method)
     method.graph.inputs.private = True
-    training = _Training(method.graph, split, protocol)
+    training = _Training(method.graph, split, protocol, validator or method)
     val_nodes = training.val_nodes.clone()
     method.fit(training)
+    if validator:
+        load_into(validator, state_of(method))
+    logits = method_logits(validator or method, val_nodes)
+    val = score(split.metric, logits.cpu().numpy(), split.val_labels)
+    return Fitted(partial(method_logits, method), val, training.history, training.parameters)
 
-    @torch.no_grad()
-    def logits(nodes: Tensor) -> Tensor:
-        return _as_logits(method.predict(nodes), len(nodes), method.graph, "predict returned")
 
-    val = score(split.metric, logits(val_nodes).cpu().numpy(), split.val_labels)
-    return Fitted(logits, val, training.history, training.parameters)
+@torch.no_grad()
+def method_logits(method: BaseMethod, nodes: Tensor) -> Tensor:
+    if isinstance(method, Model):
+        return logits_of(method, nodes)
+    assert isinstance(method, Method)
+    return _as_logits(method.predict(nodes), len(nodes), method.graph, "predict returned")
 
 
 class _Training:
     """`harness.model.Training`. It scores validation nodes, and hands out none of their labels."""
 
-    def __init__(self, graph: Graph, split: Supervision, protocol: Protocol) -> None:
-        self._graph, self._split = graph, split
+    def __init__(
+        self, graph: Graph, split: Supervision, protocol: Protocol, validator: Method
+    ) -> None:
+        self._graph, self._split, self.validator = graph, split, validator
         self.nodes, self.labels, self.val_nodes = (
             torch.tensor(values, dtype=torch.long, device=graph.device)
             for values in (split.train_nodes, split.train_labels, split.val_nodes)
@@ -75,6 +87,8 @@ class _Training:
     def train(self, model: Model, lr: float = 0.01, weight_decay: float = 5e-4) -> Tensor:
         if not isinstance(model, Model):
             raise InterfaceError("training.train takes a Model; wrap a plain module in a PyGModel")
+        if self.validator.graph.num_nodes != self._graph.num_nodes:
+            raise Declined("training.train cannot validate on another graph")
         rates = {"lr": lr, "weight_decay": weight_decay}
         trainer = Trainer(model.to(self._graph.device), self._split, rates)
         self.history = trainer.train(self.history.protocol, restore_best=True)

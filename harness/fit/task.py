@@ -3,8 +3,10 @@
 from dataclasses import dataclass
 
 import numpy as np
+import torch
 from scipy import sparse
 
+from harness.model import Graph
 from harness.model.space import Settings
 from harness.plugins.builtin import builtin_modules
 from harness.plugins.find import EncodingSpec, ModelSpec
@@ -31,11 +33,24 @@ class GraphData:
     classes: int
     weights: sparse.csr_array | None = None
 
+    def on(self, device: torch.device) -> Graph:
+        return Graph(
+            self.features, self.links, self.classes, device=device, stored_weights=self.weights
+        )
+
     def __hash__(self) -> int:
         return hash(self.hash)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, GraphData) and self.hash == other.hash
+
+
+@dataclass(frozen=True)
+class Later:
+    """A larger graph than the one that a model is trained on, with its training nodes there."""
+
+    graph: GraphData
+    train_nodes: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -47,6 +62,10 @@ class Code:
     model_identity: str = ""
     encoding_identity: str = ""
     salt: int | str = 0
+
+    @property
+    def identities(self) -> list[str]:
+        return [self.model_identity, self.encoding_identity]
 
     @property
     def is_built_in(self) -> bool:
@@ -69,6 +88,10 @@ class Task:
     device: str
     title: str
     bar: float = 0.0  # a trial gives up once this validation score is out of its reach
+    # If inductive: the graph that has the validation nodes, and for a final fit the whole one.
+    validation: Later | None = None
+    whole: Later | None = None
+    weights_up_to: float = 0  # the bytes up to which a final fit's weights are sent back
 
 
 @dataclass(frozen=True)
@@ -77,6 +100,7 @@ class Outcome:
 
     fit: Fit | None = None
     log_probabilities: np.ndarray | None = None
+    weights: bytes | None = None
     error: str = ""
     out_of_memory: bool = False
     first_epoch_seconds: float = 0.0

@@ -22,6 +22,7 @@ from harness.fit.metrics import score
 from harness.fit.replay import Replay, recordable_stream
 from harness.fit.stopping import Diverged, History
 from harness.fit.task import Supervision
+from harness.fit.transfer import State, load_into, state_of, update_columns
 from harness.model import Model
 from harness.model.base import ENCODING_MODULE
 from harness.model.columns import LearnedColumns
@@ -33,8 +34,6 @@ from harness.protocol import Protocol
 LOOP_REVISION = 1
 # How many replayed epochs are queued before their scores are read. A fit drops those past its end.
 EPOCHS_AT_ONCE = 8
-
-State = dict[str, Any]
 
 
 def clock(device: torch.device) -> float:
@@ -55,8 +54,16 @@ class Epoch(NamedTuple):
 
 
 class Trainer:
-    def __init__(self, model: Model, supervision: Supervision, settings: Settings) -> None:
-        self.model, self.supervision = model, supervision
+    """`validator` is the model built again, if the validation nodes are in another graph."""
+
+    def __init__(
+        self,
+        model: Model,
+        supervision: Supervision,
+        settings: Settings,
+        validator: Model | None = None,
+    ) -> None:
+        self.model, self.supervision, self.validator = model, supervision, validator
         self.train_nodes = self._tensor(supervision.train_nodes)
         self.train_labels = self._tensor(supervision.train_labels)
         self.val_nodes = self._tensor(supervision.val_nodes)
@@ -95,16 +102,12 @@ class Trainer:
         return losses[0]
 
     def loss(self, nodes: Tensor, labels: Tensor) -> Tensor:
-        self._update_columns()
+        update_columns(self.model)
         loss = self.model.training_loss(nodes, labels)
         if not (isinstance(loss, Tensor) and loss.numel() == 1):
             raise InterfaceError("training_loss must return a tensor of one number")
         loss = loss + self.model.penalty()
         return loss if self.encoding is None else self._with_encoding(loss)
-
-    def _update_columns(self) -> None:
-        if isinstance(self.encoding, LearnedColumns):
-            self.encoding.update()
 
     def _with_encoding(self, loss: Tensor) -> Tensor:
         """Add the encoding's penalty, once it is clear that the backbone's loss can train it."""
@@ -120,19 +123,15 @@ class Trainer:
             self._columns_are_trained = True
         return loss + self.encoding.penalty()
 
-    @torch.no_grad()
     def predict(self, nodes: Tensor) -> Tensor:
-        _set_training(self.model, False)
-        self._update_columns()
-        size = self.model.nodes_per_step()
-        if size is None:
-            return self.model(nodes)
-        return torch.cat([self.model(batch) for batch in nodes.split(size)])
+        return logits_of(self.model, nodes)
 
     def epoch(self) -> Tensor:
         """Train and validate. All that came of it is in one tensor, to be read with one wait."""
         train_losses = self.step()
-        logits = self.predict(self.val_nodes)
+        if self.validator is not None:
+            load_into(self.validator, state_of(self.model))
+        logits = logits_of(self.model if self.validator is None else self.validator, self.val_nodes)
         val_loss = F.cross_entropy(logits, self.val_labels)
         return torch.cat([logits.flatten(), val_loss.reshape(1), train_losses])
 
@@ -156,7 +155,7 @@ class Trainer:
     def _can_replay(self) -> bool:
         """Other optimisers and schedules keep numbers in Python, which a replay would freeze."""
         plain = self.schedule is None and not isinstance(self.optimiser, torch.optim.Optimizer)
-        whole = self.model.nodes_per_step() is None
+        whole = self.model.nodes_per_step() is None and self.validator is None
         encoding = getattr(self.encoding, "encoding", self.encoding)
         replayable = self.model.replayable() and (encoding is None or is_ours(type(encoding)))
         return self.train_nodes.is_cuda and plain and whole and replayable
@@ -197,6 +196,16 @@ class Trainer:
             self.schedule.step(val_loss if self.schedule.mode == "min" else value)
         elif self.schedule is not None:
             self.schedule.step()
+
+
+@torch.no_grad()
+def logits_of(model: Model, nodes: Tensor) -> Tensor:
+    _set_training(model, False)
+    update_columns(model)
+    size = model.nodes_per_step()
+    if size is None:
+        return model(nodes)
+    return torch.cat([model(batch) for batch in nodes.split(size)])
 
 
 def _overrides(model: Model, name: str) -> bool:

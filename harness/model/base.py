@@ -134,6 +134,8 @@ class Training(Protocol):
     val_nodes: Tensor
     max_epochs: int
     patience: int
+    validator: Any
+    """The instance whose graph has `val_nodes`. Only under --inductive is it another one."""
 
     def train(self, model: Model, lr: float = 0.01, weight_decay: float = 5e-4) -> Tensor:
         """Train a network under the stopping rule, and return every node's probabilities."""
@@ -158,3 +160,10 @@ class Method(BaseMethod):
     def predict(self, nodes: Tensor) -> Any:
         """Return a tensor or array of class probabilities, with a row for each of `nodes`."""
         raise InterfaceError(f"{type(self).__name__} must define predict(self, nodes)")
+
+    def state_dict(self) -> dict[str, Any] | None:
+        """Return what `fit` has learned, as arrays, numbers and text, to use it on other graphs."""
+        return None
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        raise InterfaceError(f"{type(self).__name__} must define load_state_dict(self, state)")

@@ -40,7 +40,8 @@ def aggregate_shell(members: Shell, x: Tensor, nodes: Tensor | None) -> Tensor:
     """The rows of `nodes` in `members @ x`."""
     if isinstance(members, BitMatrix):
         return (members if nodes is None else members.take(nodes)) @ x
-    return take_rows(members, nodes) @ x
+    rows = take_rows(members, nodes)
+    return (rows.to(x.dtype) if isinstance(rows, Tensor) else rows) @ x
 
 
 def cap_note(cap: int) -> str | None:

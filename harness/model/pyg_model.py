@@ -1,24 +1,24 @@
 """The wrapper that makes a plain PyG module a `Model`."""
 
-import inspect
 from functools import cached_property
 from typing import Any, ClassVar
 
+import torch
 from torch import Tensor, nn
 
 from harness.errors import InterfaceError
 from harness.model.base import Model
 from harness.model.graph import Graph
-from harness.ops.looks_dense import LooksDense
+from harness.model.pyg_arguments import ADJACENCIES, inputs_of
+from harness.ops.looks_dense import DataAssignments, LooksDense
 from harness.ops.matrix import SparseMatrix
-
-NAMES_OF_DATA = ("data", "batch", "graph")
 
 
 class PyGModel(Model):
-    """Define `build`, to return a module that takes `(x, edge_index)`, or with `edge_weight` too.
+    """Define `build`, to return a module whose `forward` names the inputs that it wants.
 
-    A module that takes `(data)` gets those three in a PyG `Data`, with no labels or masks.
+    They are `x`, `edge_index`, `edge_weight`, `adj`, `adj_t` and `batch`. A module that takes
+    `(data)` gets the first three in a PyG `Data`, with no labels or masks.
     """
 
     sparse_features: ClassVar[bool] = True
@@ -26,63 +26,97 @@ class PyGModel(Model):
 
     def __init__(self, graph: Graph, **settings: Any) -> None:
         super().__init__(graph)
-        self._copies: dict[str, Tensor] = {}
+        self._copies: dict[str, tuple[Tensor, int]] = {}
+        self._tried_modes: set[bool] = set()
+        self._needs_plain_x, self._adj_means_edges = not self.sparse_features, False
         self.network = self.build(graph.num_features, graph.num_classes, **settings)
 
     @cached_property
-    def _arguments(self) -> list[str]:
+    def _arguments(self) -> tuple[list[str], dict[str, str]]:
         """Found on first use: a subclass with its own `forward` may call the module as it likes."""
         if not callable(self.network):
             raise InterfaceError(f"build of {type(self).__name__} must return a torch module")
-        return _arguments_of(self.network, self.graph.has_edge_weights)
+        return inputs_of(self.network, self.graph.has_edge_weights)
 
     def build(self, features: int, classes: int, *args: Any, **settings: Any) -> nn.Module:
         """Return the module. Further arguments, which need defaults, are the model's settings."""
         raise InterfaceError(f"{type(self).__name__} must define build(features, classes)")
 
+    def adjacency_matrix(self) -> SparseMatrix:
+        """Return what `adj` is to hold. A row has the nodes that its node hears from."""
+        return self.graph.adjacency("gcn", self_loops=True, edge_weights=True)
+
     def forward(self, nodes: Tensor) -> Tensor:
-        inputs = [self._input(name) for name in self._arguments if name != "edge_weight"]
-        named = {name: self._input(name) for name in self._arguments if name == "edge_weight"}
-        logits = self.network(*inputs, **named)
+        logits = self._call() if self.training in self._tried_modes else self._first_call()
         if not isinstance(logits, Tensor):
             raise InterfaceError(
                 f"the module returned a {type(logits).__name__}; return the logits alone"
             )
         return logits[nodes]
 
-    def _input(self, name: str) -> Any:
-        if name == "data":
+    def _first_call(self) -> Any:
+        """It shows whether the module needs its inputs in a plainer form."""
+        self._tried_modes.add(self.training)
+        with DataAssignments() as assignments:
+            try:
+                logits = self._call()
+            except Exception as error:
+                logits = self._call_with_edges_as_adj(error)
+        self._needs_plain_x |= assignments.seen
+        return logits
+
+    def _call_with_edges_as_adj(self, error: Exception) -> Any:
+        """Many modules call their second argument `adj`, and use it as an edge_index."""
+        in_order, _ = self._arguments
+        if self._adj_means_edges or not set(in_order[1:2]) & set(ADJACENCIES):
+            raise error
+        self._adj_means_edges = True
+        try:
+            return self._call()
+        except Exception:
+            raise error from None
+
+    def _call(self) -> Any:
+        in_order, by_name = self._arguments
+        named = {name: self._input(role) for name, role in by_name.items()}
+        return self.network(*map(self._input, in_order), **named)
+
+    def _input(self, role: str) -> Any:
+        graph = self.graph
+        if role == "data":
             from harness.model.pyg_data import data_of
 
-            return data_of(self._input("x"), self._whole, self.graph.has_edge_weights)
-        if name != "x":
-            return self._whole(name)
-        if self.sparse_features and isinstance(self.graph.x, SparseMatrix):
-            return LooksDense(self.graph.x, lambda: self._whole("dense_x"))
-        return self._whole("dense_x")
+            return data_of(self._input("x"), self._whole, graph.has_edge_weights)
+        if role == "x":
+            if isinstance(graph.x, SparseMatrix) and not self._needs_plain_x:
+                return LooksDense.of(graph.x, lambda: self._whole("dense_x"))
+            return self._whole("dense_x")
+        if role in ADJACENCIES and self._adj_means_edges:
+            return self._whole("edge_index")
+        if role == "adj":
+            return LooksDense.of(self.adjacency_matrix())
+        if role == "adj_t":
+            return graph.cached(_sparse_links)
+        if role == "batch":
+            return torch.zeros(graph.num_nodes, dtype=torch.long, device=graph.device)
+        return self._whole(role)
 
     def _whole(self, name: str) -> Tensor:
-        """An input as the graph has it, although `Dropout(inplace=True)` changed the last copy."""
-        if name not in self._copies or self._copies[name]._version:
-            self._copies[name] = getattr(self.graph, name).clone()
-        return self._copies[name]
+        """An input as the graph has it, although `Dropout(inplace=True)` changed the last copy.
+
+        A learned encoding changes the graph's own, and so its version.
+        """
+        original = getattr(self.graph, name)
+        copy, version = self._copies.get(name, (None, 0))
+        if copy is None or copy._version or version != original._version:
+            copy = original.clone()
+            self._copies[name] = copy, original._version
+        return copy
 
 
-def _arguments_of(module: nn.Module, has_edge_weights: bool) -> list[str]:
-    try:
-        parameters = inspect.signature(getattr(module, "forward", module)).parameters
-    except ValueError:  # a scripted module may have no signature
-        return ["x", "edge_index"]
-    ordered = [p for p in parameters.values() if p.kind not in (p.KEYWORD_ONLY, p.VAR_KEYWORD)]
-    required = [p.name for p in ordered if p.default is p.empty and p.kind is not p.VAR_POSITIONAL]
-    if len(required) == 1 and (len(ordered) == 1 or required[0] in NAMES_OF_DATA):
-        return ["x" if required[0] in ("x", "input") else "data"]
-    if extra := [name for name in required[2:] if name != "edge_weight"]:
-        raise InterfaceError(
-            f"the module's forward needs {extra[0]!r}; give it a default, or take (data), "
-            "(x, edge_index) or (x, edge_index, edge_weight)"
-        )
-    # PyG's GAT, GIN and GraphSAGE models accept weights, and say that they ignore them.
-    usable = "edge_weight" in parameters and getattr(module, "supports_edge_weight", True)
-    weighted = "edge_weight" in required or (usable and has_edge_weights)
-    return ["x", "edge_index", *["edge_weight"] * weighted]
+def _sparse_links(graph: Graph) -> Tensor:
+    """As PyG's ToSparseTensor gives it, for layers that normalise it themselves."""
+    links = graph.weighted_links.sorted_indices()
+    offsets, columns = (torch.tensor(each).long() for each in (links.indptr, links.indices))
+    values = torch.tensor(links.data, dtype=torch.float32)
+    return torch.sparse_csr_tensor(offsets, columns, values, links.shape).to(graph.device)

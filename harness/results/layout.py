@@ -26,6 +26,13 @@ class Layout:
     def probabilities(self, key: str) -> Path:
         return self.records / "probabilities" / f"{key}.npy"
 
+    def weights(self, key: str) -> Path:
+        return self.records / "weights" / f"{key}.npz"
+
+    def preparation(self, data_hash: str, split: int | None) -> Path:
+        """Only in the inductive setting has each split its own."""
+        return self.records / "preparations" / f"{digest(data_hash, split)}.json"
+
     def cell(self, row: str, dataset: str) -> Path:
         return self.records / "cells" / f"{digest(row, dataset)}.json"
 

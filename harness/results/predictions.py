@@ -23,6 +23,10 @@ def load_probabilities(
     results: Results, cell: CellResult, split: int | None
 ) -> Iterator[np.ndarray]:
     """Those of each final fit, in the order of `cell.fits`, or of one split's."""
+    return (_load(results.layout.probabilities(key)) for key in final_keys(results, cell, split))
+
+
+def final_keys(results: Results, cell: CellResult, split: int | None) -> list[str]:
     where = f"{cell.row} on {cell.dataset}"
     if not cell.complete:
         reason = f" ({cell.reason})" if cell.reason else ""
@@ -35,8 +39,8 @@ def load_probabilities(
     splits = results.manifest.datasets[cell.dataset].splits
     if split is not None and not 0 <= split < splits:
         raise InputError(f"there is no split {split}; choose from 0 to {splits - 1}")
-    paths = [results.layout.probabilities(key) for search in cell.searches for key in search.finals]
-    return map(_load, paths if split is None else paths[split::splits])
+    keys = [key for search in cell.searches for key in search.finals]
+    return keys if split is None else keys[split::splits]
 
 
 def _load(path: Path) -> np.ndarray:

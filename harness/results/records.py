@@ -135,6 +135,9 @@ class DatasetInfo(_Part):
     split_scheme: str = ""  # how the splits were generated, if they were
     has_edge_weights: bool = False
     variant: Variant | None = None
+    columns: dict[str, Any] | None = None  # as the user declared them; None up to release 0.2
+    positive_class: str | None = None
+    majority_score: float | None = None  # the test score of calling every node the commonest class
 
 
 class Start(_Part):

@@ -22,7 +22,10 @@ from harness.results.records import (
     digest,
 )
 
-OUR_NAMES = ("run.json", "results.csv", "settings.json", "report.html", "tables", "figures")
+OUR_NAMES = (
+    *("run.json", "results.csv", "settings.json", "report.html", "tables", "figures", "splits"),
+    *("predictions", "subset", "mlflow.db", "ui.log"),
+)
 
 
 class FolderInUse(ResultsError):

@@ -9,6 +9,7 @@ from harness.fit.task import Outcome, Task
 from harness.results.records import JOINED_FORMAT, Cell, Fit, Search
 from harness.results.store import Store
 from harness.runner.held_out import needs_blocks, score_on_test, scores_without_blocks
+from harness.runner.keeping import keep_weights
 from harness.runner.plan import CellPlan
 from harness.runner.progress import Progress
 from harness.runner.steps import choose, final_fits
@@ -66,6 +67,10 @@ class CellRun:
         fit = outcome.fit
         if outcome.out_of_memory and not task.final:  # a smaller setting may still fit
             fit = Fit(split=task.split, seed=task.seed, state="out of memory", reason=outcome.error)
+        if outcome.weights:
+            keep_weights(
+                self.store.layout, task.key, outcome.weights, self.plan.dataset, task.split
+            )
         if fit:
             self._save(task, fit, outcome.log_probabilities)
         if self.ended:  # another of its fits has already failed
@@ -116,6 +121,12 @@ class CellRun:
     def _stored(self, task: Task) -> Fit | None:
         fit = self.store.stored_fit(task.key)
         if not fit or not self.plan.rules.can_reuse(fit, task.device):
+            return None
+        if (
+            task.final
+            and self.plan.keep_weights
+            and not self.store.layout.weights(task.key).exists()
+        ):
             return None
         lacks_blocks = fit.test is not None and not fit.test_without_block
         if lacks_blocks and needs_blocks(self.plan.dataset, self.plan.splits):

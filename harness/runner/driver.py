@@ -9,8 +9,8 @@ from threading import current_thread, main_thread
 from harness.data.own.splits import splits_csv
 from harness.errors import Terminated
 from harness.export.reports import write_reports
-from harness.files import write_atomically
 from harness.fit.process import one_thread
+from harness.owned_files import require_unedited, write_owned
 from harness.results.nodes import save_nodes
 from harness.results.read import CellResult, Results, load_results, read_cell
 from harness.results.records import Cell, Manifest, Names
@@ -28,6 +28,7 @@ from harness.workers.base import Workers
 
 def run_request(request: Request) -> tuple[Results, list[CellResult]]:
     """Return everything in the folder, and the cells that were asked for."""
+    require_unedited(request.folder)
     plan = plan_request(request)
     with closing(request.machine.workers()) as workers:
         request.folder.mkdir(parents=True, exist_ok=True)
@@ -71,7 +72,8 @@ def _begin(request: Request, plan: Plan, store: Store) -> Manifest:
         store.save_names(dataset.name, Names(nodes=dataset.ids, classes=dataset.classes))
         save_nodes(store.layout, dataset.hash, nodes_of(dataset))
         if dataset.split_scheme and not dataset.synthetic:
-            write_atomically(store.layout.splits(dataset.name), splits_csv(dataset))
+            path = store.layout.splits(dataset.name)
+            write_owned(path.parent, {path.name: splits_csv(dataset)}, from_older_release=True)
     return manifest
 
 

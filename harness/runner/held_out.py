@@ -16,10 +16,16 @@ def score_on_test(fit: Fit, log_probabilities: np.ndarray, dataset: Dataset) -> 
     fit.test_loss = -float(log_probabilities[test, labels[test]].mean())
 
 
+def majority_score(dataset: Dataset, train: np.ndarray, nodes: np.ndarray) -> float:
+    """The score on `nodes` of calling every node the commonest class in `train`."""
+    shares = np.bincount(dataset.labels[train], minlength=dataset.num_classes) / len(train)
+    return score(dataset.metric, np.tile(shares, (len(nodes), 1)), dataset.labels[nodes])
+
+
 def needs_blocks(dataset: Dataset, splits: int) -> bool:
     """Where the test nodes hardly change from fit to fit, only blocks of them show their luck."""
     train, _, test = dataset.splits[0]
-    return splits < 3 or len(test) > len(train)
+    return splits < 3 or len(test) > len(train) or np.array_equal(test, dataset.splits[1].test)
 
 
 def scores_without_blocks(predicted: np.ndarray, dataset: Dataset, split: int) -> list[float]:

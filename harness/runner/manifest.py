@@ -8,6 +8,7 @@ from harness.data.audit import edge_homophily, local_homophily, serious_findings
 from harness.data.dataset import Dataset
 from harness.results.nodes import PARTS, Nodes
 from harness.results.records import DatasetInfo, Manifest
+from harness.runner.held_out import majority_score
 from harness.runner.plan import CellPlan
 from harness.runner.request import Plan
 from harness.runner.rows import RowPlan
@@ -52,6 +53,9 @@ def _describe(plan: CellPlan) -> DatasetInfo:
         variant=dataset.variant,
         split_scheme=dataset.split_scheme,
         has_edge_weights=dataset.weights is not None,
+        columns=dataset.declared,
+        positive_class=dataset.positive_class,
+        majority_score=fmean(majority_score(dataset, s.train, s.test) for s in splits),
     )
 
 

@@ -4,18 +4,17 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from harness.data.catalog import CATALOG
-from harness.data.dataset import Dataset
-from harness.data.load import dataset_name
+from harness.data.load import Source, source_name
 from harness.errors import InputError, unknown
 from harness.plugins.builtin import builtin_modules
 from harness.runner.rows import RowPlan
 from harness.studies.suite import Suite
 
 
-def by_name(specs: Sequence[str | Dataset]) -> dict[str, str | Dataset]:
-    named: dict[str, str | Dataset] = {}
+def by_name(specs: Sequence[Source]) -> dict[str, Source]:
+    named: dict[str, Source] = {}
     for spec in specs:
-        name = spec.name if isinstance(spec, Dataset) else dataset_name(spec)
+        name = source_name(spec)
         if named.setdefault(name, spec) != spec:
             raise InputError(f"two datasets are named {name!r}; rename one file or folder")
     return named

@@ -1,14 +1,17 @@
 """Turns rows and datasets into cells, and a cell's wanted fits into tasks."""
 
+import math
 from dataclasses import dataclass, field
 from functools import cached_property, partial
+from typing import Any
 
 import torch
 
 from harness.compat import rules_for
 from harness.data.dataset import Dataset
+from harness.data.stages import Stage, stages_of
 from harness.errors import InputError
-from harness.fit.task import GraphData, Supervision, Task
+from harness.fit.task import GraphData, Later, Supervision, Task
 from harness.model.space import Settings, Space
 from harness.plugins.pairs import joint_trials, prefixed, prefixed_space
 from harness.plugins.settings import pin
@@ -19,6 +22,9 @@ from harness.rules import FitInputs, Rules
 from harness.runner.rows import RowPlan
 from harness.search.problem import Problem
 from harness.studies.suite import Suite
+
+# Larger weights are kept only on request, so that a folder stays small.
+USUAL_WEIGHT_BYTES = 500_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +40,7 @@ class CellPlan:
     try_first: list[Settings] = field(default_factory=list)
     starts: dict[str, Settings] = field(default_factory=dict)  # by the dataset that each won on
     inherited: list[Search] = field(default_factory=list)  # a snapshot's choices, to repeat
+    keep_weights: bool = False
 
     @cached_property
     def rules(self) -> Rules:
@@ -42,6 +49,13 @@ class CellPlan:
     @property
     def is_tuned(self) -> bool:
         return self.trials > 1 and bool(self.space)
+
+    @property
+    def weights_up_to(self) -> float:
+        """A user's own graph may be gone or changed by the time that its weights are wanted."""
+        if self.keep_weights:
+            return math.inf
+        return USUAL_WEIGHT_BYTES if self.dataset.described and not self.dataset.variant else 0
 
     def seed_for(self, repeat: int, *purpose: str | int) -> int:
         """Independent of the model and the data, so that rows are paired split by split."""
@@ -91,8 +105,6 @@ class CellPlan:
             title=f"{self.row.name} on {data.name}, {kind} on split {split}",
             code=self.row.code,
             settings=settings,
-            graph=graph_data(data),
-            supervision=supervision(data, split),
             protocol=protocol,
             split=split,
             repeat=repeat,
@@ -100,16 +112,33 @@ class CellPlan:
             final=final,
             device=self.device,
             bar=bar,
+            weights_up_to=self.weights_up_to,
+            **shown_to_a_fit(data, split, final),
         )
 
 
-def graph_data(data: Dataset) -> GraphData:
-    return GraphData(data.hash, data.features, data.links, data.num_classes, data.weights)
+def shown_to_a_fit(data: Dataset, split: int, final: bool) -> dict[str, Any]:
+    """The fields of a task that hold its graphs and labels."""
+    stages, (train, val, _) = stages_of(data, split), data.splits[split]
+    supervision = Supervision(
+        stages.training.positions(train),
+        data.labels[train],
+        stages.validation.positions(val),
+        data.labels[val],
+        data.metric,
+    )
+    shown: dict[str, Any] = {
+        "graph": graph_data(stages.training, data.num_classes),
+        "supervision": supervision,
+    }
+    later = {"validation": stages.validation} | ({"whole": stages.whole} if final else {})
+    for name, stage in later.items() if data.inductive else ():
+        shown[name] = Later(graph_data(stage, data.num_classes), stage.positions(train))
+    return shown
 
 
-def supervision(data: Dataset, split: int) -> Supervision:
-    train, val, _ = data.splits[split]
-    return Supervision(train, data.labels[train], val, data.labels[val], data.metric)
+def graph_data(stage: Stage, classes: int) -> GraphData:
+    return GraphData(stage.key, stage.features, stage.links, classes, stage.weights)
 
 
 def row_search(

@@ -6,12 +6,13 @@ from typing import Any
 
 from harness.check.rehearsal import Rehearsal, rehearse, try_import
 from harness.data.dataset import Dataset
+from harness.data.stages import stages_of
 from harness.fit.process import one_thread
-from harness.fit.task import Code
+from harness.fit.task import Code, GraphData, Supervision
 from harness.model.space import Settings, unconditional, without_unused
 from harness.plugins.builtin import Kind
 from harness.plugins.find import Spec
-from harness.runner.plan import graph_data, row_search, supervision
+from harness.runner.plan import graph_data, row_search
 from harness.runner.rows import RowPlan
 from harness.studies.suite import Suite
 from harness.workers.pool import IMPORT_SECONDS, Bystander, Died
@@ -54,7 +55,7 @@ class Rehearsals:
         """The row with its behaviour, or with its fault."""
         if row.code.is_built_in or (lineage := row.info.lineage) is None:
             return row
-        graphs = [(graph_data(data), supervision(data, 0)) for data in datasets if not data.variant]
+        graphs = [_whole(data) for data in datasets if not data.variant]
         arguments, found = (row.code, _cases(row, suite), graphs), Rehearsal()
         with suppress(Exception):  # a crash, say, which the real fits will meet and report
             found = self._call(f"trying {row.name}", REHEARSAL_SECONDS, rehearse, *arguments)
@@ -75,6 +76,12 @@ class Rehearsals:
             self._say(f"Still {what}; it is given {seconds:g} s.")
 
         return self._bystander.call(seconds, warn, function, *arguments)
+
+
+def _whole(data: Dataset) -> tuple[GraphData, Supervision]:
+    train, val, _ = data.splits[0]
+    supervision = Supervision(train, data.labels[train], val, data.labels[val], data.metric)
+    return graph_data(stages_of(data, 0).whole, data.num_classes), supervision
 
 
 def _cases(row: RowPlan, suite: Suite) -> list[Settings]:

@@ -14,9 +14,8 @@ from harness.compat import rules_for
 from harness.data.audit_report import reading_summary
 from harness.data.catalog import CATALOG
 from harness.data.dataset import Dataset
-from harness.data.load import load_dataset
+from harness.data.load import Source
 from harness.data.own.columns import Columns, columns_of
-from harness.data.schemes import under_protocol
 from harness.data.variants import with_variants
 from harness.errors import InputError
 from harness.escape import file_stem
@@ -25,6 +24,7 @@ from harness.protocol import invalid
 from harness.results.layout import Layout, read_manifest, read_record
 from harness.results.records import Cell, Manifest, Start
 from harness.results.snapshot import Snapshot, load_snapshot
+from harness.runner.datasets import dataset_for_run
 from harness.runner.join import inherit, require_same_data, suite_of
 from harness.runner.names import by_name, check_suite_names, check_table_names
 from harness.runner.plan import CellPlan, plan_cells
@@ -45,7 +45,7 @@ class Request:
 
     suite: str | Path | None = None
     models: Sequence[ModelSpec] | None = None
-    datasets: Sequence[str | Dataset] | None = None
+    datasets: Sequence[Source] | None = None
     overrides: Mapping[str, Any] = field(default_factory=dict)
     encodings: Sequence[EncodingSpec] | None = None
     from_results: str | Path | None = None
@@ -57,6 +57,7 @@ class Request:
     track: bool = True
     quiet: bool = False
     with_figures: bool = True
+    keep_weights: bool = False
     deadline: float = math.inf  # on the monotonic clock
 
     @cached_property
@@ -105,11 +106,14 @@ def plan_request(request: Request) -> Plan:
         known = {**request.snapshot.manifest.datasets, **named}
         check_suite_names(load_suite(request.suite), known)
     request.machine.check()
+    table = earlier or (request.snapshot.manifest if request.snapshot else None)
     say = console(request.quiet).print
     with closing(Rehearsals(request.machine.max_fit_time, say)) as rehearsals:
         rows = plan_rows(suite, models, request.encodings, list(named), rehearsals.import_fault)
         rerun = rows_to_rerun(request.rerun, rows)
-        datasets = [each for name in named for each in _loaded(request, suite, name, named[name])]
+        datasets = [
+            each for name in named for each in _loaded(request, suite, name, named[name], table)
+        ]
         rows = [rehearsals.rehearsed(row, suite, datasets) for row in rows]
     theirs = request.snapshot.manifest.rows if request.snapshot else ()
     check_table_names(suite, rows, [*theirs, *(dataset.name for dataset in datasets)])
@@ -121,7 +125,7 @@ def plan_request(request: Request) -> Plan:
         require_same_data(request.snapshot, datasets)
         cells = inherit(request.snapshot, suite, cells, request.overrides.get("repeats"))
     cells = [_as_in_folder(cell, request, named_repeats) for cell in cells]
-    table = earlier or (request.snapshot and request.snapshot.manifest)
+    cells = [replace(cell, keep_weights=request.keep_weights) for cell in cells]
     if table and (
         request.models or request.encodings
     ):  # more repeats for some rows leave the others be
@@ -202,11 +206,12 @@ def _with_overrides(suite: Suite, given: dict[str, Any]) -> Suite:
         raise invalid(error) from None
 
 
-def _loaded(request: Request, suite: Suite, name: str, spec: str | Dataset) -> list[Dataset]:
+def _loaded(
+    request: Request, suite: Suite, name: str, source: Source, table: Manifest | None
+) -> list[Dataset]:
     """The dataset as the protocol has it, and then its variants."""
-    columns = request.columns or columns_of(
-        suite.columns.get(name), f"in the suite, columns.{name}."
-    )
-    dataset = spec if isinstance(spec, Dataset) else load_dataset(spec, columns)
-    dataset = under_protocol(dataset, suite.protocol, suite.metric_on.get(name))
+    where = f"in the suite, columns.{name}."
+    columns = request.columns or columns_of(suite.columns.get(name), where)
+    earlier = table.datasets.get(name) if table else None
+    dataset = dataset_for_run(source, columns, suite.protocol, suite.metric_on.get(name), earlier)
     return with_variants(dataset, suite.label_shares, suite.edge_noise)

@@ -6,12 +6,9 @@ means that the cell is waiting for another.
 
 from dataclasses import replace
 
-import numpy as np
-
-from harness.data.dataset import Dataset
-from harness.fit.metrics import score
 from harness.model.space import Settings, within
 from harness.results.records import Fit, Search, Winner
+from harness.runner.held_out import majority_score
 from harness.runner.plan import CellPlan
 from harness.runner.winners import MOST_SHARED, WinnerBoard
 from harness.search.joint import challenge
@@ -60,8 +57,8 @@ def final_fits(plan: CellPlan, search: Search) -> Steps[None]:
     usual = [*in_trials, *(fit.val for fit in fits)]
     for position, kept in enumerate(fits):
         split = kept.split
-        val_nodes = len(plan.dataset.splits[split].val)
-        limit = stall_limit(usual, chance_score(plan.dataset, split), val_nodes)
+        train, val, _ = plan.dataset.splits[split]
+        limit = stall_limit(usual, majority_score(plan.dataset, train, val), len(val))
         if kept.val >= limit:
             continue
         search.stalled.append(split)
@@ -73,13 +70,6 @@ def final_fits(plan: CellPlan, search: Search) -> Steps[None]:
                 break
         else:
             search.still_stalled.append(split)
-
-
-def chance_score(dataset: Dataset, split: int) -> float:
-    """The validation score of calling every node the training nodes' commonest class."""
-    train, val, _ = dataset.splits[split]
-    counts = np.bincount(dataset.labels[train], minlength=dataset.num_classes)
-    return score(dataset.metric, np.tile(counts / len(train), (len(val), 1)), dataset.labels[val])
 
 
 def _final_key(plan: CellPlan, search: Search, split: int, restart: int) -> str:

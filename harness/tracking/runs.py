@@ -72,10 +72,10 @@ def _names(result: CellResult) -> dict[str, str]:
 
 def _children(result: CellResult, search: Search) -> Iterator[Run]:
     title = f"{result.row} on {result.dataset}"
-    title += f", repeat {search.repeat}" * bool(result.searches[-1].repeat)
-    per_split = f", split {search.splits[0]}" * (
-        result.searches[0].splits != result.searches[-1].splits
-    )
+    if result.searches[-1].repeat:
+        title += f", repeat {search.repeat}"
+    is_per_split = result.searches[0].splits != result.searches[-1].splits
+    per_split = f", split {search.splits[0]}" if is_per_split else ""
     finished = [trial for trial in search.trials if trial.state == "complete"]
     tried = [trial for trial in finished if trial.settings == search.settings] or finished
     winner = max(tried, key=lambda trial: trial.estimate or 0, default=None)
@@ -83,7 +83,7 @@ def _children(result: CellResult, search: Search) -> Iterator[Run]:
         metrics = {"splits_scored": float(len(trial.scores)), "seconds": trial.seconds}
         metrics |= {} if trial.estimate is None else {"val_estimate": trial.estimate}
         tags = {"kind": "trial", "state": trial.state, "winner": str(trial is winner)}
-        name = f"{title}{per_split}, trial {number}{' (winner)' * (trial is winner)}"
+        name = f"{title}{per_split}, trial {number}{' (winner)' if trial is winner else ''}"
         parameters = trial.settings | _names(result)
         yield Run(name, tags, parameters, metrics, trial.seconds, trial.state == "failed")
     for fit in result.fits:

@@ -4,8 +4,9 @@ import json
 import logging
 import os
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +27,22 @@ ENVIRONMENT = {
     # No pooled connection, which would outlive a store that is replaced or moved.
     "MLFLOW_SQLALCHEMYSTORE_POOLCLASS": "NullPool",
 }
+LOGGERS = ("mlflow", "alembic")
+
+
+@contextmanager
+def _environment() -> Iterator[None]:
+    """The caller of `harness.run` may use MLflow too, and gets its own settings back."""
+    outer = {name: os.environ.get(name) for name in ENVIRONMENT}
+    os.environ.update(ENVIRONMENT)
+    try:
+        yield
+    finally:
+        for name, value in outer.items():
+            if value is None:
+                os.environ.pop(name, None)
+            else:
+                os.environ[name] = value
 
 
 class Tracker:
@@ -35,6 +52,8 @@ class Tracker:
         self.folder, self.warn = folder.resolve(), warn
         self.experiment = ""
         self._broken = False
+        self._outer = ExitStack()
+        self._outer.enter_context(_environment())
         self._thread = ThreadPoolExecutor(1)
         self._later(self._open)
 
@@ -49,6 +68,7 @@ class Tracker:
     def close(self, abandon: bool = False) -> bool:
         """Wait for the logging to end. True if the store is up to date."""
         self._thread.shutdown(cancel_futures=abandon)
+        self._outer.close()
         return not self._broken
 
     def _later(self, action: Callable[..., None], *arguments: Any) -> None:
@@ -68,11 +88,12 @@ class Tracker:
         self._thread.submit(guarded)
 
     def _open(self) -> None:
-        os.environ.update(ENVIRONMENT)
         from mlflow import MlflowClient
 
-        logging.getLogger("mlflow").setLevel(logging.ERROR)
-        logging.getLogger("alembic").setLevel(logging.ERROR)
+        for name in LOGGERS:  # only now, since importing MLflow sets them
+            logger = logging.getLogger(name)
+            self._outer.callback(logger.setLevel, logger.level)
+            logger.setLevel(logging.ERROR)
         self.client = MlflowClient(mlflow_store.prepare(self.folder, self.warn))
         experiment = self.client.get_experiment_by_name(EXPERIMENT)
         if experiment is None:
@@ -90,10 +111,12 @@ class Tracker:
 
     def _log_cell(self, manifest: Manifest, result: CellResult) -> None:
         cell = result.cell
+        name = digest(result.row, result.dataset)
         if cell is None or result.state not in ("complete", "failed", "declined"):
+            self._remove(name)  # an earlier score would be ranked, though no table shows it
             return
         content = digest(VIEW_REVISION, cell.model_dump(exclude=NOT_CONTENT))
-        tags = {"cell": digest(cell.row, cell.dataset), "model": cell.row, "dataset": cell.dataset}
+        tags = {"cell": name, "model": cell.row, "dataset": cell.dataset}
         if self._is_current(tags["cell"], content):
             return
         run, children = runs_of(manifest, result)
@@ -127,10 +150,13 @@ class Tracker:
         search = f"tags.cell = '{cell}'"
         if self.client.search_runs([self.experiment], f"{search} and tags.content = '{content}'"):
             return True
-        while runs := self.client.search_runs([self.experiment], search):
+        self._remove(cell)
+        return False
+
+    def _remove(self, cell: str) -> None:
+        while runs := self.client.search_runs([self.experiment], f"tags.cell = '{cell}'"):
             for run in runs:
                 self.client.delete_run(run.info.run_id)
-        return False
 
     def _log(self, run: Run, tags: dict[str, str]) -> str:
         from mlflow.entities import Metric, Param

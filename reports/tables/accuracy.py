@@ -115,6 +115,7 @@ def score_column(
         place = places.index(shown[cell.row])
         marks = labels.approximations(table, cell) + labels.edge_weights(table, cell)
         marks += labels.starts(table, cell) + search_marks(table, results, cell)
+        marks += labels.majority(table, results.manifest, cell)
         marks += () if row_marks.get(cell.row) else labels.origin(table, cell)
         marks += (
             table.mark(tie.format(among=among), kind="ties") if place and cell.row in ties else ()

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable
 
-from harness.protocol import PER_CLASS, Protocol
+from harness.protocol import PER_CLASS, TEMPORAL, Protocol
 from harness.reports.table import Entry, Table, counted
 from harness.reports.tables.search_notes import usual_repeats
 from harness.results.read import CellResult, Results
@@ -31,6 +31,8 @@ SELECTION = {
     "shared": "shared selection (one setting for all splits, by mean validation score)",
     "per-split": "per-split selection (each split tuned on its own validation nodes)",
 }
+INDUCTIVE = "inductive (no validation or test node, nor its edges, is seen in training)"
+NO_BETTER = "No better than calling every node the commonest class, which scores {:.2f}."
 USED_WEIGHTS = "Used the edges' weights."
 VARIANTS = {
     "label_share": "With only that share of each split's training labels.",
@@ -55,6 +57,8 @@ def protocol(results: Results) -> str:
         f"unless a note says otherwise, {stopping(rule)}" if own_rules else stopping(rule),
         f"seed {rule.seed}",
     ]
+    if rule.inductive:
+        parts.insert(1, INDUCTIVE)
     if any(search.shared_with for cell in results.complete() for search in cell.searches):
         parts.insert(2, "rows of one model also try each other's winning settings")
     repeats = usual_repeats(results)
@@ -91,6 +95,8 @@ def _splits(manifest: Manifest) -> str:
 
 
 def _generated(scheme: str) -> str:
+    if scheme == TEMPORAL:
+        return "temporal (trained on the earliest nodes, and tested on the latest)"
     if per_class := PER_CLASS.fullmatch(scheme):
         return f"generated with {per_class[1]} training nodes of each class"
     return f"generated as {scheme} of each class"
@@ -122,7 +128,18 @@ def edge_weights(table: Table, cell: CellResult) -> tuple[str, ...]:
 
 
 def metric(manifest: Manifest) -> str:
-    return _by_dataset(manifest, lambda data: METRICS[data.metric])
+    return _by_dataset(manifest, metric_of)
+
+
+def metric_of(data: DatasetInfo) -> str:
+    positive = f" for the positive class {data.positive_class}" if data.positive_class else ""
+    return METRICS[data.metric] + positive
+
+
+def majority(table: Table, manifest: Manifest, cell: CellResult) -> tuple[str, ...]:
+    floor = manifest.datasets[cell.dataset].majority_score
+    is_no_better = floor is not None and cell.summary()["test_mean"] <= floor + 1e-9
+    return table.mark(NO_BETTER.format(floor)) if is_no_better else ()
 
 
 def dataset_heading(table: Table, manifest: Manifest, name: str) -> Entry:
@@ -131,6 +148,8 @@ def dataset_heading(table: Table, manifest: Manifest, name: str) -> Entry:
     notes += [f"{name}: {finding}." for finding in data.findings]
     if data.has_edge_weights:
         notes.append(f"{name} has edge weights, which only the marked models used.")
+    if data.positive_class:
+        notes.append(f"The positive class of {name} is {data.positive_class}.")
     notes += [VARIANTS[data.variant.kind]] if data.variant else []
     twins = [
         other

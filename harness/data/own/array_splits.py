@@ -38,7 +38,7 @@ def array_splits(
             absent = next(part for k, part in enumerate(Split._fields) if k not in names)
             raise InputError(f"{where} lacks {absent}_masks; give all three parts, or none")
         return []
-    notes += named(f"splits from {names[0]} and its kind; not used", strays)
+    notes += named("splits from", list(names.values())) + named("not used", strays)
     masks = [_masks(np.asarray(arrays[names[k]]), names[k], nodes, where) for k in range(3)]
     splits = max(map(len, masks))
     # PyG's WikiCS has one test mask for all its splits.

@@ -22,7 +22,7 @@ MISSING_WORDS = (
     "unlabeled",
     "unlabelled",
 )
-NAMES_SHOWN = 5
+NAMES_SHOWN = 12
 
 
 def named(what: str, names: Sequence[str]) -> list[str]:

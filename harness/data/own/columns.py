@@ -8,28 +8,43 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 
 from harness.protocol import invalid
 
-ID = ("id", "nodeid", "node")
-LABEL = ("label", "class")
-SOURCE = ("source", "src", "from", "fromnodeid")
-TARGET = ("target", "dst", "to", "tonodeid")
-WEIGHT = ("weight", "edgeweight", "weights")
+USUAL_HEADINGS = {
+    "id": ("id", "nodeid", "node"),
+    "label": ("label", "class"),
+    "source": ("source", "src", "from", "fromnodeid"),
+    "target": ("target", "dst", "to", "tonodeid"),
+    "weight": ("weight", "edgeweight", "weights"),
+}
 HOW_TO_IGNORE = "leave the column out with --ignore-columns"
 
 
 class Columns(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True)
+    """`unlabelled` lists the labels that are no class. Once it is given, all others are classes."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True)
 
     id: str | None = None
     label: str | None = None
     ignore: list[str] = []
+    categorical: list[str] = []
+    split: str | None = None
+    time: str | None = None
+    source: str | None = None
+    target: str | None = None
+    weight: str | None = None
+    unlabelled: list[str] | None = None
+    positive: str | None = None
 
-    @property
-    def id_headings(self) -> tuple[str, ...]:
-        return (key(self.id),) if self.id else ID
+    def headings(self, role: str) -> tuple[str, ...]:
+        """The keys that the column of this role may have."""
+        declared = getattr(self, role)
+        return (key(declared),) if declared else USUAL_HEADINGS[role]
 
-    @property
-    def label_headings(self) -> tuple[str, ...]:
-        return (key(self.label),) if self.label else LABEL
+
+class ScoringColumns(Columns):
+    """For a graph that a kept model will score. It needs no labels, and only these features."""
+
+    features: list[str]
 
 
 def key(heading: str) -> str:
@@ -40,7 +55,7 @@ def key(heading: str) -> str:
 def columns_of(given: Mapping[str, Any] | None, where: str = "columns.") -> Columns | None:
     """None if nothing is named."""
     try:
-        named = {role: value for role, value in (given or {}).items() if value}
+        named = {role: value for role, value in (given or {}).items() if value not in (None, "")}
         return Columns.model_validate(named) if named else None
     except ValidationError as error:
         raise invalid(error, where) from None

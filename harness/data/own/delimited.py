@@ -30,12 +30,15 @@ ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 Needed = Sequence[Sequence[str]]
 
 
-def read_delimited(path: Path, needed: Needed, rows_are: str, fix: str) -> Sheet:
-    """The needed columns are read as text. `rows_are` names the limit on the rows."""
+def read_delimited(
+    path: Path, needed: Needed, rows_are: str, fix: str, as_text: Sequence[str] = ()
+) -> Sheet:
+    """The needed columns are read as text too. `rows_are` names the limit on the rows."""
     content = _as_utf8(path, rows_are)
     above, delimiter, header = _find_header(path, content, needed, fix)
     require_within(path, "features", len(header) - len(needed))
     wanted = [k for k, cell in enumerate(header) if any(key(cell) in names for names in needed)]
+    texts = [k for k, cell in enumerate(header) if k in wanted or key(cell) in map(key, as_text)]
     with_commas = delimiter == ";"  # there 1.234 may be a thousand, which only its text can show
     try:
         with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
@@ -43,7 +46,7 @@ def read_delimited(path: Path, needed: Needed, rows_are: str, fix: str) -> Sheet
                 io.BytesIO(b"\n" * above + content.split(b"\n", above)[-1]),
                 sep=delimiter,
                 names=range(len(header) + 1),  # one more, for a stray delimiter
-                dtype=str if with_commas else dict.fromkeys(wanted, str),
+                dtype=str if with_commas else dict.fromkeys(texts, str),
                 keep_default_na=False,
                 na_values=[""],
                 skipinitialspace=True,
@@ -103,10 +106,15 @@ def _refuse_split_and_swallowed_rows(sheet: Sheet, delimiter: str, quoted: bool)
     width = len(sheet.header)
     if sheet.frame[width].notna().any() and (extra := sheet.text(width) != "").any():
         raise _too_many_cells(sheet.at(extra.idxmax()), width + 1, width, delimiter)
-    whole_row = rf"\n(?:[^\n]*?{re.escape(delimiter)}){{{max(width - 1, 1)}}}"
     for position in sheet.frame.select_dtypes(exclude="number") if quoted else ():
-        if (swallowed := sheet.text(position).str.contains(whole_row)).any():
-            raise _open_quote(sheet.at(swallowed.idxmax()))
+        text = sheet.text(position)
+        for row, cell in text[text.str.contains("\n", regex=False)].items():
+            first, *later = (line.count(delimiter) for line in cell.split("\n"))
+            holds_a_row = max(later) >= max(width - 1, 1)
+            # The rest of its own row, and the next row as far as this column.
+            joins_two_rows = (first, later[-1]) == (width - 1 - position, position)
+            if holds_a_row or (joins_two_rows and width > 1):
+                raise _open_quote(sheet.at(row))
 
 
 def _explain(path: Path, message: str, width: int, delimiter: str) -> InputError:

@@ -4,7 +4,8 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from harness.data.own.columns import SOURCE, TARGET, WEIGHT, Columns, key
+from harness.data.own.checks import named
+from harness.data.own.columns import Columns, key
 from harness.data.own.numbers import as_numbers
 from harness.data.own.sheet import Sheet
 from harness.errors import InputError
@@ -13,19 +14,33 @@ from harness.ops.links import binary_links
 
 # The links, and their weights if they have any.
 Edges = tuple[sparse.csr_array, sparse.csr_array | None]
-NAME_THE_ENDS = "add them as the first row, with commas, semicolons or tabs between the columns"
+NAME_THE_ENDS = (
+    "add them as the first row, with commas, semicolons or tabs between the columns, or name yours "
+    "with --source-column and --target-column"
+)
 
 
 def read_edges(sheet: Sheet, ids: pd.Index, columns: Columns, notes: list[str]) -> Edges:
-    ends = [sheet.require(names, NAME_THE_ENDS) for names in (SOURCE, TARGET)]
-    pairs = np.stack([node_numbers(sheet, position, ids) for position in ends], axis=1)
+    used = [sheet.require(columns.headings(end), NAME_THE_ENDS) for end in ("source", "target")]
+    pairs = np.stack([node_numbers(sheet, position, ids) for position in used], axis=1)
+    notes.append(f"edges from {sheet.header[used[0]]} to {sheet.header[used[1]]}")
     ignored, weights = set(map(key, columns.ignore)), None
-    if (position := sheet.find([name for name in WEIGHT if name not in ignored])) is not None:
+    if columns.weight:
+        sheet.require(columns.headings("weight"), "check --weight-column")
+    position = sheet.find([name for name in columns.headings("weight") if name not in ignored])
+    if position is not None:
         weights = as_numbers(sheet, [position])[position].to_numpy()
+        used.append(position)
     both_ways = np.zeros(len(pairs), bool)
     if (position := sheet.find(["type"])) is not None:  # as Gephi writes it
-        both_ways = (sheet.text(position).str.lower() == "undirected").to_numpy()
-        notes += [f"{both_ways.sum()} edges are marked as undirected"] * bool(both_ways.any())
+        kinds = sheet.text(position).str.lower()
+        both_ways = (kinds == "undirected").to_numpy()
+        if both_ways.any():
+            notes.append(f"{both_ways.sum()} edges are marked as undirected")
+        if kinds.isin(["directed", "undirected"]).any():
+            used.append(position)
+    unused = [name for position, name in enumerate(sheet.header) if position not in used and name]
+    notes += named("edge columns not used", unused)
     return links_and_weights(pairs, weights, len(ids), notes, both_ways)
 
 
@@ -40,7 +55,7 @@ def links_and_weights(
     both_ways = np.zeros(len(pairs), bool) if both_ways is None else both_ways
     sources, targets = np.vstack([pairs, pairs[both_ways, ::-1]]).T
     links = binary_links(sources, targets, nodes)
-    if weights is None or np.all(weights == weights[:1]):
+    if weights is None:
         return links, None
     if not np.all((weights > 1e-30) & (weights < 1e30)):
         notes.append("edge weights are not used, as some are missing or not positive numbers")
@@ -50,7 +65,11 @@ def links_and_weights(
         kept = kept & (pairs[:, 0] != pairs[:, 1])
         return sparse.csr_array((weights[kept], tuple(pairs[kept].T)), (nodes, nodes), np.float32)
 
-    return links, summed(np.ones_like(both_ways)).maximum(summed(both_ways).T).tocsr()
+    weighted = summed(np.ones_like(both_ways)).maximum(summed(both_ways).T).tocsr()
+    if np.all(weighted.data == weighted.data[:1]):
+        notes.append("edge weights are not used, as all are equal")
+        return links, None
+    return links, weighted
 
 
 def node_numbers(sheet: Sheet, position: int, ids: pd.Index) -> np.ndarray:

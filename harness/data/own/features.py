@@ -1,11 +1,16 @@
 """Encodes feature columns, numeric or categorical, whole or with gaps. No label is ever used."""
 
+from collections.abc import Sequence
+from typing import NamedTuple
+
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from harness.data.dataset import CONSTANT, Feature
 from harness.data.own.checks import MISSING_WORDS, named, natural_order
 from harness.data.own.columns import HOW_TO_IGNORE
+from harness.data.own.dates import as_days
 from harness.data.own.limits import require_within
 from harness.data.own.numbers import as_numbers
 from harness.data.own.sheet import Sheet
@@ -16,56 +21,78 @@ LARGEST = 3.4e38  # in float32
 FEW_CATEGORIES = 20
 
 
+class Features(NamedTuple):
+    matrix: sparse.csr_array
+    described: list[Feature]
+    date_columns: Sequence[str] = ()
+
+
 def read_features(
-    sheet: Sheet, columns: list[int], order: np.ndarray, notes: list[str]
-) -> sparse.csr_array:
-    """Rows come in `order`. Columns are sorted, so that their order in the file changes nothing."""
+    sheet: Sheet, columns: list[int], declared: set[int], order: np.ndarray, notes: list[str]
+) -> Features:
+    """Rows come in `order`. Columns are sorted, so that their order in the file changes nothing.
+
+    `declared` are the columns that the user calls categorical.
+    """
     columns = sorted(columns, key=lambda position: _column_order(sheet.keys[position]))
+    days = {k: as_days(sheet, k) for k in columns if k not in declared}
+    dates = {position: values for position, values in days.items() if values is not None}
+    numbers = as_numbers(sheet, [position for position in days if position not in dates]) | dates
     numeric, categorical, empty = {}, {}, []
-    for position, values in as_numbers(sheet, columns).items():
-        name = sheet.header[position]
-        if _is_categorical(sheet, position, values):
-            if sheet.text(position).nunique() > 1:
-                categorical[position] = _one_hot(sheet, position)[order]
+    for position in columns:
+        name, is_declared = sheet.header[position], position in declared
+        if is_declared or (position not in dates and _is_text(sheet, position, numbers[position])):
+            if is_declared or sheet.text(position).nunique() > 1:
+                categorical[name] = _one_hot(sheet, position, order, is_declared)
             else:
                 empty.append(name)
-        elif values.isna().all():
+        elif numbers[position].isna().all():
             empty.append(name)
         else:
-            numeric[position] = values.to_numpy(np.float32)[order]
+            numeric[position] = numbers[position].to_numpy(np.float32)[order]
+    date_columns = [sheet.header[position] for position in dates]
+    notes += named("numbers", [sheet.header[k] for k in numeric if k not in dates])
+    notes += named("dates, as numbers", date_columns)
     notes += named("left out as constant or empty", empty)
-    notes += named("one-hot", [sheet.header[position] for position in categorical])
+    notes += named("one-hot", list(categorical))
     blocks = list(categorical.values())
     if numeric:
         names = [sheet.header[position] for position in numeric]
         blocks.insert(0, with_gaps_filled(np.stack(list(numeric.values())).T, names, notes))
-    require_within(sheet.path, "features", sum(block.shape[1] for block in blocks))
+    described = [feature for block in blocks for feature in block.described]
+    require_within(sheet.path, "features", len(described))
     if not blocks:
         return no_features(len(order), notes)
-    return sparse.hstack(blocks, format="csr") if categorical else blocks[0]
+    matrices = [block.matrix for block in blocks]
+    matrix = sparse.hstack(matrices, format="csr") if categorical else matrices[0]
+    return Features(matrix, described, date_columns)
 
 
-def no_features(nodes: int, notes: list[str]) -> sparse.csr_array:
+def no_features(nodes: int, notes: list[str]) -> Features:
     notes.append("no features, so every node gets the constant 1")
-    return sparse.csr_array(np.ones((nodes, 1), np.float32))
+    return Features(sparse.csr_array(np.ones((nodes, 1), np.float32)), [CONSTANT])
 
 
-def with_gaps_filled(values: np.ndarray, names: list[str], notes: list[str]) -> sparse.csr_array:
+def with_gaps_filled(values: np.ndarray, names: list[str], notes: list[str]) -> Features:
     """A gap gets its column's mean, and a further column marks where the gaps were."""
+    described = [Feature(name) for name in names]
     if (gaps := np.isnan(values)).any():
         counts, gappy = (~gaps).sum(axis=0), gaps.any(axis=0)
         means = np.nansum(values, axis=0, dtype=np.float64) / np.maximum(counts, 1)
         values = np.hstack([np.where(gaps, means.astype(np.float32), values), gaps[:, gappy]])
-        notes += named("gaps filled with the mean, and marked", np.array(names)[gappy].tolist())
+        with_gaps = np.array(names)[gappy].tolist()
+        described += [Feature(name, "gap") for name in with_gaps]
+        notes += named("gaps filled with the mean, and marked", with_gaps)
     # Much faster than SciPy's own conversion, which goes by way of coordinates.
     kept = np.ascontiguousarray(values != 0)
     offsets = np.concatenate([[0], kept.sum(axis=1).cumsum()])
     kind = np.int32 if offsets[-1] < 2**31 else np.int64
     indices = np.broadcast_to(np.arange(values.shape[1], dtype=kind), values.shape)[kept]
-    return sparse.csr_array((values[kept], indices, offsets.astype(kind)), shape=values.shape)
+    layout = (values[kept], indices, offsets.astype(kind))
+    return Features(sparse.csr_array(layout, shape=values.shape), described)
 
 
-def _is_categorical(sheet: Sheet, position: int, values: pd.Series) -> bool:
+def _is_text(sheet: Sheet, position: int, values: pd.Series) -> bool:
     """A word among numbers is a slip, which must not turn them all into categories."""
     faulty = values.abs() > LARGEST
     if sheet.frame[position].dtype.kind not in "biuf":
@@ -82,16 +109,18 @@ def _is_categorical(sheet: Sheet, position: int, values: pd.Series) -> bool:
     return False
 
 
-def _one_hot(sheet: Sheet, position: int) -> sparse.csr_array:
+def _one_hot(sheet: Sheet, position: int, order: np.ndarray, is_declared: bool) -> Features:
     codes, categories = pd.factorize(sheet.text(position), sort=True)
-    if len(categories) > max(FEW_CATEGORIES, len(codes) / 2):
+    if not is_declared and len(categories) > max(FEW_CATEGORIES, len(codes) / 2):
         raise InputError(
             f"{sheet.path}: the column {sheet.header[position]!r} holds text such as "
-            f"{categories[-1][:40]!r}, with too many values to be categories; make it numbers, or "
+            f"{categories[-1][:40]!r}, with too many values to be categories; name it in "
+            f"--categorical-columns if they are, or "
             f"{HOW_TO_IGNORE}"
         )
-    layout = (np.ones(len(codes), np.float32), codes, np.arange(len(codes) + 1))
-    return sparse.csr_array(layout, shape=(len(codes), len(categories)))
+    layout = (np.ones(len(codes), np.float32), codes[order], np.arange(len(codes) + 1))
+    described = [Feature(sheet.header[position], "category", each) for each in categories]
+    return Features(sparse.csr_array(layout, shape=(len(codes), len(categories))), described)
 
 
 def _column_order(key: str) -> tuple[str, tuple[bool, int, str]]:

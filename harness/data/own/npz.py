@@ -1,6 +1,7 @@
 """Reads an .npz file without pickle, and without inflating it before its size is known."""
 
 import math
+import re
 import zipfile
 from pathlib import Path
 from typing import Any
@@ -10,8 +11,8 @@ from scipy import sparse
 
 from harness.data.dataset import Dataset
 from harness.data.own.array_splits import looks_like_split
-from harness.data.own.arrays import NAMES, from_arrays
-from harness.data.own.checks import named
+from harness.data.own.arrays import NAMES, from_arrays, wanted_arrays
+from harness.data.own.columns import Columns
 from harness.data.own.limits import require_within
 from harness.errors import InputError
 
@@ -20,17 +21,21 @@ LARGEST_INFLATION = 900
 INFLATION_MATTERS_FROM = 500_000_000
 # A sparse matrix is stored as adj_data, adj_indices and so on, as in Shchur et al.'s files.
 SPARSE_PARTS = ("data", "indices", "indptr", "shape")
-KNOWN = {name for names in NAMES.values() for name in names}
-KNOWN |= {f"{name}_{part}" for name in KNOWN for part in SPARSE_PARTS}
+SPARSE_SUFFIX = re.compile(f"_({'|'.join(SPARSE_PARTS)})$")
 
 
-def read_npz(name: str, path: Path) -> Dataset:
+def read_npz(name: str, path: Path, columns: Columns) -> Dataset:
+    declared = {role: getattr(columns, role) for role in ("weight", "time")}
+    columns = columns.model_copy(update={k: _array_name(v) for k, v in declared.items() if v})
+    wanted = wanted_arrays(columns)
     try:
         with zipfile.ZipFile(path) as archive:
-            present = {
-                Path(each.filename).stem.strip().lower(): each for each in archive.infolist()
+            present = {_array_name(Path(each.filename).stem): each for each in archive.infolist()}
+            members = {
+                key: member
+                for key, member in present.items()
+                if wanted & {key, SPARSE_SUFFIX.sub("", key)} or looks_like_split(key)
             }
-            members = {k: each for k, each in present.items() if k in KNOWN or looks_like_split(k)}
             _check_sizes(archive, members, path)
             arrays = {
                 key: npy.read_array(archive.open(member), allow_pickle=False)
@@ -43,7 +48,13 @@ def read_npz(name: str, path: Path) -> Dataset:
         raise InputError(
             f"{path} is not a whole .npz file ({error}); save it again with numpy.savez"
         ) from None
-    return from_arrays(name, str(path), arrays, named("not read", sorted(present.keys() - members)))
+    names = {SPARSE_SUFFIX.sub("", key) for key in present}
+    return from_arrays(name, str(path), arrays, names, columns)
+
+
+def _array_name(stored: str) -> str:
+    """Some files name a sparse matrix's parts as its attributes, as in adj_matrix.data."""
+    return stored.strip().lower().replace("_matrix.", ".").replace(".", "_")
 
 
 def _sparse_matrices(arrays: dict[str, Any], path: Path) -> dict[str, sparse.csr_array]:

@@ -8,30 +8,38 @@ from scipy import sparse
 
 from harness.data.dataset import Dataset
 from harness.data.own.array_splits import looks_like_split
-from harness.data.own.arrays import from_arrays
-from harness.data.own.checks import named
+from harness.data.own.arrays import NAMES, from_arrays
+from harness.data.own.columns import Columns
 from harness.errors import InputError
 
-READ = ("x", "y", "edge_index", "edge_weight")
+READ = ("x", "y", "edge_index", *NAMES["weights"])
 
 
-def from_pyg(name: str, data: Any) -> Dataset:
-    present = data.keys() if hasattr(data, "keys") else getattr(data, "__dict__", ())
-    keys = [*READ, *(key for key in present if isinstance(key, str) and looks_like_split(key))]
-    given = {key: value for key in keys if (value := getattr(data, key, None)) is not None}
-    for key in ("y", "edge_index"):
-        if key not in given:
-            raise InputError(
-                f"the dataset {name!r} has no {key}; "
-                "give a PyG Data with x, y and edge_index, a name or a path"
-            )
+def from_pyg(name: str, data: Any, columns: Columns | None = None) -> Dataset:
+    """`data` may also be a dataset of one graph, whose transform and OGB split are honoured."""
+    where, columns, given = f"the dataset {name!r}", columns or Columns(), {}
+    if hasattr(data, "__getitem__") and hasattr(data, "transform") and hasattr(data, "__len__"):
+        if len(data) != 1:
+            raise InputError(f"{where} holds {len(data)} graphs; give one, as in dataset[0]")
+        if hasattr(data, "get_idx_split"):
+            given["split_idx"] = data.get_idx_split()
+        data = data[0]
+    if getattr(data, "edge_index", None) is None:
+        raise InputError(
+            f"{where} has no edge_index; give a PyG Data with x, y and edge_index, a name or a path"
+        )
+    keys = data.keys() if hasattr(data, "keys") else getattr(data, "__dict__", ())
+    present = [key for key in keys if isinstance(key, str) and key != "num_nodes"]
+    declared = [key for key in (columns.weight, columns.time) if key]
+    for key in [*READ, *declared, *filter(looks_like_split, present)]:
+        if (value := getattr(data, key, None)) is not None:
+            given[key] = value
     for key in [key for key, value in given.items() if isinstance(value, Mapping)]:
         given |= given.pop(key)  # as OGB's split_idx holds train, valid and test
     arrays = {key: _as_array(value) for key, value in given.items()}
     for key in [key for key in arrays if key == "edge_index" or "mask" in key]:
         arrays[key] = arrays[key].T  # PyG keeps edges and splits in columns
-    unread = named("not read", [key for key in present if key == "edge_attr"])
-    return from_arrays(name, f"the dataset {name!r}", arrays, unread)
+    return from_arrays(name, where, arrays, present, columns)
 
 
 def _as_array(value: Any) -> Any:

@@ -10,7 +10,7 @@ import pandas as pd
 
 from harness.data.dataset import Dataset, Split
 from harness.data.own.checks import natural_order
-from harness.data.own.columns import HOW_TO_IGNORE, ID, Columns
+from harness.data.own.columns import HOW_TO_IGNORE, USUAL_HEADINGS, Columns
 from harness.data.own.edges import node_numbers
 from harness.data.own.limits import require_within
 from harness.data.own.sheet import Sheet
@@ -37,9 +37,24 @@ MASK_VALUES = {
 }
 
 
+def id_headings(columns: Columns) -> tuple[str, ...]:
+    """A saved splits.csv says `id`, whatever the nodes' table calls that column."""
+    return *columns.headings("id"), *USUAL_HEADINGS["id"]
+
+
+def parts_named(name: str) -> set[int]:
+    """The parts of a split that the words of a heading or a file's name stand for."""
+    return {PARTS[word] for word in re.findall("[a-z]+", name.lower()) if word in PARTS}
+
+
+def declared_split(sheet: Sheet, position: int, nodes: np.ndarray, ids: pd.Index) -> Split:
+    """A node with any other value is in no part."""
+    return _split(sheet, nodes, sheet.text(position).str.lower().map(PARTS), ids)
+
+
 def read_splits(sheet: Sheet, ids: pd.Index, columns: Columns) -> dict[str, Split]:
     """By title. The sheet has a column for each split, or a row for each node and split."""
-    position = sheet.require((*columns.id_headings, *ID), "add one with the nodes' ids")
+    position = sheet.require(id_headings(columns), "add one with the nodes' ids")
     nodes, others = node_numbers(sheet, position, ids), sheet.other_columns([position])
     naming = sheet.find(["split", "fold"])
     if len(others) == 2 and naming in others:
@@ -86,11 +101,19 @@ def splits_among(
 
 
 def refuse_doubtful_splits(sheet: Sheet, features: list[int]) -> None:
+    """By its heading, by its values, or as one of several flags that are named after the parts."""
+    flags = [k for k in features if parts_named(sheet.header[k]) and sheet.frame[k].nunique() <= 2]
+    several_flags = len({part for k in flags for part in parts_named(sheet.header[k])}) > 1
     for position in features:
-        if SPLIT_NAME.fullmatch(sheet.keys[position]):
+        column = sheet.frame[position]
+        values = [] if column.dtype.kind in "biuf" else column.dropna().unique()
+        holds_parts = len({PARTS.get(str(value).strip().lower()) for value in values} - {None}) > 1
+        is_flag = several_flags and position in flags
+        if SPLIT_NAME.fullmatch(sheet.keys[position]) or holds_parts or is_flag:
             raise InputError(
-                f"{sheet.path}: the column {sheet.header[position]!r} looks like a split; fill it "
-                f"with train, val and test, or {HOW_TO_IGNORE}"
+                f"{sheet.path}: the column {sheet.header[position]!r} looks like a split; name a "
+                "column of train, val and test with --split-column, name a feature in "
+                f"--categorical-columns, or {HOW_TO_IGNORE}"
             )
 
 

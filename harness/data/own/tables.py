@@ -1,17 +1,25 @@
 """Builds a dataset from sheets of nodes, edges and splits, whatever files they came from."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
-from harness.data.dataset import UNLABELLED, Dataset
+from harness.data.dataset import UNLABELLED, Dataset, Split
 from harness.data.own.checks import check_split, named, natural_order, with_splits
-from harness.data.own.columns import HOW_TO_IGNORE, LABEL, Columns, key
+from harness.data.own.columns import HOW_TO_IGNORE, USUAL_HEADINGS, Columns, ScoringColumns, key
+from harness.data.own.dates import read_times
 from harness.data.own.edges import read_edges
 from harness.data.own.features import FEW_CATEGORIES, read_features
 from harness.data.own.labels import number_classes
 from harness.data.own.limits import require_within
 from harness.data.own.sheet import Sheet
-from harness.data.own.splits import read_splits, refuse_doubtful_splits, splits_among
+from harness.data.own.splits import (
+    declared_split,
+    read_splits,
+    refuse_doubtful_splits,
+    splits_among,
+)
 from harness.errors import InputError, unknown
 
 TOTAL_WORDS = ("total", "totals", "grand total", "sum", "mean", "average")
@@ -25,33 +33,36 @@ def from_sheets(
     """Nodes are sorted by id, so that their order in the file changes no result."""
     require_within(nodes.path, "nodes", len(nodes.frame))
     require_within(edges.path, "edges", len(edges.frame))
-    id_at = nodes.require(columns.id_headings, NAME_THE_ID)
-    label_at = nodes.require(columns.label_headings, NAME_THE_LABEL)
-    notes = [f"classes from the column {nodes.header[label_at]}"]
-    others = nodes.other_columns([id_at, label_at, *_ignored(nodes, edges, columns, notes)])
-    names, texts = _ids(nodes, id_at, label_at).tolist(), _label_texts(nodes, label_at, others)
-    order = np.array(sorted(range(len(names)), key=lambda row: natural_order(names[row])))
-    ids = pd.Index(names, dtype=object)[order]
-    labels, classes = number_classes(texts, str(nodes.path), nodes.at, notes)
-    splits, split_columns = splits_among(nodes, others, order.argsort(), ids)
-    if splits and splits_sheet:
-        raise InputError(
-            f"{nodes.path} holds a split, and so does {splits_sheet.path.name}; delete that file, "
-            f"or {HOW_TO_IGNORE}"
-        )
-    splits = read_splits(splits_sheet, ids, columns) if splits_sheet else splits
+    if isinstance(columns, ScoringColumns):
+        return _for_scoring(name, nodes, edges, columns)
+    id_at = nodes.require(columns.headings("id"), NAME_THE_ID)
+    label_at = nodes.require(columns.headings("label"), NAME_THE_LABEL)
+    notes = [f"ids from {nodes.header[id_at]}", f"classes from the column {nodes.header[label_at]}"]
+    used = [id_at, label_at, *_ignored(nodes, edges, columns, notes)]
+    ids, order = _sorted_ids(nodes, id_at, label_at)
+    times = None
+    if columns.time:
+        used.append(_declared(nodes, columns.time))
+        times = read_times(nodes, used[-1])[order]
+        notes.append(f"times from {columns.time}, which is no feature")
+    others = nodes.other_columns(used)
+    texts = _label_texts(nodes, label_at, others)
+    labels, classes = number_classes(texts, str(nodes.path), nodes.at, columns.unlabelled, notes)
+    categorical = {_declared(nodes, each) for each in columns.categorical}
+    undeclared = [position for position in others if position not in categorical]
+    splits, split_columns = _splits(nodes, splits_sheet, undeclared, order, ids, columns)
+    notes += named("splits from", [nodes.header[position] for position in split_columns])
     for title, split in splits.items():
-        check_split(
-            split, labels[order], ids, f"{(splits_sheet or nodes).path}: the split {title!r}"
-        )
+        where = f"{(splits_sheet or nodes).path}: the split {title!r}"
+        check_split(split, labels[order], ids, where)
     others = [position for position in others if position not in split_columns]
     others = _without_other_labels(nodes, others, label_at, labels, columns, notes)
-    refuse_doubtful_splits(nodes, others)
-    features = read_features(nodes, others, order, notes)
+    refuse_doubtful_splits(nodes, [position for position in others if position not in categorical])
+    features = read_features(nodes, others, categorical, order, notes)
     links, weights = read_edges(edges, ids, columns, notes)
     dataset = Dataset(
         name,
-        features,
+        features.matrix,
         links,
         labels[order],
         list(splits.values()),
@@ -59,8 +70,73 @@ def from_sheets(
         class_names=classes,
         weights=weights,
         reading_notes=notes,
+        described=features.described,
+        date_columns=features.date_columns,
+        times=times,
     )
     return with_splits(dataset, str(nodes.path))
+
+
+def _for_scoring(name: str, nodes: Sheet, edges: Sheet, columns: ScoringColumns) -> Dataset:
+    ids, order = _sorted_ids(nodes, nodes.require(columns.headings("id"), NAME_THE_ID), None)
+    fix = "the model was trained with it, so add it, with empty cells if need be"
+    wanted = {each: nodes.require([key(each)], fix) for each in columns.features}
+    # Under the very headings that the model knows, whatever their letter case is here.
+    known = {position: heading for heading, position in wanted.items()}
+    nodes = replace(nodes, header=[known.get(k, heading) for k, heading in enumerate(nodes.header)])
+    categorical = {wanted[each] for each in columns.categorical}
+    features = read_features(nodes, list(known), categorical, order, [])
+    links, weights = read_edges(edges, ids, columns, [])
+    labels = np.full(len(ids), UNLABELLED)
+    return Dataset(
+        name,
+        features.matrix,
+        links,
+        labels,
+        [],
+        node_ids=ids.tolist(),
+        weights=weights,
+        described=features.described,
+    )
+
+
+def _declared(nodes: Sheet, name: str) -> int:
+    if (position := nodes.find([key(name)])) is None:
+        raise unknown("column", name, nodes.header, f" in {nodes.path}")
+    return position
+
+
+def _splits(
+    nodes: Sheet,
+    splits_sheet: Sheet | None,
+    candidates: list[int],
+    order: np.ndarray,
+    ids: pd.Index,
+    columns: Columns,
+) -> tuple[dict[str, Split], list[int]]:
+    """By title, and the nodes' columns that hold them."""
+    if columns.split:
+        used = [_declared(nodes, columns.split)]
+        splits = {columns.split: declared_split(nodes, used[0], order.argsort(), ids)}
+    else:
+        splits, used = splits_among(nodes, candidates, order.argsort(), ids)
+    if splits and splits_sheet:
+        raise InputError(
+            f"{nodes.path} holds a split, and so does {splits_sheet.path.name}; delete that file, "
+            f"or {HOW_TO_IGNORE}"
+        )
+    return read_splits(splits_sheet, ids, columns) if splits_sheet else splits, used
+
+
+def _sorted_ids(sheet: Sheet, position: int, label_at: int | None) -> tuple[pd.Index, np.ndarray]:
+    """The ids in their natural order, and the row of each."""
+    ids = _ids(sheet, position, label_at)
+    if ids.str.fullmatch("0|[1-9][0-9]{0,17}").all():  # the usual case, at a tenth of the time
+        order = ids.astype("int64[pyarrow]").to_numpy().argsort()
+    else:
+        names = ids.tolist()
+        order = np.array(sorted(range(len(names)), key=lambda row: natural_order(names[row])))
+    return pd.Index(ids)[order], order
 
 
 def _ignored(nodes: Sheet, edges: Sheet, columns: Columns, notes: list[str]) -> list[int]:
@@ -72,7 +148,7 @@ def _ignored(nodes: Sheet, edges: Sheet, columns: Columns, notes: list[str]) -> 
     return [position for position, heading in enumerate(nodes.keys) if heading in ignored]
 
 
-def _ids(sheet: Sheet, position: int, label_at: int) -> pd.Series:
+def _ids(sheet: Sheet, position: int, label_at: int | None) -> pd.Series:
     ids = sheet.text(position)
     if ids.empty:
         raise InputError(f"{sheet.path} has a header but no nodes; add a row for each node")
@@ -85,7 +161,8 @@ def _ids(sheet: Sheet, position: int, label_at: int) -> pd.Series:
             "delete one of them, or give each node its own id"
         )
     last, row = ids.iloc[-1], sheet.frame.iloc[-1]
-    is_total = last.casefold().rstrip(":") in TOTAL_WORDS and not sheet.text(label_at).iloc[-1]
+    has_label = label_at is not None and bool(sheet.text(label_at).iloc[-1])
+    is_total = last.casefold().rstrip(":") in TOTAL_WORDS and not has_label
     is_remark = row.notna().sum() == 1 and sheet.frame.iloc[0].notna().sum() > 2
     if is_total or is_remark:
         raise InputError(
@@ -115,7 +192,11 @@ def _without_other_labels(
     notes: list[str],
 ) -> list[int]:
     """A column that is headed as a label, or that recodes the label, is never a feature."""
-    spare = [k for k in others if sheet.keys[k] in LABEL or _recodes(sheet.frame[k], labels)]
+    spare = [
+        k
+        for k in others
+        if sheet.keys[k] in USUAL_HEADINGS["label"] or _recodes(sheet.frame[k], labels)
+    ]
     if spare and not columns.label:
         raise InputError(
             f"{sheet.path}: both {sheet.header[label_at]!r} and {sheet.header[spare[0]]!r} look "

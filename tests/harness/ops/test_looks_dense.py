@@ -35,7 +35,7 @@ def test_the_usual_modules_never_need_the_dense_tensor(graph, name, monkeypatch)
 
 @pytest.mark.parametrize("inplace", [False, True])
 def test_dropout_drops_its_share_and_the_product_uses_what_is_left(graph, inplace):
-    x, weight = LooksDense(graph.x), torch.randn(3, 30, requires_grad=True)
+    x, weight = LooksDense.of(graph.x), torch.randn(3, 30, requires_grad=True)
     dropped = F.dropout(x, 0.25, inplace=inplace)
     product, dense = F.linear(dropped, weight), dropped + 0
     assert_same_function(product, F.linear(dense, weight), [weight])
@@ -75,7 +75,7 @@ OPERATIONS = {
 
 @pytest.mark.parametrize("operation", OPERATIONS.values(), ids=OPERATIONS)
 def test_any_other_operation_falls_back_to_the_dense_tensor(graph, operation):
-    torch.testing.assert_close(operation(LooksDense(graph.x)), operation(graph.dense_x.clone()))
+    torch.testing.assert_close(operation(LooksDense.of(graph.x)), operation(graph.dense_x.clone()))
 
 
 @pytest.mark.parametrize(("option", "kind"), [(True, LooksDense), (False, torch.Tensor)])

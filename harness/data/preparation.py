@@ -1,0 +1,152 @@
+"""Turns features as read into what a model is shown. It is fitted on the visible nodes alone.
+
+Stored beside a model's weights, it gives a later graph the very same columns.
+"""
+
+from collections import Counter
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse, stats
+
+from harness.data.dataset import CONSTANT, Dataset, Feature
+from harness.errors import InputError
+from harness.results.records import Record
+
+KNOTS = 65
+# A column with fewer non-zeros than this share keeps its zeros, and so stays sparse.
+SPARSE_BELOW = 0.25
+# A column within these bounds is near enough to a standardised one, and stays as it is.
+USUAL_DEVIATIONS, LARGEST_MEAN, FURTHEST_DEVIATIONS = (0.2, 2.5), 2.5, 10
+USUAL_SPARSE_SIZES = (1e-4, 100)
+
+
+class Scale(NamedTuple):
+    """Maps each of `knots` to the normal quantile of its rank, and is straight in between."""
+
+    knots: list[float]
+    values: list[float]
+
+
+class Preparation(Record):
+    """`means` fill the gaps of the numeric columns, and `scales` replace the odd ones."""
+
+    features: list[Feature]
+    means: dict[str, float]
+    scales: dict[str, Scale]
+
+    def columns(self, kind: str) -> list[str]:
+        names = (each.column for each in self.features if each.kind == kind and each != CONSTANT)
+        return list(dict.fromkeys(names))
+
+    def apply(self, dataset: Dataset) -> sparse.csr_array:
+        """A category that was not seen is all zeros."""
+        described = described_features(dataset)
+        has_gaps = any(feature.kind == "gap" for feature in described)
+        if described == self.features and not self.scales and not has_gaps:
+            return dataset.features
+        texts = {feature.column for feature in described if feature.kind == "category"}
+        if wrong := texts.intersection(self.columns("number")):
+            raise InputError(
+                f"the column {min(wrong)!r} of {dataset.name} holds text, and the model was "
+                "trained on numbers there; give numbers or empty cells"
+            )
+        given = _Given(dataset, slice(None))
+        parts = [self._column(feature, given) for feature in self.features]
+        offsets = np.cumsum([0, *(len(rows) for rows, _ in parts)])
+        rows, values = (np.concatenate(each) for each in zip(*parts, strict=True))
+        shape = (dataset.num_nodes, len(parts))
+        matrix = sparse.csc_array((values, rows, offsets), shape, np.float32).tocsr()
+        matrix.eliminate_zeros()
+        return matrix
+
+    def _column(self, feature: Feature, given: "_Given") -> tuple[np.ndarray, np.ndarray]:
+        """Its rows that may not be zero, and their values."""
+        name, everyone = feature.column, np.arange(given.nodes)
+        if feature == CONSTANT:
+            return everyone, np.ones(given.nodes)
+        if feature.kind == "category":
+            return given.entries(feature)
+        gaps = given.gaps(name)
+        if feature.kind == "gap":
+            return gaps, np.ones(len(gaps))
+        if not len(gaps) and name not in self.scales:
+            return given.entries(feature)
+        values = given.dense(feature)
+        values[gaps] = self.means[name]
+        if name in self.scales:
+            values = np.interp(values, *self.scales[name])
+        return np.flatnonzero(values), values[values != 0]
+
+
+class _Given:
+    """Some nodes' features as read, by column."""
+
+    def __init__(self, dataset: Dataset, nodes: np.ndarray | slice) -> None:
+        self._matrix = dataset.features[nodes].tocsc()
+        self._positions = {each: k for k, each in enumerate(described_features(dataset))}
+        self.nodes = self._matrix.shape[0]
+
+    def entries(self, feature: Feature) -> tuple[np.ndarray, np.ndarray]:
+        position, matrix = self._positions.get(feature), self._matrix
+        part = slice(0) if position is None else slice(*matrix.indptr[position : position + 2])
+        return matrix.indices[part], matrix.data[part]
+
+    def gaps(self, column: str) -> np.ndarray:
+        if Feature(column) not in self._positions:  # the reader drops an empty column
+            return np.arange(self.nodes)
+        return self.entries(Feature(column, "gap"))[0]
+
+    def dense(self, feature: Feature) -> np.ndarray:
+        rows, values = self.entries(feature)
+        column = np.zeros(self.nodes)
+        column[rows] = values
+        return column
+
+
+def described_features(dataset: Dataset) -> list[Feature]:
+    width = dataset.features.shape[1]
+    return list(dataset.described) or [Feature(f"column {k}") for k in range(width)]
+
+
+def fit_preparation(dataset: Dataset, visible: np.ndarray | slice, rescale: bool) -> Preparation:
+    given, described = _Given(dataset, visible), described_features(dataset)
+    seen = [each for each in described if each.kind == "number" or len(given.entries(each)[0])]
+    categories = Counter(each.column for each in seen if each.kind == "category")
+    features, means, scales = [], {}, {}
+    for feature in seen:
+        name = feature.column
+        if feature.kind == "category":
+            if categories[name] > 1:
+                features.append(feature)
+        elif (known := given.nodes - len(gaps := given.gaps(name))) > 0:
+            features.append(feature)
+            if feature.kind == "number":
+                rows, values = given.entries(feature)
+                non_zeros = values[~np.isin(rows, gaps)].astype(float)
+                means[name] = float(np.float32(non_zeros.sum() / known))
+                if rescale and (scale := _scale_for(non_zeros, known)):
+                    scales[name] = scale
+    return Preparation(features=features or [CONSTANT], means=means, scales=scales)
+
+
+def _scale_for(non_zeros: np.ndarray, count: int) -> Scale | None:
+    """None for a column that trains well as it is. Ranks tame any scale, and heavy tails too."""
+    is_sparse = len(non_zeros) < SPARSE_BELOW * count
+    if np.all(non_zeros == 1):  # a flag
+        return None
+    if is_sparse and USUAL_SPARSE_SIZES[0] <= np.abs(non_zeros).max() <= USUAL_SPARSE_SIZES[1]:
+        return None
+    values = np.concatenate([non_zeros, np.zeros(count - len(non_zeros))])
+    mean, deviation = values.mean(), values.std()
+    is_usual = USUAL_DEVIATIONS[0] <= deviation <= USUAL_DEVIATIONS[1] and abs(mean) <= LARGEST_MEAN
+    if is_usual and np.abs(values - mean).max() <= FURTHEST_DEVIATIONS * deviation:
+        return None
+    knots = np.quantile(non_zeros, np.linspace(0, 1, KNOTS), method="nearest")
+    knots = np.unique(np.append(knots, 0) if len(non_zeros) < count else knots)
+    values.sort()
+    ranks = (values.searchsorted(knots, "left") + values.searchsorted(knots, "right")) / 2
+    normal = stats.norm.ppf(ranks / count)
+    if is_sparse:
+        normal -= normal[knots == 0]
+    return Scale(knots.tolist(), normal.round(6).tolist())
