@@ -26,6 +26,11 @@ gpu:
 	$(PYTHON) -m pytest tests/harness/fit/test_cuda.py
 	$(PYTHON) -m benchmarks.gpu $(ARGS)
 
+oldest:
+	$(PYTHON) -m venv .venv-oldest
+	.venv-oldest/bin/python -m pip install --quiet --constraint .ci/oldest.txt --editable ".[dev]"
+	.venv-oldest/bin/python -m pytest $(ARGS)
+
 install: $(READY) $(LINKS)
 
 # Editors, mypy and import-linter look for a subpackage inside its parent.

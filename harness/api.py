@@ -50,6 +50,7 @@ def run(
     inductive: bool | None = None,
     positive_class: str | int | None = None,
     keep_weights: bool = False,
+    max_parameters: int | None = None,
 ) -> pd.DataFrame:
     """Tune and evaluate models, and return the rows of results.csv that were asked for.
 
@@ -76,6 +77,7 @@ def run(
                 "metric": metric,
                 "split_scheme": split_scheme,
                 "inductive": inductive,
+                "max_parameters": max_parameters,
             },
             machine=Machine(jobs, device, scheduler, max_fit_time),
             rerun=[getattr(each, "__name__", each) for each in _listed(rerun)],

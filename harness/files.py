@@ -1,7 +1,13 @@
-"""Writes that a crash or a full disk cannot leave half done."""
+"""Writes that a crash or a full disk cannot leave half done, and paths that can be shared."""
 
 import os
 from pathlib import Path
+
+
+def portable(path: Path) -> Path:
+    """The path if it stays within the folder that it starts from, and otherwise its last part."""
+    path = Path(os.path.normpath(path))
+    return Path(path.name) if path.anchor or path.parts[0] in ("..", "~") else path
 
 
 def write_atomically(path: Path, content: bytes | str) -> None:

@@ -75,6 +75,7 @@ class Protocol(BaseModel):
     metric: AnyMetric | None = None  # None leaves each dataset its own
     split_scheme: Annotated[str, AfterValidator(_split_scheme)] = "own"
     inductive: bool = False
+    max_parameters: PositiveInt | None = None
 
     def updated(self, changes: Mapping[str, Any], where: str = "") -> "Protocol":
         """`model_fields_set` goes on telling what was named from what is a default."""

@@ -11,7 +11,14 @@ from harness import escape
 from harness.results.read import Results
 from harness.results.records import EncodingInfo, Manifest, RowInfo, digest
 
-TIE_TESTS = ("hsu1984", "nadeau2003")
+SEARCH = "akiba2019"
+# As captions and footnotes name them.
+METHODS = {
+    "Hsu 1984": "hsu1984",
+    "Nadeau and Bengio 2003": "nadeau2003",
+    "Demšar 2006": "demsar2006",
+    "Akiba et al. 2019": SEARCH,
+}
 # "Kipf and Welling 2017" and "prepared by Pei et al. 2020" give the keys kipf2017 and pei2020.
 AUTHOR_AND_YEAR = re.compile(r"(?:^|; (?:\w+ by )?)([\w-]+)[^;\d]*(\d{4})")
 BIBTEX = re.compile(r"@\w+\s*\{\s*([\w:./+-]+)\s*,(.+)\}", re.DOTALL)
@@ -19,7 +26,7 @@ BIBTEX = re.compile(r"@\w+\s*\{\s*([\w:./+-]+)\s*,(.+)\}", re.DOTALL)
 
 def bibliography(results: Results) -> str:
     """Each entry follows a comment that says what it is the source of."""
-    manifest, users = results.manifest, {key: ["the test for ties"] for key in TIE_TESTS}
+    manifest, users = results.manifest, {key: ["a method"] for key in METHODS.values()}
     entries = dict(known_entries())
     for name, source in _sources(manifest):
         for key in keys_of(source, manifest):
@@ -62,7 +69,11 @@ def _own_entry(key: str, citation: str) -> str:
         return entry[: entry.index("{") + 1] + key + entry[entry.index(",") :]
     # BibTeX counts escaped braces too, so an odd one would end the entry.
     note = escape.latex(citation.replace("{", "(").replace("}", ")"))
-    return f"@misc{{{key},\n  key = {{{key}}},\n  note = {{{note}}},\n}}"
+    # natbib's author-year styles need both, which plain text may not give.
+    found = AUTHOR_AND_YEAR.match(citation)
+    author, year = (escape.latex(found[1]), found[2]) if found else ("Anonymous", "n.d.")
+    fields = {"author": author, "year": year, "note": note}
+    return f"@misc{{{key},\n" + "".join(f"  {k} = {{{v}}},\n" for k, v in fields.items()) + "}"
 
 
 def citation_keys(citation: str) -> list[str]:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from harness.reports.bibliography import bibliography
 from harness.reports.frames import results_csv, settings_json
-from harness.reports.latex import to_latex
+from harness.reports.latex import appendix_latex, to_latex
 from harness.reports.names import for_paper
 from harness.reports.page import FIGURES, Picture, html_page
 from harness.reports.render import to_csv, to_markdown, to_text
@@ -21,9 +21,10 @@ from harness.reports.tables.theory import theory_table
 from harness.results.read import Results
 
 Files = Iterator[tuple[str, str | bytes]]
+APPENDIX = ("settings", "spaces", "cost", "datasets", "environment")
 OPTIONAL_TABLES = (
     *("encodings", "encodings-paired", "gains", "paired", "luck", "standings", "importance"),
-    *("settings", "spaces", "theory"),
+    *("settings", "spaces", "environment", "theory"),
 )
 OPTIONAL_FILES = {
     "report.html",
@@ -44,6 +45,7 @@ def report_files(results: Results, published: bool, with_figures: bool) -> Files
         appendix.settings_table(results),
         appendix.spaces_table(results),
         appendix.datasets_table(results),
+        appendix.environment_table(results),
         theory_table(results),
     ]
     tables = _main_tables(results, published) + [t for t in further if t and t.groups]
@@ -52,6 +54,7 @@ def report_files(results: Results, published: bool, with_figures: bool) -> Files
         yield f"tables/{table.name}.tex", to_latex(paper)
         yield f"tables/{table.name}.md", to_markdown(table)
         yield f"tables/{table.name}.csv", to_csv(table)
+    yield "tables/appendix.tex", appendix_latex([each for each in papers if each.name in APPENDIX])
     if with_figures:
         yield from _figures_and_page(results, papers)
 
@@ -73,6 +76,7 @@ def _main_tables(results: Results, published: bool) -> list[Table]:
 def _figures_and_page(results: Results, tables: list[Table]) -> Files:
     # seaborn takes seconds to import, which Ctrl-C should not wait for.
     from harness.reports.figures.attention import attention
+    from harness.reports.figures.budgets import budgets
     from harness.reports.figures.canvas import draw
     from harness.reports.figures.gains import gains
     from harness.reports.figures.homophily import homophily
@@ -83,7 +87,7 @@ def _figures_and_page(results: Results, tables: list[Table]) -> Files:
 
     pictures = []
     usual = (gains, scores, ranks, homophily, cost, tuning, tuning_time, learning)
-    for plot in (*usual, attention, sensitivity, robustness):
+    for plot in (*usual, attention, sensitivity, robustness, budgets):
         if files := draw(plot, results):
             yield from ((f"figures/{plot.__name__}.{kind}", file) for kind, file in files.items())
             pictures.append(Picture(plot.__name__, plot.__doc__ or "", files["png"]))

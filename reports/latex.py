@@ -3,11 +3,12 @@
 from itertools import chain, repeat
 
 from harness import escape
-from harness.reports.page_fit import Layout, lay_out
+from harness.reports.bibliography import METHODS, SEARCH
+from harness.reports.page_fit import DENSE_TABLES, Layout, lay_out, printed_lines
 from harness.reports.table import Entry, Line, Table
 
 # A float cannot break across pages, so a longer table becomes several.
-LINES_A_PAGE = 36
+LINES_A_PAGE, DENSE_LINES_A_PAGE = 36, 62
 # A subscript's ± has wide margins, which \! takes back.
 TIGHT_DEVIATIONS = r"\thinmuskip=2mu\scriptspace=0pt"
 PACKAGES = r"% Needs \usepackage{booktabs}. With graphicx, a wide table shrinks to fit the page."
@@ -21,19 +22,39 @@ def to_latex(table: Table) -> str:
     layout = lay_out(table)
     parts = [(block, page) for block in layout.blocks for page in _pages(table, layout)]
     floats = [_float(table, layout, *part, first=part is parts[0]) for part in parts]
+    # BibTeX fails on a paper that cites nothing, as one with this table alone would.
+    if table.options.cite and not any(r"\cite{" in each for each in floats):
+        floats.append(rf"\nocite{{{SEARCH}}}")
     return "\n".join([PACKAGES, *floats]) + "\n"
 
 
+def appendix_latex(tables: list[Table]) -> str:
+    return "".join(map(to_latex, tables))
+
+
 def _pages(table: Table, layout: Layout) -> list[list[Group]]:
-    lines = LINES_A_PAGE // 2 if layout.wraps else LINES_A_PAGE
+    room = DENSE_LINES_A_PAGE if table.name in DENSE_TABLES else LINES_A_PAGE
     pages: list[list[Group]] = [[]]
+    used = 0
     for group, heading in zip(table.groups, chain(table.headings, repeat("")), strict=False):
-        for start in range(0, len(group), lines):
-            part = group[start : start + lines]
-            if sum(len(earlier) for _, earlier in pages[-1]) + len(part) > lines:
-                pages.append([])
-            pages[-1].append((heading, part))
-    return pages
+        heights = [printed_lines(line, layout) for line in group]
+        if used and used + sum(heights) > room >= sum(heights):  # it can stay whole on the next
+            pages, used = [*pages, []], 0
+        pages[-1].append((heading, []))
+        for line, height in zip(group, heights, strict=True):
+            if used + height > room:
+                pages, used = [*pages, [(heading, [])]], 0
+            pages[-1][-1][1].append(line)
+            used += height
+    return [[group for group in page if group[1]] for page in pages]
+
+
+def _prose(text: str, table: Table) -> str:
+    """A caption or a footnote, in which a method's source becomes a citation."""
+    text = escape.latex(text)
+    for source, key in METHODS.items() if table.options.cite else ():
+        text = text.replace(f" ({escape.latex(source)})", rf"~\cite{{{key}}}")
+    return text
 
 
 def _float(
@@ -49,7 +70,7 @@ def _float(
             rows.insert(0, rf"\multicolumn{{{len(columns)}}}{{@{{}}l}}{{{italic}}}")
         blocks.append("\n".join(rf"{row} \\" for row in rows))
     notes = [
-        rf"\textsuperscript{{{mark}}}{escape.latex(note)}\par"
+        rf"\textsuperscript{{{mark}}}{_prose(note, table)}\par"
         for note, mark in table.notes.items()
         if mark in used
     ]
@@ -57,14 +78,16 @@ def _float(
         f"p{{{layout.wraps[k]:.0f}pt}}" if k in layout.wraps else table.align[k] for k in columns
     )
     label = table.options.label if table.name == "accuracy" else f"tab:{table.name}"
-    caption = table.options.caption_latex or escape.latex(table.caption)
+    caption = table.options.caption_latex or _prose(table.caption, table)
     title, density = rf"\caption{{{caption}}}\label{{{label}}}", layout.density
+    kind = "table" if layout.is_narrow else "table*"
+    spacing = 1 if table.name in DENSE_TABLES else density.spacing
     text = [
-        r"\begin{table*}[tp]",
+        rf"\begin{{{kind}}}[tp]",
         r"\centering",
         title if first else rf"Table~\ref{{{label}}}, continued.\par",
         rf"\smallskip\{density.size}\setlength{{\tabcolsep}}{{{density.gap}pt}}",
-        rf"\renewcommand{{\arraystretch}}{{{density.spacing}}}",
+        rf"\renewcommand{{\arraystretch}}{{{spacing}}}",
         rf"\sbox0{{{TIGHT_DEVIATIONS}\begin{{tabular}}{{@{{}}{align}@{{}}}}",
         r"\toprule",
         "\n\\midrule\n".join(blocks),
@@ -73,7 +96,7 @@ def _float(
         r"\ifdefined\resizebox\ifdim\wd0>\linewidth\sbox0{\resizebox{\linewidth}{!}{\usebox0}}\fi\fi",
         r"\usebox0\par",
         *([r"\smallskip\scriptsize\raggedright", *notes] if notes else []),
-        r"\end{table*}",
+        rf"\end{{{kind}}}",
     ]
     return "\n".join(text)
 

@@ -24,6 +24,7 @@ TABLES = {
     "settings": "Chosen settings",
     "spaces": "Search spaces",
     "datasets": "Datasets",
+    "environment": "Software and hardware",
     "theory": "MPformer's bounds",
 }
 FIGURES = {
@@ -38,6 +39,7 @@ FIGURES = {
     "attention": "MPformer's attention",
     "sensitivity": "Sensitivity to settings",
     "robustness": "Fewer labels and noisy edges",
+    "budgets": "Score against the budget",
 }
 # The share of its pixels at which a figure's text is as large as small print.
 SCALE = 0.8

@@ -1,14 +1,19 @@
 """Chooses a type size, wraps long text and divides wide tables, so that each fits a page."""
 
+import math
 from dataclasses import dataclass
 from string import ascii_uppercase
 
-from harness.reports.table import Entry, Table
+from harness.reports.table import Entry, Line, Table
 
 # In points: a one-column conference page. A table across two columns has more.
 LINE_WIDTH = 397
+# One column of a two-column page, less a margin for the error of our estimate.
+COLUMN_WIDTH = 220
 # Longer text in a column wraps.
 LONGEST_TEXT = 28
+# An appendix's long tables, which are set small even where larger type would fit.
+DENSE_TABLES = ("settings", "spaces", "cost", "environment")
 WIDTHS = dict.fromkeys(ascii_uppercase, 1.45) | dict.fromkeys("mwMW%&+", 1.65)
 WIDTHS |= dict.fromkeys("ijlrtfI.,:;'|()[]- ", 0.65) | dict.fromkeys("bdhnpu", 1.1)
 
@@ -40,11 +45,16 @@ class Layout:
     density: Density
     blocks: list[list[int]]
     wraps: dict[int, float]
+    is_narrow: bool = False
 
 
 def lay_out(table: Table) -> Layout:
     columns = list(range(len(table.align)))
-    for density in DENSITIES:
+    for density in DENSITIES[:2]:
+        widths, long = _widths(table, density)
+        if not long and sum(widths) <= COLUMN_WIDTH and table.name not in DENSE_TABLES:
+            return Layout(density, [columns], {}, is_narrow=True)
+    for density in DENSITIES[1:] if table.name in DENSE_TABLES else DENSITIES:
         widths, long = _widths(table, density)
         if (spare := LINE_WIDTH + 2 * density.gap - sum(widths)) >= 0:
             wrapped = LONGEST_TEXT * density.digit + spare / max(len(long), 1)
@@ -58,6 +68,12 @@ def lay_out(table: Table) -> Layout:
             blocks.append(naming.copy())
         blocks[-1].append(column)
     return Layout(TIGHT, blocks, dict.fromkeys(long, LONGEST_TEXT * TIGHT.digit))
+
+
+def printed_lines(line: Line, layout: Layout) -> int:
+    """Wrapping leaves some room unused at the end of each line."""
+    widths = (1.1 * _width(line[k], layout.density) / room for k, room in layout.wraps.items())
+    return max([1, *map(math.ceil, widths)])
 
 
 def _widths(table: Table, density: Density) -> tuple[list[float], dict[int, float]]:

@@ -16,6 +16,7 @@ from harness.table_options import TableOptions
 PROTOCOL_KEYS = [key for key in Protocol.model_fields if key not in (*STOPPING, *DERIVED)]
 # In a list of encodings, it stands for the backbone as its authors have it.
 OWN_ENCODING = "own"
+NO_KEYS = {"protocol", "files"}
 USUAL_TRIALS = {"joint": 36, "staged": 24, "race": 12}
 
 
@@ -28,6 +29,7 @@ class Row(_Strict):
 
     base: str | None = None
     settings: dict[str, Any] = {}
+    space: dict[str, Any] = {}
     on: dict[str, dict[str, Any]] = {}
     only: list[str] | None = None
     encodings: list[str] | None = None
@@ -59,6 +61,8 @@ class Suite(_Strict):
     table: TableOptions = TableOptions()
     label_shares: list[Annotated[float, Field(gt=0, le=1)]] = []
     edge_noise: list[Annotated[float, Field(ge=0, le=1)]] = []
+    budgets: list[PositiveInt] = []
+    files: list[Path] = []  # the user's own that it was read from
 
     def row(self, name: str) -> Row:
         return self.model.get(name, Row())
@@ -80,27 +84,40 @@ class Suite(_Strict):
 
     def resolve(self, row: str, dataset: str) -> tuple[str, dict[str, Any]]:
         """The model behind a row, and the settings that are pinned on `dataset`."""
+        model, rows = self._bases(row)
         pinned: dict[str, Any] = {}
+        for entry in rows:
+            pinned = entry.settings | entry.on.get(dataset, {}) | pinned
+        return model, pinned
+
+    def ranges_of(self, row: str) -> dict[str, Any]:
+        """The search ranges that the suite gives a row, less any that the row itself pins."""
+        ranges: dict[str, Any] = {}
+        for entry in reversed(self._bases(row)[1]):
+            ranges = {k: v for k, v in ranges.items() if k not in entry.settings} | entry.space
+        return ranges
+
+    def _bases(self, row: str) -> tuple[str, list[Row]]:
+        """The model behind a row, and the entries on the way to it."""
         visited: list[str] = []
         while row in self.model:
             if row in visited:
                 raise InputError(f"the rows {', '.join(visited)} are each other's base; drop one")
             visited.append(row)
-            entry = self.model[row]
-            pinned = entry.settings | entry.on.get(dataset, {}) | pinned
-            if entry.base in (None, row):
+            if (base := self.model[row].base) in (None, row):
                 break
-            row = str(entry.base)
-        return row, pinned
+            row = str(base)
+        return row, [self.model[name] for name in visited]
 
 
-def load_suite(name: str | Path) -> Suite:
+def load_suite(name: str | Path, extended_by: tuple[Path, ...] = ()) -> Suite:
     """Load a built-in suite by name, or a file by path."""
-    path = Path(name).expanduser()
-    if path.suffix.lower() != ".toml":
-        path = _built_in(str(name))
+    is_a_file = _names_a_file(name)
+    path = Path(name).expanduser() if is_a_file else _built_in(str(name))
+    if path.resolve() in extended_by:
+        raise InputError(f"{path} extends itself, by way of {extended_by[-1]}; drop one `extends`")
     entries = _read(path)
-    _require_known(entries, {*Suite.model_fields, *PROTOCOL_KEYS, "training"} - {"protocol"}, path)
+    _require_known(entries, {*Suite.model_fields, *PROTOCOL_KEYS, "training"} - NO_KEYS, path)
     rules = {key: entries.pop(key) for key in PROTOCOL_KEYS if key in entries}
     stopping = entries.pop("training", {})
     _require_known(stopping, STOPPING, path)
@@ -110,8 +127,12 @@ def load_suite(name: str | Path) -> Suite:
         suite = Suite.model_validate(entries)
     except ValidationError as error:
         raise _explain(error, path) from None
-    base = Suite() if suite.extends is None else load_suite(_built_in(suite.extends))
+    base = Suite()
+    if (extends := suite.extends) is not None:
+        source = path.parent / Path(extends).expanduser() if _names_a_file(extends) else extends
+        base = load_suite(source, (*extended_by, path.resolve()))
     own = {key: getattr(suite, key) for key in entries}
+    own["files"] = [path, *base.files] if is_a_file else []
     own["model"] = base.model | suite.model
     own["encoding"] = base.encoding | suite.encoding
     protocol = base.protocol.updated(rules, f"{path}: ")
@@ -120,6 +141,10 @@ def load_suite(name: str | Path) -> Suite:
     if "trials" in entries:
         own["trials_on"] = suite.trials_on
     return base.model_copy(update=own)
+
+
+def _names_a_file(name: str | Path) -> bool:
+    return Path(name).suffix.lower() == ".toml"
 
 
 def _require_known(table: object, known: Collection[str], path: Path | str) -> None:
@@ -136,11 +161,15 @@ def _built_in(name: str) -> Path:
     return FOLDER / f"{name}.toml"
 
 
+def suite_text(path: Path) -> str:
+    content = path.read_bytes()
+    utf16 = content[:2] in (b"\xff\xfe", b"\xfe\xff")
+    return content.decode("utf-16" if utf16 else "utf-8-sig")
+
+
 def _read(path: Path) -> dict[str, Any]:
     try:
-        content = path.read_bytes()
-        utf16 = content[:2] in (b"\xff\xfe", b"\xfe\xff")
-        return tomllib.loads(content.decode("utf-16" if utf16 else "utf-8-sig"))
+        return tomllib.loads(suite_text(path))
     except OSError as error:
         raise InputError(
             f"cannot read the suite {path}: {error.strerror}; check the path"

@@ -14,7 +14,7 @@ BROWSER = shutil.which("chromium") or shutil.which("chromium-browser")
 DRIVER = shutil.which("chromedriver")
 FLAGS = (
     *("headless", "disable-gpu", "disable-quic", "no-first-run", "disable-sync", "no-proxy-server"),
-    *("disable-background-networking", "disable-component-update", "window-size=1700,1100"),
+    *("disable-background-networking", "disable-component-update", "window-size=1280,800"),
     "host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
 )
 needs_chromium = pytest.mark.skipif(

@@ -73,6 +73,7 @@ def build_parser() -> Parser:
         help="accuracy, balanced-accuracy, macro-f1, roc-auc or average-precision",
     )
     add("--split-scheme", metavar="S", help="own, temporal, 20-per-class, or as in 60/20/20")
+    add("--max-parameters", type=int, metavar="N", help="keep every trial of every model under N")
     add("--inductive", action="store_const", const=True, help="hide later nodes from training")
     add("--keep-weights", action="store_true", help="store every final fit's, however large")
     add("--jobs", type=int, metavar="N", help="processes; default: what cores and memory allow")
@@ -98,6 +99,7 @@ def build_parser() -> Parser:
     add("--models", type=comma_list, metavar="a,b", help="report these only, in DIR/subset")
     add("--datasets", type=comma_list, metavar="a,b", help="report these only, in DIR/subset")
     add("--share", type=Path, metavar="DEST", help="write what is worth publishing to DEST only")
+    add("--with-code", action="store_true", help="also share your suite, models and encodings")
 
     add = command("compare", commands.compare, folder=True).add_argument
     add("first", metavar="A", help="a model")

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from harness.cli.table_flags import with_table_options
-from harness.errors import ResultsError
+from harness.errors import InputError, ResultsError
 
 if TYPE_CHECKING:
     from harness.data.own.columns import Columns
@@ -27,6 +27,7 @@ OVERRIDES = (
     "metric",
     "split_scheme",
     "inductive",
+    "max_parameters",
 )
 # The option that declares each role of a graph's columns.
 COLUMN_OPTIONS = {
@@ -69,7 +70,7 @@ def run(options: Namespace) -> int:
         deadline=deadline,
     )
     if options.dry_run:
-        print(to_text(probe(plan_request(request).cells, request.machine.workers())))
+        print(to_text(probe(plan_request(request).cells, request.machine.workers(), _warn)))
         return 0
     results, asked = run_request(request)
     print(printed_tables(results))
@@ -99,7 +100,9 @@ def report(options: Namespace) -> int:
             raise ResultsError(
                 f"--share would overwrite its source, {options.share}; choose another folder"
             )
-        share(results, options.share, options.published)
+        share(results, options.share, options.published, with_code=options.with_code)
+    elif options.with_code:
+        raise InputError("--with-code adds to a shared folder; name one with --share")
     else:
         write_reports(results, options.published, folder=folder)
     print(printed_tables(results, options.published))

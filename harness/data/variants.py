@@ -1,4 +1,4 @@
-"""A dataset with fewer training labels, or with noisy edges. Neither depends on `--seed`."""
+"""A dataset with fewer training labels, noisy edges or another budget, whatever the seed."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -15,6 +15,12 @@ def with_variants(
 ) -> list[Dataset]:
     fewer = (_with_label_share(dataset, share) for share in sorted(set(label_shares) - {1}))
     return [dataset, *fewer, *(_with_noise(dataset, s) for s in sorted(set(edge_noise) - {0}))]
+
+
+def with_budget(dataset: Dataset, trials: int) -> Dataset:
+    """The very same data, so that it shares every fit that two searches both ask for."""
+    variant = Variant(of=dataset.name, kind="budget", amount=trials)
+    return replace(dataset, name=f"{dataset.name} ({trials} trials)", variant=variant)
 
 
 def _with_label_share(dataset: Dataset, share: float) -> Dataset:

@@ -6,13 +6,14 @@ from pathlib import Path
 
 from harness import escape
 from harness.errors import ResultsError
+from harness.files import portable
 from harness.owned_files import write_owned
 from harness.reports.build import report_files
 from harness.reports.frames import model_and_encoding
 from harness.reports.tables.search_notes import row_options
 from harness.results.layout import SNAPSHOT_FILE, read_record
 from harness.results.read import Results
-from harness.results.records import NEWEST_FORMAT, Manifest
+from harness.results.records import NEWEST_FORMAT, Manifest, Sources
 from harness.results.snapshot import Snapshot, snapshot_json
 from harness.studies import suite_descriptions
 from harness.studies.suite import OWN_ENCODING, PROTOCOL_KEYS, Suite, load_suite
@@ -22,16 +23,22 @@ TABLES = (
     *("accuracy", "encodings", "encodings-paired", "gains", "paired", "luck", "standings", "cost"),
     *("settings", "spaces", "published"),
 )
-FIGURES = ("gains", "scores", "ranks", "homophily", "sensitivity", "robustness")
+FIGURES = ("gains", "scores", "ranks", "homophily", "sensitivity", "robustness", "budgets")
 FILES = (
     *("results.csv", "settings.json", "tables/references.bib", "tables/accuracy.tex"),
-    "tables/encodings.tex",
+    *("tables/encodings.tex", "tables/appendix.tex"),
     *(f"tables/{name}.md" for name in TABLES),
     *(f"figures/{name}.{suffix}" for name in FIGURES for suffix in ("png", "pdf")),
 )
 
 
-def share(results: Results, folder: Path, published: bool, is_a_source: bool = False) -> None:
+def share(
+    results: Results,
+    folder: Path,
+    published: bool,
+    is_a_source: bool = False,
+    with_code: bool = False,
+) -> None:
     """`is_a_source` says that `results` already hold the folder's own snapshot."""
     folder = folder.expanduser()
     if not results.complete():
@@ -48,9 +55,24 @@ def share(results: Results, folder: Path, published: bool, is_a_source: bool = F
         PROVENANCE: provenance(results),
         **{Path(name).name: content for name, content in reports if name in FILES},
     }
+    if with_code:
+        files |= _code(results)
     is_older = earlier is not None and earlier.format < NEWEST_FORMAT
     obsolete = [] if is_older else [Path(name).name for name in FILES]
     write_owned(folder, files, obsolete, from_older_release=is_older)
+
+
+def _code(results: Results) -> dict[str, str]:
+    """They lie where the commands of provenance.md look for them."""
+    sources = read_record(Sources, results.layout.sources, [])
+    if sources is None:
+        raise ResultsError(
+            f"{results.layout.folder} holds no suite file or code of your own; leave out "
+            "--with-code, or repeat the `run` command, which records them"
+        )
+    # The record may come from elsewhere, and must not reach outside the folder.
+    files = {portable(Path(name)).as_posix(): text for name, text in sources.files.items()}
+    return {name: text for name, text in files.items() if name.endswith((".py", ".toml"))}
 
 
 def provenance(results: Results) -> str:

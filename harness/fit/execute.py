@@ -7,11 +7,12 @@ from functools import lru_cache
 from typing import Any
 
 import torch
+from torch.nn.parameter import is_lazy
 
 from harness.errors import Declined
 from harness.fit.environment import environment
 from harness.fit.memory import free_card, is_out_of_memory, memory_limit, peak_bytes, settled_bytes
-from harness.fit.methods import fit_method, method_logits
+from harness.fit.methods import count_parameters, fit_method, method_logits
 from harness.fit.process import helper_seconds, prepare_torch
 from harness.fit.stopping import Diverged
 from harness.fit.task import Code, GraphData, Later, Outcome, Task
@@ -93,6 +94,14 @@ def checked_code(code: Code) -> LoadedPair:
     return loaded
 
 
+def parameters_of(model: BaseMethod) -> int:
+    """A lazy layer has no size until its first pass. A method counts the networks that it holds."""
+    if isinstance(model, Model) and any(map(is_lazy, model.parameters())):
+        method_logits(model, torch.arange(2, device=model.graph.device))
+    networks = [model] if isinstance(model, Model) else vars(model).values()
+    return sum(count_parameters(each) for each in networks if isinstance(each, torch.nn.Module))
+
+
 def preload(code: Code) -> None:
     """So that a slow import is no fit's time. The fit itself reports any error."""
     with suppress(Exception, SystemExit):
@@ -111,6 +120,11 @@ def _fit(task: Task, loaded: LoadedPair, fit: Fit) -> Outcome:
     seed_everything(task.seed)
     model = loaded.pair.build(graph, task.settings)
     building, spent_by_then = clock(graph.device) - started, common.inputs.seconds_spent
+    if (limit := task.protocol.max_parameters) and (size := parameters_of(model)) > limit:
+        raise Declined(
+            f"it has {size:,} parameters, over the limit of {limit:,}; a suite can give it smaller "
+            "settings or ranges"
+        )
     validator = _built_on(task.validation, task, loaded, model) if task.validation else None
     fitted = fit_method(
         model, task.supervision, task.settings, task.protocol, task.final, task.bar, validator

@@ -48,7 +48,9 @@ def fit_method(
     if isinstance(method, Model):
         trainer = Trainer(method, split, settings, validator)
         history = trainer.train(protocol, restore_best=final, bar=bar)
-        return Fitted(trainer.predict, history.val[history.best_epoch], history, _size(method))
+        return Fitted(
+            trainer.predict, history.val[history.best_epoch], history, count_parameters(method)
+        )
     assert isinstance(method, Method)
     method.graph.inputs.private = True
     training = _Training(method.graph, split, protocol, validator or method)
@@ -92,7 +94,7 @@ class _Training:
         rates = {"lr": lr, "weight_decay": weight_decay}
         trainer = Trainer(model.to(self._graph.device), self._split, rates)
         self.history = trainer.train(self.history.protocol, restore_best=True)
-        self.parameters += _size(model)
+        self.parameters += count_parameters(model)
         everything = torch.arange(self._graph.num_nodes, device=self._graph.device)
         return trainer.predict(everything).softmax(dim=1)
 
@@ -128,5 +130,5 @@ def _as_logits(given: Any, nodes: int, graph: Graph, source: str) -> Tensor:
     return probabilities.clamp(min=SMALLEST_PROBABILITY).log().log_softmax(dim=1).float()
 
 
-def _size(model: nn.Module) -> int:
+def count_parameters(model: nn.Module) -> int:
     return sum(p.numel() for p in model.parameters() if p.requires_grad and not is_lazy(p))

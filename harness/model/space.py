@@ -71,7 +71,7 @@ class LogUniform(Uniform):
         return (self.or_zero and value == 0) or super().__contains__(value)
 
     def __repr__(self) -> str:
-        return f"{'0 or ' * self.or_zero}log{super().__repr__()}"
+        return f"{'0 or ' if self.or_zero else ''}log{super().__repr__()}"
 
 
 @dataclass(frozen=True, repr=False)
@@ -91,7 +91,7 @@ class Integer(Uniform):
         return isinstance(value, int) and super().__contains__(value)
 
     def __repr__(self) -> str:
-        return f"{'log' * self.log}{{{self.low}, ..., {self.high}}}"
+        return f"{'log' if self.log else ''}{{{self.low}, ..., {self.high}}}"
 
 
 class When:

@@ -20,6 +20,10 @@ class Layout:
         # Every other record can be computed again, so only this one has a spare.
         self.manifests = (folder / "run.json", self.records / "run.json")
 
+    @property
+    def sources(self) -> Path:
+        return self.records / "sources.json"
+
     def fit(self, key: str) -> Path:
         return self.records / "fits" / f"{key}.json"
 

@@ -93,6 +93,7 @@ class RowInfo(_Part):
     published_as: str = ""
     given_as: str = ""  # to --models, if not by the row's name, and without any folder
     stopping: dict[str, Protocol] = {}  # by dataset, where the row has a rule of its own
+    own_ranges: list[str] = []  # the settings whose ranges the suite has replaced
     backbone: str = ""  # with an encoding, the name that the row would have without one
     encoding: EncodingInfo | None = None
     lineage: Lineage | None = None
@@ -110,10 +111,10 @@ class RowInfo(_Part):
 
 
 class Variant(_Part):
-    """A dataset that is `of` another, with a share of its training labels or with noisy edges."""
+    """A column that is `of` another, with fewer labels, noisy edges or another number of trials."""
 
     of: str
-    kind: Literal["label_share", "edge_noise"]
+    kind: Literal["label_share", "edge_noise", "budget"]
     amount: float
 
 
@@ -282,6 +283,12 @@ class ModelInputs(Record):
 
     files: dict[str, str] = {}
     reruns: int = 0
+
+
+class Sources(Record):
+    """The text of the suite files and of the user's own code that ran, by relative path."""
+
+    files: dict[str, str] = {}
 
 
 class Cell(Record):

@@ -19,6 +19,7 @@ from harness.results.records import (
     Names,
     Record,
     RowInfo,
+    Sources,
     digest,
 )
 
@@ -73,6 +74,11 @@ class Store:
 
     def save_names(self, dataset: str, names: Names) -> None:
         self._write(self.layout.names(dataset), names)
+
+    def add_sources(self, files: dict[str, str]) -> None:
+        if files:
+            earlier = read_record(Sources, self.layout.sources, self.damaged) or Sources()
+            self._write(self.layout.sources, Sources(files=earlier.files | files))
 
     def _refuse_to_overwrite(self) -> None:
         for path in (self.layout.folder / name for name in OUR_NAMES):

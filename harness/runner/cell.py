@@ -79,7 +79,7 @@ class CellRun:
             self._end(CellEnded(outcome.error))
             return
         self._batch[task.key] = fit
-        self.progress.fit_done(self.plan, computed=True)
+        self.progress.fit_done(self.plan, computed=fit)
         if all(self._batch.values()):
             self._advance(self._fits())
 
@@ -150,7 +150,7 @@ class CellRun:
                 self.queue.extend(task for task in tasks if not self._batch[task.key])
                 fits = self._fits()
                 for _ in fits:
-                    self.progress.fit_done(self.plan, computed=False)
+                    self.progress.fit_done(self.plan, computed=None)
         except StopIteration:
             self._end(None)
         except CellEnded as ending:

@@ -1,14 +1,18 @@
 """One run, from a request to the tables."""
 
+import os
 import signal
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import replace
+from importlib.util import decode_source
+from pathlib import Path
 from threading import current_thread, main_thread
 
 from harness.data.own.splits import splits_csv
 from harness.errors import Terminated
 from harness.export.reports import write_reports
+from harness.files import portable
 from harness.fit.process import one_thread
 from harness.owned_files import require_unedited, write_owned
 from harness.results.nodes import save_nodes
@@ -22,6 +26,7 @@ from harness.runner.request import Plan, Request, plan_request
 from harness.runner.reruns import continuing
 from harness.runner.scheduler import run_cells
 from harness.runner.winners import WinnerBoard
+from harness.studies.suite import suite_text
 from harness.tracking.tracker import Tracker
 from harness.workers.base import Workers
 
@@ -68,6 +73,7 @@ def _begin(request: Request, plan: Plan, store: Store) -> Manifest:
         copy_cells(request.snapshot, plan.cells, store)
     else:
         manifest = store.begin(manifest)
+    store.add_sources(_sources(plan))
     for dataset in plan.datasets:
         store.save_names(dataset.name, Names(nodes=dataset.ids, classes=dataset.classes))
         save_nodes(store.layout, dataset.hash, nodes_of(dataset))
@@ -75,6 +81,16 @@ def _begin(request: Request, plan: Plan, store: Store) -> Manifest:
             path = store.layout.splits(dataset.name)
             write_owned(path.parent, {path.name: splits_csv(dataset)}, from_older_release=True)
     return manifest
+
+
+def _sources(plan: Plan) -> dict[str, str]:
+    """Kept now, so that a later share holds the very text that ran."""
+    files = {name: path for cell in plan.cells for name, path in cell.row.files.items()}
+    texts = {name: decode_source(path.read_bytes()) for name, path in files.items()}
+    for path in plan.suite.files:
+        name = portable(Path(os.path.relpath(path, plan.suite.files[0].parent)))
+        texts[name.as_posix()] = suite_text(path)
+    return texts
 
 
 def _drive(

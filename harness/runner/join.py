@@ -36,12 +36,13 @@ def suite_of(snapshot: Snapshot, own: Suite | None) -> Suite:
         models=list(described),
         encoding=published.encoding,
         datasets=list(datasets),
-        trials=mode(sorted(data.trials for data in manifest.datasets.values())),
+        trials=mode(sorted(data.trials for data in datasets.values())),
         trials_on={name: data.trials for name, data in datasets.items()},
         metric_on={name: cast(Metric, data.metric) for name, data in datasets.items()},
         protocol=manifest.protocol.updated(manifest.protocol.model_dump()),
         model=published.model | described,
         label_shares=[each.amount for each in variants if each.kind == "label_share"],
+        budgets=[int(each.amount) for each in variants if each.kind == "budget"],
         edge_noise=[each.amount for each in variants if each.kind == "edge_noise"],
     )
     return suite if own is None else _with_own(suite, own)

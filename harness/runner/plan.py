@@ -1,6 +1,7 @@
 """Turns rows and datasets into cells, and a cell's wanted fits into tasks."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from typing import Any
@@ -13,6 +14,7 @@ from harness.data.stages import Stage, stages_of
 from harness.errors import InputError
 from harness.fit.task import GraphData, Later, Supervision, Task
 from harness.model.space import Settings, Space
+from harness.plugins.own_ranges import moved_into, with_ranges
 from harness.plugins.pairs import joint_trials, prefixed, prefixed_space
 from harness.plugins.settings import pin
 from harness.plugins.spaces import first_trials, search_space
@@ -20,6 +22,7 @@ from harness.protocol import Protocol
 from harness.results.records import Search, digest
 from harness.rules import FitInputs, Rules
 from harness.runner.rows import RowPlan
+from harness.runner.sizes import SizeLimit
 from harness.search.problem import Problem
 from harness.studies.suite import Suite
 
@@ -57,6 +60,12 @@ class CellPlan:
             return math.inf
         return USUAL_WEIGHT_BYTES if self.dataset.described and not self.dataset.variant else 0
 
+    @cached_property
+    def _shrink(self) -> Callable[[Settings], Settings]:
+        if (limit := self.protocol.max_parameters) is None:
+            return dict
+        return SizeLimit(limit, self.row.code, self.dataset, self.space).shrink
+
     def seed_for(self, repeat: int, *purpose: str | int) -> int:
         """Independent of the model and the data, so that rows are paired split by split."""
         later = ["repeat", repeat] if repeat else []
@@ -64,13 +73,14 @@ class CellPlan:
 
     def problem(self, splits: list[int], repeat: int = 0) -> Problem:
         return Problem(
-            defaults=self.defaults,
+            defaults=self._shrink(self.defaults),
             space=self.space,
             trials=self.trials,
             splits=self.rules.screening_order(splits, repeat),
             val_nodes=len(self.dataset.splits[0].val),
             seed=partial(self.seed_for, repeat, "sampler", splits[0]),
             try_first=[*self.try_first, *self.starts.values()],
+            shrink=self._shrink,
         )
 
     def task(
@@ -150,11 +160,15 @@ def row_search(
     pinned, of_encoding = row.pins(suite, dataset)
     defaults = pin(model, pinned, row.name)
     space, first = rules.space(model, pinned, directed, size), rules.first_trials(model, pinned)
-    if encoding is None:
+    if encoding is not None:
+        defaults |= prefixed(pin(encoding, of_encoding, row.name))
+        space |= prefixed_space(search_space(encoding, of_encoding, directed, size))
+        first = joint_trials(defaults, first, first_trials(encoding, of_encoding))
+    if row.error or not (ranges := suite.ranges_of(row.key_in_suite)):
         return defaults, space, first
-    defaults |= prefixed(pin(encoding, of_encoding, row.name))
-    space |= prefixed_space(search_space(encoding, of_encoding, directed, size))
-    return defaults, space, joint_trials(defaults, first, first_trials(encoding, of_encoding))
+    space = with_ranges(space, ranges, row.pair, {*pinned, *prefixed(of_encoding)}, row.name)
+    replaced = {name: space[name] for name in ranges if name in space}
+    return moved_into(replaced, defaults), space, [moved_into(replaced, each) for each in first]
 
 
 def plan_cells(
@@ -170,6 +184,8 @@ def plan_cells(
                 f"{dataset.name} has {available} splits; use --splits {available} or less"
             )
         trials = suite.trials_for(dataset.name_in_suite)
+        if dataset.variant and dataset.variant.kind == "budget":
+            trials = int(dataset.variant.amount)
         for row in rows:
             only = suite.row(row.key_in_suite).only
             if only is not None and dataset.name_in_suite not in only:

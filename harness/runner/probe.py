@@ -1,6 +1,8 @@
 """Estimates a run's time and memory from a few epochs of each cell."""
 
+import time
 from collections import deque
+from collections.abc import Callable
 from contextlib import closing
 from dataclasses import replace
 from datetime import timedelta
@@ -18,13 +20,14 @@ from harness.workers.base import Workers
 
 EPOCHS = 5
 DRAWS = 2
+SECONDS_A_LINE = 10
 # How long a fit usually lasts, in units of its patience.
 USUAL_PATIENCES = 4
 
 
-def probe(plans: list[CellPlan], pool: Workers) -> Table:
+def probe(plans: list[CellPlan], pool: Workers, say: Callable[[str], None]) -> Table:
     with closing(pool):
-        outcomes = _try_each(plans, pool)
+        outcomes = _try_each(plans, pool, say)
     table = Table("estimate", align="llrrrr", groups=[[]])
     table.header = entries("Dataset", "Model", "ms an epoch", "Fits", "Time", "Memory (MB)")
     total = 0.0
@@ -48,10 +51,12 @@ def _settings_to_try(plan: CellPlan) -> list[Settings]:
         return [plan.defaults]
     problem = plan.problem([0])
     drawn = [suggest(plan.space, [], problem.seed(draw)) for draw in range(DRAWS)]
-    return [plan.defaults, *map(problem.completed, drawn)]
+    return [problem.defaults, *map(problem.completed, drawn)]
 
 
-def _try_each(plans: list[CellPlan], pool: Workers) -> dict[CellPlan, list[Outcome]]:
+def _try_each(
+    plans: list[CellPlan], pool: Workers, say: Callable[[str], None]
+) -> dict[CellPlan, list[Outcome]]:
     tasks: dict[CellPlan, list[Task]] = {}
     for plan in plans:
         short = replace(plan, protocol=plan.protocol.model_copy(update={"max_epochs": EPOCHS}))
@@ -59,11 +64,16 @@ def _try_each(plans: list[CellPlan], pool: Workers) -> dict[CellPlan, list[Outco
         tasks[plan] = [short.task(settings, split=0, final=False) for settings in wanted]
     waiting = deque(chain.from_iterable(tasks.values()))
     outcomes: dict[int, Outcome] = {}
+    total, last_line = len(waiting), time.monotonic()
+    say(f"Timing {counted(total, 'short fit')}.")
     while waiting or pool.running:
         if waiting and pool.running < pool.jobs:
             pool.submit(waiting.popleft())
         else:
-            outcomes |= {id(task): outcome for task, outcome in pool.finished(None)}
+            outcomes |= {id(task): outcome for task, outcome in pool.finished(SECONDS_A_LINE)}
+        if time.monotonic() - last_line >= SECONDS_A_LINE:
+            say(f"{len(outcomes)} of {total} short fits done")
+            last_line = time.monotonic()
     return {
         plan: [outcomes[id(task)] for task in tasks[plan]] or [Outcome(error=plan.row.error)]
         for plan in plans

@@ -8,12 +8,14 @@ from typing import Any
 from rich import progress as bars
 from rich.console import Console
 
-from harness.results.records import Cell
-from harness.runner.plan import CellPlan, effort
+from harness.results.records import Cell, Fit
+from harness.runner.costs import FitCosts
+from harness.runner.plan import CellPlan
 from harness.search.scoring import first_splits
 
 # How many further rounds of scores a search gives its best trials, in all and on average.
 USUAL_ROUNDS = 7
+QUIET_SECONDS = 30
 
 
 def console(quiet: bool) -> Console:
@@ -24,8 +26,9 @@ def console(quiet: bool) -> Console:
 class Progress:
     def __init__(self, plans: list[CellPlan], quiet: bool) -> None:
         self._left = {plan: expected_fits(plan) for plan in plans}
-        self._effort = {plan: effort(plan.dataset) for plan in plans}
-        self._cells, self._computed, self._started = len(plans), 0.0, time.monotonic()
+        self._costs = FitCosts()
+        self._cells, self._started = len(plans), time.monotonic()
+        self._last_line = self._started
         self._counts: Counter[bool] = Counter()
         self._shown: set[str] = set()
         self._console = console(quiet)
@@ -52,17 +55,26 @@ class Progress:
 
     def say(self, message: str) -> None:
         self._console.print(message)
+        self._last_line = time.monotonic()
 
-    def fit_done(self, plan: CellPlan, computed: bool) -> None:
-        self._counts[computed] += 1
+    def fit_done(self, plan: CellPlan, computed: Fit | None) -> None:
+        """`computed` is None for a fit that was on disk."""
+        self._counts[computed is not None] += 1
         self._left[plan] = max(self._left[plan] - 1, 1)
         if computed:
-            self._computed += self._effort[plan]
+            self._costs.add(plan, computed.seconds)
+            done = self._costs.seconds
             self._bar.update(
                 self._task,
-                completed=self._computed / (self._computed + self._work_left()),
+                completed=done / (done + self._work_left() or 1),
                 description=f"{plan.row.name} on {plan.dataset.name}{self._time_left()}",
             )
+
+    def still_running(self, titles: list[str]) -> None:
+        """A log has no bar, so it gets a line now and then."""
+        if self._bar.disable and titles and time.monotonic() - self._last_line >= QUIET_SECONDS:
+            fits = self._counts.total()
+            self.say(f"{self._elapsed()}: {fits} fits done; now {titles[0]}{self._time_left()}")
 
     def cell_done(self, plan: CellPlan, cell: Cell) -> None:
         del self._left[plan]
@@ -77,12 +89,12 @@ class Progress:
         return timedelta(seconds=round(time.monotonic() - self._started))
 
     def _work_left(self) -> float:
-        return sum(fits * self._effort[plan] for plan, fits in self._left.items())
+        return sum(fits * self._costs.of_a_fit(plan) for plan, fits in self._left.items())
 
     def _time_left(self) -> str:
-        if not self._computed or not self._left:
+        if not self._costs.seconds or not self._left:
             return ""
-        seconds = (time.monotonic() - self._started) * self._work_left() / self._computed
+        seconds = (time.monotonic() - self._started) * self._work_left() / self._costs.seconds
         return f", about {timedelta(seconds=round(seconds))} left"
 
 

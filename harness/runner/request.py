@@ -16,7 +16,7 @@ from harness.data.catalog import CATALOG
 from harness.data.dataset import Dataset
 from harness.data.load import Source
 from harness.data.own.columns import Columns, columns_of
-from harness.data.variants import with_variants
+from harness.data.variants import with_budget, with_variants
 from harness.errors import InputError
 from harness.escape import file_stem
 from harness.plugins.find import EncodingSpec, ModelSpec
@@ -214,4 +214,7 @@ def _loaded(
     columns = request.columns or columns_of(suite.columns.get(name), where)
     earlier = table.datasets.get(name) if table else None
     dataset = dataset_for_run(source, columns, suite.protocol, suite.metric_on.get(name), earlier)
-    return with_variants(dataset, suite.label_shares, suite.edge_noise)
+    budgets = [
+        with_budget(dataset, n) for n in sorted(set(suite.budgets) - {suite.trials_for(name)})
+    ]
+    return [*with_variants(dataset, suite.label_shares, suite.edge_noise), *budgets]

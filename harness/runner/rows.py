@@ -1,12 +1,14 @@
 """Finds the model and encoding of each row, and checks their settings before any training."""
 
+import os
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from harness.compat import rules_for
 from harness.errors import InputError, InterfaceError, unknown
+from harness.files import portable
 from harness.fit.task import Code
 from harness.model import Model, NodeEncoding, TokenEncoding
 from harness.model.space import Settings
@@ -34,6 +36,7 @@ class RowPlan:
     pair: Pair
     info: RowInfo
     home: Path = Path()  # the folder of the model's file
+    files: dict[str, Path] = field(default_factory=dict)  # the user's code, by its name in a share
     error: str = ""
 
     @property
@@ -144,13 +147,26 @@ def _backbone_row(
         family=found.family,
         citation=found.citation,
         display_name=vars(found).get("display_name", "") if name == name_of(spec) else "",
-        given_as=Path(key).name if ":" in key else "",
+        given_as=str(portable(Path(key))) if ":" in key else "",
+        own_ranges=list(suite.ranges_of(key)),
         settings_from=row.settings_from,
         published_as=row.published_as,
         stopping={dataset: suite.protocol_of(key, dataset) for dataset in ruled},
     )
     path = source_files(loaded)[0]
-    return RowPlan(name, key, code, Pair(found), info, path.parent if path else Path.cwd())
+    home = path.parent if path else Path.cwd()
+    return RowPlan(name, key, code, Pair(found), info, home, _files_of(spec, loaded))
+
+
+def _files_of(spec: Spec, loaded: Loaded[Any]) -> dict[str, Path]:
+    """Each lies beside the plug-in's own file as it does here, if that keeps it in the folder."""
+    own, files = source_files(loaded)
+    if own is None:
+        return {}
+    location = spec.rpartition(":")[0] if isinstance(spec, str) else ""
+    place = portable(Path(location if location.endswith(".py") else os.path.relpath(own))).parent
+    names = {file: place / os.path.relpath(file, own.parent) for file in files}
+    return {portable(name).as_posix(): file for file, name in names.items()}
 
 
 def _lineage(suite: Suite, key: str, own_identity: str, model: Any) -> Lineage:
@@ -160,6 +176,8 @@ def _lineage(suite: Suite, key: str, own_identity: str, model: Any) -> Lineage:
         if (pinned := suite.resolve(key, dataset)[1]) != everywhere:
             by_dataset[dataset] = pinned
     rules = [row.training, row.training_on] if row.training or row.training_on else []
+    if ranges := suite.ranges_of(key):
+        rules.append(ranges)
     pins = [everywhere, *by_dataset.values()]
     code = rules_for(suite.protocol).row_identity(own_identity, model, pins)
     return Lineage(code=code, definition=digest(code, everywhere, by_dataset, *rules))
@@ -171,7 +189,7 @@ def _encoded_row(
     name, loaded = name_of(spec, "encoding"), _load(spec, "encoding", import_fault)
     described = EncodingInfo(name=name, built_in=spec in builtin_modules("encoding"))
     if isinstance(spec, str) and ":" in spec:
-        described.given_as = Path(spec).name
+        described.given_as = str(portable(Path(spec)))
     info = backbone.info.model_copy(update={"backbone": backbone.name, "encoding": described})
     row = replace(backbone, name=f"{backbone.name}+{name}", info=info)
     if isinstance(loaded, str):
@@ -183,6 +201,7 @@ def _encoded_row(
         return row
     code = replace(row.code, encoding=spec, encoding_identity=own_identity)
     row = replace(row, code=code, pair=Pair(row.pair.model, encoding))
+    row = replace(row, files=row.files | _files_of(spec, loaded))
     definition = digest(lineage.definition, own_identity, suite.encoding.get(name, {}))
     # With no encoding, the settings say all that differs, so the backbone's own fits can serve.
     encodes = issubclass(encoding, NodeEncoding | TokenEncoding)

@@ -27,9 +27,10 @@ class Problem:
     seed: Callable[[int], int]
     try_first: Sequence[Settings] = ()
     remembered: Sequence[Settings] = ()  # the trials of an earlier run of this very search
+    shrink: Callable[[Settings], Settings] = dict  # to the protocol's limit on a model's size
 
     def completed(self, proposed: Settings) -> Settings:
-        return without_unused(self.defaults | proposed, self.space, self.defaults)
+        return without_unused(self.shrink(self.defaults | proposed), self.space, self.defaults)
 
 
 class WantedFit(NamedTuple):

@@ -9,17 +9,13 @@ from harness.results.records import Fit, Manifest, Search
 
 # A longer curve is thinned to about this many points. The records keep every epoch.
 CURVE_POINTS = 100
-# The saved view that `ui` links to, since a link alone cannot choose columns. The table loads 100
-# runs at a time, so trials and final fits would push cells out of it.
-VIEW_KEY = "cells"
+# What a browser first shows. The table loads 100 runs at a time, so trials and final fits would
+# push cells out of it. A run's name has its model and dataset, which leaves room for the scores.
 VIEW = {
     "searchFilter": "tags.kind != 'trial' and tags.kind != 'final'",
     "orderByKey": "metrics.`test_mean`",
     "orderByAsc": False,
-    "selectedColumns": [
-        *("attributes.`Dataset`", "metrics.`test_mean`", "metrics.`test_std`"),
-        *("params.`model`", "params.`dataset`"),
-    ],
+    "selectedColumns": ["metrics.`test_mean`", "metrics.`test_std`"],
 }
 
 

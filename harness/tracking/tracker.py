@@ -1,6 +1,5 @@
 """Mirrors the records into MLflow. A fault here is reported and never costs a result."""
 
-import json
 import logging
 import os
 import time
@@ -14,7 +13,7 @@ from harness.results.read import CellResult, Results
 from harness.results.records import Manifest, digest
 from harness.tracking import mlflow_store
 from harness.tracking.mlflow_store import EXPERIMENT
-from harness.tracking.runs import VIEW, VIEW_KEY, Run, runs_of
+from harness.tracking.runs import Run, runs_of
 
 # Raise it when runs are logged differently, so that existing stores are brought up to date.
 VIEW_REVISION = 2
@@ -106,8 +105,6 @@ class Tracker:
             self.experiment = experiment.experiment_id
             if experiment.lifecycle_stage == "deleted":
                 self.client.restore_experiment(self.experiment)
-        view = f"mlflow.sharedViewState.{VIEW_KEY}"
-        self.client.set_experiment_tag(self.experiment, view, json.dumps(VIEW))
 
     def _log_cell(self, manifest: Manifest, result: CellResult) -> None:
         cell = result.cell

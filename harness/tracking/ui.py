@@ -18,10 +18,9 @@ from harness.export.reports import write_reports
 from harness.results.read import layout_of, load_results
 from harness.results.store import FolderInUse, locked
 from harness.tracking import mlflow_store
-from harness.tracking.runs import VIEW_KEY
+from harness.tracking.server import HOST
 from harness.tracking.tracker import ENVIRONMENT, Tracker
 
-HOST = "127.0.0.1"
 USUAL_PORT = 5000
 # Without job execution the server starts no pool of background processes.
 SERVER_ENVIRONMENT = ENVIRONMENT | {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}
@@ -31,10 +30,7 @@ def serve(folder: Path, port: int | None, warn: Callable[[str], None]) -> int:
     folder = layout_of(folder).folder.resolve()
     port = _free_port(port)
     experiment = bring_up_to_date(folder, warn)
-    command = [sys.executable, "-m", "mlflow", "server", "--host", HOST, "--port", str(port)]
-    command += ["--backend-store-uri", mlflow_store.uri(folder / mlflow_store.FILE)]
-    command += ["--workers", "1", "--no-serve-artifacts"]
-    command += ["--default-artifact-root", mlflow_store.artifact_root(folder)]
+    command = [sys.executable, "-m", "harness.tracking.server", str(folder), experiment, str(port)]
     # A PATH of Python alone keeps MLflow from probing for Docker and other tools.
     environment = os.environ | SERVER_ENVIRONMENT | {"PATH": str(Path(sys.executable).parent)}
     signal.signal(signal.SIGTERM, signal.default_int_handler)
@@ -46,7 +42,6 @@ def serve(folder: Path, port: int | None, warn: Callable[[str], None]) -> int:
             time.sleep(0.2)
         if server.poll() is None:
             page = f"#/experiments/{experiment}/runs?workflowType=machine_learning"
-            page += f"&viewStateShareKey={VIEW_KEY}"
             print(f"http://{HOST}:{port}/{page}", flush=True)
             warn("Press Ctrl-C to stop.")
             server.wait()

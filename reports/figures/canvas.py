@@ -58,9 +58,13 @@ def plot_models(
 def model_legend(figure: Figure, results: Results, shown: set[str], markers: bool) -> None:
     styles = {row: style for row, style in model_styles(results, markers).items() if row in shown}
     handles = [Line2D([], [], **style) for style in styles.values()]
-    columns = math.ceil(len(styles) / (4 * figure.get_figheight()))
-    figure.set_figwidth(figure.get_figwidth() + 1.3 * columns)
-    figure.legend(handles, list(styles), loc="outside right center", ncols=columns)
+    legend_on_top(figure, handles, list(styles))
+
+
+def legend_on_top(figure: Figure, handles: list[Any], names: list[str]) -> None:
+    """At the left and two names wide, which is what a phone shows of a figure without scrolling."""
+    figure.set_figheight(figure.get_figheight() + 0.19 * math.ceil(len(names) / 2))
+    figure.legend(handles, names, loc="outside upper left", ncols=2, frameon=False)
 
 
 def draw(plot: Plot, results: Results) -> dict[str, bytes]:

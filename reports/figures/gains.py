@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from harness.reports import encodings
-from harness.reports.figures.canvas import COLOURS, MARKERS, panels
+from harness.reports.figures.canvas import COLOURS, MARKERS, legend_on_top, panels
 from harness.reports.names import encoding_names
 from harness.results.read import Results
 
@@ -39,5 +39,5 @@ def gains(results: Results) -> Figure | None:
     axis.set_yticks(range(len(found)), [names[encoding] for encoding in found])
     against = names[encodings.baseline(manifest)]
     axis.set(ylim=(len(found) - 0.4, -0.5), xlabel=f"gain over the encoding {against}, in points")
-    figure.legend(loc="outside upper center", ncols=3)
+    legend_on_top(figure, *axis.get_legend_handles_labels())
     return figure

@@ -15,10 +15,9 @@ def robustness(results: Results) -> Figure | None:
     """The mean test score with a share of the training labels, and with edges moved at random."""
     sweeps: dict[tuple[str, str], dict[str, float]] = {}
     for name, data in results.manifest.datasets.items():
-        if each := data.variant:
-            sweeps.setdefault((each.of, each.kind), {each.of: AXES[each.kind][1]})[name] = (
-                each.amount
-            )
+        if data.variant and data.variant.kind in AXES:
+            of, kind = data.variant.of, data.variant.kind
+            sweeps.setdefault((of, kind), {of: AXES[kind][1]})[name] = data.variant.amount
     if not sweeps:
         return None
     figure, axes = panels(len(sweeps), 4)

@@ -7,6 +7,7 @@ from harness.reports.frames import column_contenders, comparable_means
 from harness.reports.statistics import Contenders, friedman
 from harness.reports.table import Entry, Table, mean_and_std
 from harness.reports.tables import labels
+from harness.reports.tables.range_edges import range_edges_note
 from harness.reports.tables.search_notes import search_marks
 from harness.results.read import Results
 from harness.results.records import Manifest
@@ -42,7 +43,8 @@ def accuracy_table(results: Results) -> Table:
     if unfinished:
         table.caption = f"Partial results. {table.caption}"
     replaced = options.caption or options.caption_latex
-    table.header = [Entry("Model", marks=table.mark(usual, kind="protocol") if replaced else ())]
+    notes = filter(None, [usual if replaced else None, range_edges_note(results)])
+    table.header = [Entry("Model", marks=table.mark(*notes, kind="protocol"))]
     table.header += [labels.dataset_heading(table, manifest, name) for name in manifest.datasets]
     row_marks = {
         row: labels.origin(table, *(results.cells[row, name] for name in manifest.datasets))
@@ -134,7 +136,7 @@ def _ranks(table: Table, results: Results) -> list[Entry]:
     found = friedman(means.to_numpy())
     note = (
         f"Mean rank among the models with every cell complete. Friedman test: p = {found.p:.2g}; "
-        f"Nemenyi's critical difference at 5%: {found.critical_difference:.2f}."
+        f"Nemenyi's critical difference at 5%: {found.critical_difference:.2f} (Demšar 2006)."
     )
     table.header.append(Entry("Rank", marks=table.mark(note)))
     ranks = {row: f"{rank:.2f}" for row, rank in zip(means.index, found.ranks, strict=True)}

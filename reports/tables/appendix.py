@@ -1,12 +1,14 @@
-"""The tables of an appendix: cost, chosen settings, search spaces and datasets."""
+"""The tables of an appendix: cost, chosen settings, search spaces, datasets and software."""
 
 from collections import Counter
 from statistics import fmean, median_low
 
 from harness.reports.bibliography import citation_keys
+from harness.reports.names import display_names
 from harness.reports.table import Entry, Line, Table, entries
 from harness.reports.tables import labels
 from harness.results.read import CellResult, Results
+from harness.results.records import Cell
 
 
 def cost_table(results: Results) -> Table:
@@ -65,42 +67,67 @@ def _memory(table: Table, cell: CellResult) -> Entry:
 
 
 def settings_table(results: Results) -> Table:
-    datasets = list(results.manifest.datasets)
-    table = Table("settings", align="ll" + "r" * len(datasets))
-    table.caption = "The chosen settings, rounded. settings.json has every digit and every split."
-    table.header = entries("Model", "Setting", *datasets)
-    for row in results.manifest.rows:
-        cells = [results.cells[row, dataset] for dataset in datasets]
-        names = {
-            name: None for cell in cells for search in cell.searches for name in search.settings
-        }
-        lines = [entries(row, name, *(_chosen(cell, name) for cell in cells)) for name in names]
-        table.groups += [lines] if lines else []
+    table = Table("settings", align="lll")
+    table.caption = (
+        "The settings that each search chose, rounded. Where a cell has several searches, these "
+        "are the first one's. settings.json has every search and every setting."
+    )
+    table.header = entries("Model", "Dataset", "Chosen")
+    lines = [
+        entries(result.row, result.dataset, _chosen(result.cell))
+        for result in results.cells.values()
+        if result.cell and result.searches and _searched(result.cell)
+    ]
+    table.groups = [lines] if lines else []
     return table
 
 
-def _chosen(cell: CellResult, name: str) -> str:
-    values = [search.settings.get(name) for search in cell.searches]
-    if len(set(values)) != 1:
-        return ("by repeat" if cell.searches[-1].repeat else "by split") if values else ""
-    return f"{values[0]:.3g}" if isinstance(values[0], float) else str(values[0])
+def _searched(cell: Cell) -> dict[str, str]:
+    """Each setting that had more than one value to try, and its range."""
+    ranges = cell.space if cell.trials > 1 else {}
+    return {name: written for name, written in ranges.items() if "," in written}
+
+
+def _chosen(cell: Cell) -> str:
+    chosen = ((name, cell.searches[0].settings.get(name)) for name in _searched(cell))
+    return ", ".join(f"{k} {v:.2g}" if isinstance(v, float) else f"{k} {v}" for k, v in chosen)
 
 
 def spaces_table(results: Results) -> Table:
-    table = Table("spaces", "The search spaces. Braces list choices, and brackets a range.", "llll")
-    table.header = entries("Model", "Setting", "Searched over", "Datasets")
-    for row in results.manifest.rows:
-        used: dict[tuple[str, str], list[str]] = {}
-        for dataset in results.manifest.datasets:
-            cell = results.cells[row, dataset].cell
-            for searched in cell.space.items() if cell and cell.trials > 1 else ():
-                used.setdefault(searched, []).append(dataset)
-        everywhere = list(results.manifest.datasets)
-        lines = [
-            entries(row, *searched, "all" if where == everywhere else ", ".join(where))
-            for searched, where in used.items()
-        ]
-        table.groups += [lines] if lines else []
+    table = Table("spaces", align="lll")
+    table.caption = (
+        "The search spaces. Braces list choices, and brackets a range. The direction of the edges "
+        "is searched only on directed graphs."
+    )
+    table.header = entries("Setting", "Searched over", "Models")
+    names, rows_of = display_names(results.manifest), dict[tuple[str, str], dict[str, None]]()
+    for result in results.cells.values():
+        for searched in _searched(result.cell).items() if result.cell else ():
+            rows_of.setdefault(searched, {})[result.row] = None
+    tuned = dict.fromkeys(row for rows in rows_of.values() for row in rows)
+    lines = []
+    for searched in sorted(rows_of):
+        users = [names[row] for row in rows_of[searched]]
+        others = [names[row] for row in tuned if row not in rows_of[searched]]
+        if len(others) < len(users) / 2:
+            users = [f"all but {', '.join(others)}" if others else "all"]
+        lines.append(entries(*searched, ", ".join(users)))
+    table.groups = [lines] if lines else []
+    return table
+
+
+def environment_table(results: Results) -> Table:
+    table = Table("environment", "The hardware and the software that computed the scores.", "ll")
+    table.header = entries("Part", "Used")
+    used = [
+        each for result in results.complete() if result.cell for each in result.cell.environments
+    ]
+    facts = {
+        "Hardware": [each.hardware or "not recorded" for each in used],
+        "Software": [", ".join(map(" ".join, each.versions.items())) for each in used],
+    }
+    lines = [entries(part, text) for part in facts for text in dict.fromkeys(facts[part])]
+    table.groups = [lines] if lines else []
     return table
 
 

@@ -18,7 +18,7 @@ METRICS = {
 }
 KEPT = {"metric": "best validation score", "loss": "lowest validation loss", "last": "last epoch"}
 SEARCHES = {
-    "joint": "the joint search",
+    "joint": "the joint search with Optuna (Akiba et al. 2019)",
     "race": "TPE with early dropping",
     "staged": "the staged search",
 }
@@ -37,6 +37,7 @@ USED_WEIGHTS = "Used the edges' weights."
 VARIANTS = {
     "label_share": "With only that share of each split's training labels.",
     "edge_noise": "With that share of its edges moved to random pairs of nodes.",
+    "budget": "The same graph, searched with that many trials for each model.",
 }
 ORIGINS = {
     "copied": "Copied from an earlier run under this protocol, and not run here.",
@@ -61,6 +62,8 @@ def protocol(results: Results) -> str:
         parts.insert(1, INDUCTIVE)
     if any(search.shared_with for cell in results.complete() for search in cell.searches):
         parts.insert(2, "rows of one model also try each other's winning settings")
+    if rule.max_parameters:
+        parts.append(f"at most {rule.max_parameters:,} parameters")
     repeats = usual_repeats(results)
     mixed = any(cell.repeats != repeats for cell in results.complete())
     unless = " unless a note says otherwise" if mixed else ""
@@ -112,6 +115,8 @@ def row_notes(table: Table, manifest: Manifest, row: str) -> tuple[str, ...]:
     notes = []
     if info.settings_from:
         notes.append(f"Settings from {info.settings_from}.")
+    if info.own_ranges:
+        notes.append(f"Searched over the suite's own range of {', '.join(info.own_ranges)}.")
     if usual:
         notes.append(f"Trained for {'; '.join(rules)}.")
     return table.mark(" ".join(notes), kind="sources") if notes else ()

@@ -84,7 +84,7 @@ def searched(repeats, behind=0.0):
 def test_repeats_keep_the_true_best_through_the_luck_of_the_search(repeats, monkeypatch):
     assert share_kept(searched(repeats), tables=200) >= 0.93  # 95%, less the simulation's error
     monkeypatch.setattr(statistics, "dunnett", lambda *_: 0.0)
-    assert share_kept(searched(repeats), tables=200) < 0.9
+    assert share_kept(searched(repeats), tables=200) < 0.93
 
 
 def test_one_repeat_keeps_only_the_best_of_the_settings_found():

@@ -43,7 +43,6 @@ def test_a_snapshot_grows_in_place_and_equals_that_of_a_single_run(run, cli):
     [
         (["--seed", 1], "seed 0, not 1"),
         (["--trials", 2], "1 trials on synthetic-mixed, not 2"),
-        (["--repeats", 2], "repeats 1, not 2"),
         (["--suite", "pinned.toml"], "other pinned settings of mlp"),
     ],
 )

@@ -101,7 +101,11 @@ def test_a_cards_formulas_give_the_cpus_logits_and_gradients(name):
         logits = model(torch.arange(NODES - 1, 0, -3))
         weights = [x for x in model.parameters() if x.requires_grad]
         gradients = torch.autograd.grad(logits.sin().sum(), weights, materialize_grads=True)
-        return model.state_dict(), (logits, gradients)
+        # Rounding goes with a gradient's largest entry, which can be in the hundreds.
+        return model.state_dict(), (
+            logits,
+            [x / x.abs().max().clamp(min=1) for x in gradients if x.numel()],
+        )
 
     for case in cases_of(name):
         state, expected = computed(case)

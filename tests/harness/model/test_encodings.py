@@ -22,5 +22,6 @@ def test_repeated_eigenvalues_are_all_found_and_the_same_every_time(edges):
     vectors = laplacian_eigenvectors(graph, 12)
     assert torch.equal(vectors, laplacian_eigenvectors(graph.uncached(), 12))
     adjacency = weighted(graph.links, "symmetric").toarray()
-    found = np.diag(vectors.numpy().T @ adjacency @ vectors.numpy())
+    adjacency, vectors = adjacency.astype(float), vectors.double().numpy()
+    found = np.diag(vectors.T @ adjacency @ vectors)
     np.testing.assert_allclose(found, linalg.eigvalsh(adjacency)[::-1][1:13], atol=1e-5)

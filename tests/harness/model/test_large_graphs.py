@@ -33,9 +33,13 @@ def test_batches_compute_what_full_batches_do(graph, monkeypatch, name, settings
         monkeypatch.setattr(token_table, "BYTES_IN_MEMORY", 1000)
         monkeypatch.setattr(token_table, "ENTRIES_AT_ONCE", 7 * graph.num_nodes)
     settings = settings | {"edges": "outgoing", "features": "row"}
+    files, memmap = [], np.memmap
+    monkeypatch.setattr(
+        np, "memmap", lambda *x, **options: files.append(1) or memmap(*x, **options)
+    )
     whole, batched = make(name, graph, **settings), make(name, graph, batch_size=8, **settings)
     batched.load_state_dict(whole.state_dict(keep_vars=True), assign=True)
-    assert isinstance(batched.table._table.base, np.memmap) == mapped
+    assert bool(files) == mapped
     assert_same_function(batched(NODES), whole(NODES), whole.parameters())
     assert whole.approximation() is None and "mini-batches of 8" in batched.approximation()
 

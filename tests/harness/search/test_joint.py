@@ -129,7 +129,7 @@ def test_a_subclass_takes_only_the_first_trials_that_its_own_space_holds():
         def __init__(self, graph, width=8):
             super().__init__(graph, width)
 
-        defaults = {}
+        defaults = full_space = {}
 
     assert [trial["width"] for trial in first_trials(Narrow, {})] == [8, 8, 16]
 

@@ -21,6 +21,9 @@ from tests.browser import chromium, click, find, needs_chromium, wait
 from tests.helpers import FIXTURES, TINY, assert_one_line_error, finish, scores, start
 
 os.environ.update(ENVIRONMENT)
+# Whether the element is what a click near its left edge would hit.
+IS_IN_VIEW = """const box = arguments[0].getBoundingClientRect();
+return arguments[0].contains(document.elementFromPoint(box.left + 20, box.top + box.height / 2))"""
 
 
 def run_in(folder):
@@ -87,6 +90,13 @@ def test_a_copied_cell_is_one_run_with_its_mean(original, cli):
     assert copied.data.metrics["test_mean"] == pytest.approx(theirs.test.mean())
     assert len(runs(folder, f"tags.model = '{model}'")) == 1
     assert len(runs(folder, "tags.model = 'gcn' and tags.kind = 'final'")) == len(theirs)
+
+
+def test_a_cell_that_the_tables_no_longer_count_leaves_the_store(cli, moved, monkeypatch):
+    monkeypatch.delenv("DO_NOT_TRACK")
+    cli("run", "--suite", TINY, "--models", "mlp", "--trials", 1, "--out", moved)
+    assert [run.data.tags["model"] for run in runs(moved, "tags.kind = 'result'")] == ["mlp"]
+    assert "DO_NOT_TRACK" not in os.environ
 
 
 def test_a_thinned_curve_holds_the_kept_epoch():
@@ -167,16 +177,23 @@ def test_a_browser_shows_every_cell_of_a_large_store_and_opens_its_trials(cli, m
         answer = get(link, "get-artifact", run_uuid=tables.info.run_id, path="tables/accuracy.tex")
         assert answer.content == (again / "tables" / "accuracy.tex").read_bytes()
 
+        def shows_every_score():
+            for place, (model, (mean, std)) in enumerate(cells.iterrows()):
+                row = f"//div[@row-index='{place}']"
+                find(browser, f"{row}//a[.='{model} on synthetic-mixed']")
+                for name, value in (("test_mean", mean), ("test_std", std)):
+                    shown = find(browser, f"{row}/div[contains(@col-id, '{name}')]")
+                    assert float(shown.get_attribute("textContent")) == pytest.approx(value)
+                    assert browser.execute_script(IS_IN_VIEW, shown)
+
         browser.get(link)
-        for place, (model, (mean, std)) in enumerate(cells.iterrows()):
-            row = f"//div[@row-index='{place}']"
-            find(browser, f"{row}//a[.='{model} on synthetic-mixed']")
-            find(
-                browser, f"{row}/div[contains(@col-id, 'Dataset')][contains(., 'synthetic-mixed')]"
-            )
-            for name, value in (("test_mean", mean), ("test_std", std)):
-                shown = find(browser, f"{row}/div[contains(@col-id, '{name}')]")
-                assert float(shown.get_attribute("textContent")) == pytest.approx(value)
+        shows_every_score()
+        browser.refresh()
+        shows_every_score()
+        click(browser, "//a[starts-with(., 'gcn on')]")
+        find(browser, "//a[contains(., '(winner)')]")
+        browser.back()
+        shows_every_score()
 
         search = find(browser, "//input[@data-testid='search-box']")
         search.send_keys(" and params.model = 'gcn'\n")
@@ -211,7 +228,7 @@ def test_the_report_page_shows_its_figures_with_no_other_file(original, tmp_path
 @needs_chromium
 def test_the_report_page_opens_with_its_verdict_and_reads_on_a_phone(original):
     with chromium() as browser:
-        phone = {"width": 390, "height": 844, "deviceScaleFactor": 3, "mobile": True}
+        phone = {"width": 300, "height": 844, "deviceScaleFactor": 3, "mobile": True}
         browser.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", phone)
         browser.get((original / "report.html").as_uri())
 
@@ -221,8 +238,12 @@ def test_the_report_page_opens_with_its_verdict_and_reads_on_a_phone(original):
 
         headings = each("h2", "x.textContent")
         assert headings[0] == "Verdict" and len(set(headings)) == len(headings)
-        assert each("html", "x.scrollWidth") == [390]
+        assert each("html", "x.scrollWidth") == [300]
         assert min(each("img", "x.clientWidth / x.naturalWidth")) > 0.75
+        table = "document.querySelector('.wide')"
+        browser.execute_script(f"{table}.scrollIntoView(); {table}.scrollLeft = 1000")
+        assert browser.execute_script(f"return {table}.scrollLeft") > 0
+        assert browser.execute_script(IS_IN_VIEW, find(browser, "//td"))
         links = each("a", "x.getAttribute(`href`)")
         assert all((original / link).exists() for link in links)
         assert {"tables/references.bib", "tables/cost.tex", "figures/scores.pdf"} <= set(links)
