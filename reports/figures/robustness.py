@@ -16,8 +16,9 @@ def robustness(results: Results) -> Figure | None:
     sweeps: dict[tuple[str, str], dict[str, float]] = {}
     for name, data in results.manifest.datasets.items():
         if data.variant and data.variant.kind in AXES:
-            of, kind = data.variant.of, data.variant.kind
-            sweeps.setdefault((of, kind), {of: AXES[kind][1]})[name] = data.variant.amount
+            variant = data.variant
+            itself = {variant.of: AXES[variant.kind][1]}
+            sweeps.setdefault((variant.of, variant.kind), itself)[name] = variant.amount
     if not sweeps:
         return None
     figure, axes = panels(len(sweeps), 4)

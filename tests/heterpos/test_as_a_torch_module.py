@@ -61,3 +61,8 @@ def test_it_is_called_and_reset_as_pygs_models_are(data):
     model.reset_parameters()
     assert all(parameter.abs().max() < 1.1 for parameter in model.parameters())
     assert model.position.weight[0].diagonal().min() > 0.9
+
+
+def test_double_precision_works_on_a_graph_whose_shells_are_dense():
+    edge_index = torch.randint(10, (2, 60))
+    assert MPformer(4, 2).double()(torch.rand(10, 4).double(), edge_index).dtype == torch.float64

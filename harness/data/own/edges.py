@@ -31,6 +31,7 @@ def read_edges(sheet: Sheet, ids: pd.Index, columns: Columns, notes: list[str]) 
     if position is not None:
         weights = as_numbers(sheet, [position])[position].to_numpy()
         used.append(position)
+        notes.append(f"edge weights from {sheet.header[position]}")
     both_ways = np.zeros(len(pairs), bool)
     if (position := sheet.find(["type"])) is not None:  # as Gephi writes it
         kinds = sheet.text(position).str.lower()

@@ -3,26 +3,21 @@
 import pytest
 import torch
 from torch.nn import functional as F
-from torch_geometric.nn import GIN, GraphSAGE
+from torch_geometric.nn import GINConv, SAGEConv
 
 from benchmarks.wrapped import MODULES
 from harness.model import PyGModel
 from harness.ops.looks_dense import LooksDense
 from tests.helpers import NODES, assert_same_function
 
-NETWORKS = MODULES | {
-    "SAGE": lambda features, classes: GraphSAGE(features, 8, 2, classes),
-    "GIN": lambda features, classes: GIN(features, 8, 2, classes),
-}
-
 
 def wrap(network, graph, **members):
     return type("Wrapped", (PyGModel,), {"build": lambda *_: network, **members})(graph)
 
 
-@pytest.mark.parametrize("name", NETWORKS)
+@pytest.mark.parametrize("name", MODULES)
 def test_outputs_and_gradients_equal_the_plain_modules(graph, name):
-    network = NETWORKS[name](30, 3).eval()
+    network = MODULES[name](30, 3).eval()
     plain = network(graph.dense_x, graph.edge_index)[NODES]
     assert_same_function(wrap(network, graph)(NODES), plain, network.parameters())
 
@@ -84,3 +79,12 @@ def test_it_can_be_turned_off(graph, option, kind):
     network.register_forward_pre_hook(lambda _, inputs: seen.append(type(inputs[0])))
     wrap(network, graph, sparse_features=option)(NODES)
     assert seen == [kind]
+
+
+@pytest.mark.parametrize("aggregation", ["mean", "sum", "max"])
+def test_aggregating_first_gives_the_plain_gradients_also_after_dropout(graph, aggregation):
+    layers = [SAGEConv(30, 4, aggregation), GINConv(torch.nn.Linear(30, 4), 0.3, train_eps=True)]
+    for layer in layers:
+        x = F.dropout(LooksDense.of(graph.x), 0.3)
+        found = layer(x, graph.edge_index)
+        assert_same_function(found, layer(x.clone(), graph.edge_index), layer.parameters())
