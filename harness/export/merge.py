@@ -101,7 +101,7 @@ def _conflicts(ours: Manifest, theirs: Manifest) -> list[str]:
                 causes.append(f"{first} {budget} on {name}, not {second}")
     for name in sorted(ours.rows.keys() & theirs.rows.keys()):
         if not ours.rows[name].is_same_as(theirs.rows[name]):
-            causes.append(f"another revision, other pinned settings or other behaviour of {name}")
+            causes.append(f"other behaviour, another revision or other pinned settings of {name}")
     return causes
 
 

@@ -11,7 +11,7 @@ from harness.owned_files import write_owned
 from harness.reports.build import report_files
 from harness.reports.frames import model_and_encoding
 from harness.reports.tables.search_notes import row_options
-from harness.results.layout import SNAPSHOT_FILE, read_record
+from harness.results.layout import SNAPSHOT_FILE, Layout, read_record
 from harness.results.read import Results
 from harness.results.records import NEWEST_FORMAT, Manifest, Sources
 from harness.results.snapshot import Snapshot, snapshot_json
@@ -43,6 +43,8 @@ def share(
     folder = folder.expanduser()
     if not results.complete():
         raise ResultsError("there is no complete cell to share; finish the run first")
+    if Layout(folder).records.exists():
+        raise ResultsError(f"--share would overwrite the reports of the run in {folder}; choose another folder")
     earlier = read_record(Snapshot, folder / SNAPSHOT_FILE, [])
     if earlier and earlier.manifest.suite != results.manifest.suite and not is_a_source:
         raise ResultsError(

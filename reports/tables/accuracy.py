@@ -21,7 +21,10 @@ TIE_WITH_ONE_SEARCH = (
     f"{TIE} Where a model was searched once, this compares the settings found, and a model "
     "without the mark may win under another search."
 )
-DETECTABLE = "The smallest gap to the best, in points, that could have ruled a model out."
+DETECTABLE = (
+    "The smallest gap to the best, in points, that could have ruled a model out (Hsu 1984), "
+    "allowing for overlapping splits (Nadeau and Bengio 2003)."
+)
 
 
 def accuracy_table(results: Results) -> Table:

@@ -5,7 +5,6 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from harness.protocol import Protocol
 from harness.reports.bibliography import bibliography
 from harness.reports.names import for_paper
 from harness.reports.render import to_text
@@ -13,33 +12,12 @@ from harness.reports.tables.accuracy import accuracy_table
 from harness.reports.tables.comparison import comparison_table
 from harness.reports.tables.paired import paired_table
 from harness.reports.verdict import verdicts
-from harness.results.layout import Layout
-from harness.results.read import CellResult, Results, load_results
-from harness.results.records import Cell, DatasetInfo, Fit, Manifest, RowInfo
-
-SIZES = dict.fromkeys(("nodes", "edges", "features", "classes"), 9)
-TEXTS = dict.fromkeys(("hash", "feature_hash", "citation"), "")
+from harness.results.read import load_results
+from tests.reports.made_up import made_up_results
 
 
 def made_up(scores, trials=36):
-    """A column in which the row `Mine` is the user's own."""
-    scores = {row: np.atleast_2d(each) for row, each in scores.items()}
-    splits = next(iter(scores.values())).shape[1]
-    budget = {"trials": trials, "splits": splits}
-    data = DatasetInfo(
-        **SIZES, **TEXTS, **budget, metric="accuracy", synthetic=False, homophily=0.5,
-        findings=[], test_to_train=0.4,
-    )  # fmt: skip
-    rows = {row: RowInfo(model=row, identity="", built_in=row != "Mine") for row in scores}
-    if "Mine" in rows:
-        rows["Mine"].given_as = "my file.py:Mine"
-    manifest = Manifest(suite="s", protocol=Protocol(), rows=rows, datasets={"g": data})
-    cells = {}
-    for row, each in scores.items():
-        fits = [Fit(repeat=r, split=s, seed=0, test=x) for (r, s), x in np.ndenumerate(each)]
-        cell = Cell(row=row, dataset="g", identity="", data_hash="", repeats=len(each), **budget)
-        cells[row, "g"] = CellResult(row, "g", "complete", "", cell, fits)
-    return Results(Layout(Path()), manifest, cells, [])
+    return made_up_results({"g": scores}, trials)
 
 
 def noisy(mean, repeats=1, spread=1.0):

@@ -13,6 +13,7 @@ from harness.data.load import load_dataset
 from harness.data.variants import with_variants
 from harness.model import Linear, Model
 from harness.reports.figures.robustness import robustness
+from harness.reports.frames import fits_frame
 from harness.reports.tables.breakdown import breakdown_table
 from harness.reports.tables.importance import explained
 from harness.reports.tables.standings import standings_table
@@ -20,6 +21,7 @@ from harness.reports.verdict import verdicts
 from harness.results.read import load_results
 from harness.results.snapshot import open_results
 from tests.helpers import FIXTURES, ROOT, TINY, assert_one_line_error
+from tests.reports.made_up import large_table
 
 
 def test_the_verdict_says_who_leads_whether_that_is_real_and_where_an_own_model_stands(run):
@@ -64,9 +66,9 @@ def test_a_released_folder_is_told_how_to_get_a_breakdown(cli):
 
 
 def test_standings_equal_ranks_and_wins_counted_by_hand():
-    means = pd.read_csv(ROOT / "docs/results/heterophily/results.csv")
-    means = means.pivot_table("test", "model", "dataset").round(2)
-    for line in standings_table(open_results(Path("heterophily"))).groups[0]:
+    results = large_table()
+    means = fits_frame(results).pivot_table("test", "model", "dataset").round(2)
+    for line in standings_table(results).groups[0]:
         model, rank, interval, wins = (entry.text for entry in line[:4])
         assert rank == f"{means.rank(ascending=False).loc[model].mean():.2f}"
         signs = np.sign(means.loc[model] - means.drop(model)).to_numpy()

@@ -108,7 +108,7 @@ def test_merge_refuses_one_class_with_two_configurations(run, cli):
     for folder, width, dataset in (("a", "4", "mixed"), ("b", "8", "homophilous")):
         Path("width.txt").write_text(width)
         run(*options, "--datasets", f"synthetic-{dataset}", "--out", folder)
-    assert_one_line_error(cli("merge", "a", "b", "--out", "both"), "other behaviour of Mine")
+    assert_one_line_error(cli("merge", "a", "b", "--out", "both"), "other behaviour", "Mine")
     run(*options, "--out", "a")
     assert cli("merge", "a", "b", "--out", "both").status == 0
     assert len(load_results(Path("both")).complete()) == 2

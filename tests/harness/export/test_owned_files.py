@@ -35,7 +35,7 @@ def test_share_refuses_a_strangers_json_and_another_studys_snapshot(done, cli):
     Path("other/reference.json").write_text('[{"title": "not a snapshot"}]')
     Path("other/results.csv").write_text("mine")
     assert_one_line_error(cli("report", "out", "--share", "other"), "reference.json, results.csv")
-    cli("report", FIXTURES / "format-1", "--share", "study")
+    cli("report", FIXTURES / "snapshot-1", "--share", "study")
     assert_one_line_error(cli("report", "out", "--share", "study"), "another study")
 
 

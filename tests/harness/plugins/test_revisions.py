@@ -34,7 +34,7 @@ def test_a_change_under_a_model_is_noticed(monkeypatch):
 
 
 def test_a_released_folder_resumes_with_no_new_fit_for_an_unchanged_model(cli):
-    """The fixture was written by release 998faa2, and is never written again."""
+    """The fixture was written by release 0.1, and is never written again."""
     folder = shutil.copytree(FIXTURES / "revision-1", "released")
     rows = json.loads((FIXTURES / "revision-1" / "run.json").read_text())["rows"]
     unchanged = [name for name in rows if find_model(name).revision == 1]
