@@ -21,7 +21,8 @@ from harness.reports.tables.theory import theory_table
 from harness.results.read import Results
 
 Files = Iterator[tuple[str, str | bytes]]
-APPENDIX = ("settings", "spaces", "cost", "datasets", "environment")
+# In this order the short tables share a page with the costs.
+APPENDIX = ("datasets", "environment", "cost", "settings", "spaces")
 OPTIONAL_TABLES = (
     *("encodings", "encodings-paired", "gains", "paired", "luck", "standings", "importance"),
     *("settings", "spaces", "environment", "theory"),
@@ -54,7 +55,8 @@ def report_files(results: Results, published: bool, with_figures: bool) -> Files
         yield f"tables/{table.name}.tex", to_latex(paper)
         yield f"tables/{table.name}.md", to_markdown(table)
         yield f"tables/{table.name}.csv", to_csv(table)
-    yield "tables/appendix.tex", appendix_latex([each for each in papers if each.name in APPENDIX])
+    in_appendix = [paper for name in APPENDIX for paper in papers if paper.name == name]
+    yield "tables/appendix.tex", appendix_latex(in_appendix)
     if with_figures:
         yield from _figures_and_page(results, papers)
 

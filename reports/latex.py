@@ -8,7 +8,7 @@ from harness.reports.page_fit import DENSE_TABLES, Layout, lay_out, printed_line
 from harness.reports.table import Entry, Line, Table
 
 # A float cannot break across pages, so a longer table becomes several.
-LINES_A_PAGE, DENSE_LINES_A_PAGE = 36, 62
+LINES_A_PAGE, DENSE_LINES_A_PAGE = 36, 68
 # A subscript's ± has wide margins, which \! takes back.
 TIGHT_DEVIATIONS = r"\thinmuskip=2mu\scriptspace=0pt"
 PACKAGES = r"% Needs \usepackage{booktabs}. With graphicx, a wide table shrinks to fit the page."
@@ -33,12 +33,14 @@ def appendix_latex(tables: list[Table]) -> str:
 
 
 def _pages(table: Table, layout: Layout) -> list[list[Group]]:
-    room = DENSE_LINES_A_PAGE if table.name in DENSE_TABLES else LINES_A_PAGE
+    is_dense = table.name in DENSE_TABLES
+    room = DENSE_LINES_A_PAGE if is_dense else LINES_A_PAGE
     pages: list[list[Group]] = [[]]
     used = 0
     for group, heading in zip(table.groups, chain(table.headings, repeat("")), strict=False):
         heights = [printed_lines(line, layout) for line in group]
-        if used and used + sum(heights) > room >= sum(heights):  # it can stay whole on the next
+        is_whole_only_on_next_page = used + sum(heights) > room >= sum(heights)
+        if is_whole_only_on_next_page and not is_dense:
             pages, used = [*pages, []], 0
         pages[-1].append((heading, []))
         for line, height in zip(group, heights, strict=True):

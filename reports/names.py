@@ -72,4 +72,18 @@ def for_paper(table: Table, manifest: Manifest) -> Table:
         return line if options.cite else [replace(each, cites=()) for each in line]
 
     header = [shown(each) if each.text in manifest.datasets else each for each in table.header]
-    return replace(table, header=header, groups=[list(map(named, group)) for group in table.groups])
+    groups = [list(map(named, group)) for group in table.groups]
+    return _with_headings(replace(table, header=header, groups=groups))
+
+
+def _with_headings(table: Table) -> Table:
+    """A column that is the same within each group takes less room as the groups' headings."""
+    if (column := table.heading_column) is None:
+        return table
+    return replace(
+        table,
+        headings=[group[0][column].text for group in table.groups],
+        header=table.header[:column] + table.header[column + 1 :],
+        align=table.align[:column] + table.align[column + 1 :],
+        groups=[[line[:column] + line[column + 1 :] for line in group] for group in table.groups],
+    )

@@ -30,6 +30,7 @@ class Table:
     groups: list[list[Line]] = field(default_factory=list)
     notes: dict[str, str] = field(default_factory=dict)
     headings: list[str] = field(default_factory=list)  # of the first groups, in LaTeX and HTML
+    heading_column: int | None = None  # in LaTeX and HTML it becomes the groups' headings
     options: TableOptions = field(default_factory=TableOptions)
 
     def mark(self, *notes: str, kind: Footnote = "other") -> tuple[str, ...]:

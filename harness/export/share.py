@@ -44,7 +44,9 @@ def share(
     if not results.complete():
         raise ResultsError("there is no complete cell to share; finish the run first")
     if Layout(folder).records.exists():
-        raise ResultsError(f"--share would overwrite the reports of the run in {folder}; choose another folder")
+        raise ResultsError(
+            f"--share would overwrite the reports of the run in {folder}; choose another folder"
+        )
     earlier = read_record(Snapshot, folder / SNAPSHOT_FILE, [])
     if earlier and earlier.manifest.suite != results.manifest.suite and not is_a_source:
         raise ResultsError(

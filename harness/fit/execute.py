@@ -4,6 +4,7 @@ from contextlib import suppress
 from copy import deepcopy
 from dataclasses import replace
 from functools import lru_cache
+from pathlib import Path
 from typing import Any
 
 import torch
@@ -78,8 +79,13 @@ def _graph(data: GraphData, device: str) -> Graph:
     return data.on(torch.device(device))
 
 
-@lru_cache(maxsize=64)
 def checked_code(code: Code) -> LoadedPair:
+    return _checked_code(code, Path.cwd())
+
+
+@lru_cache(maxsize=64)
+def _checked_code(code: Code, working_folder: Path) -> LoadedPair:
+    """The folder is part of the cache's key, since a relative path names another file elsewhere."""
     loaded = load_pair(code.model, code.encoding)
     parts: list[tuple[Any, Any, str]] = [
         (code.model, loaded.model, code.model_identity),

@@ -1,7 +1,7 @@
 """Takes what a model has learned to another graph: it is built again there, and given the state."""
 
 from collections.abc import Collection
-from typing import Any
+from typing import Any, TypeGuard
 
 import numpy as np
 import torch
@@ -60,8 +60,12 @@ def load_into(model: BaseMethod, state: State, bound: Collection[str] = ()) -> N
         model.load_state_dict(state)
 
 
+def reads_labels(model: BaseMethod) -> TypeGuard[Model]:
+    return isinstance(model, Model) and type(model).receive_labels is not Model.receive_labels
+
+
 def give_labels(model: BaseMethod, nodes: np.ndarray, labels: np.ndarray) -> None:
-    if isinstance(model, Model) and type(model).receive_labels is not Model.receive_labels:
+    if reads_labels(model):
         model.graph.inputs.private = True
         tensors = (
             torch.tensor(x, dtype=torch.long, device=model.graph.device) for x in (nodes, labels)

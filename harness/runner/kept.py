@@ -21,6 +21,7 @@ from harness.fit.transfer import (
     give_labels,
     graph_bound,
     load_into,
+    reads_labels,
 )
 from harness.model import Model
 from harness.model.base import BaseMethod
@@ -120,7 +121,8 @@ class KeptFit:
             state = as_state(weights, model)
             bound = self._graph_bound(data, graph, state)
             load_into(model, state, bound)
-            give_labels(model, *self._training_labels(graph))
+            if reads_labels(model):
+                give_labels(model, *self._training_labels(graph))
             return method_logits(model, torch.arange(graph.num_nodes)).softmax(dim=1).numpy()
 
     def _graph_bound(self, data: GraphData, graph: Dataset, state: State) -> set[str]:

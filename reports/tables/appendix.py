@@ -67,18 +67,20 @@ def _memory(table: Table, cell: CellResult) -> Entry:
 
 
 def settings_table(results: Results) -> Table:
-    table = Table("settings", align="lll")
+    table = Table("settings", align="lll", heading_column=1)
     table.caption = (
         "The settings that each search chose, rounded. Where a cell has several searches, these "
         "are the first one's. settings.json has every search and every setting."
     )
     table.header = entries("Model", "Dataset", "Chosen")
-    lines = [
-        entries(result.row, result.dataset, _chosen(result.cell))
-        for result in results.cells.values()
-        if result.cell and result.searches and _searched(result.cell)
-    ]
-    table.groups = [lines] if lines else []
+    for dataset in results.manifest.datasets:
+        lines = [
+            entries(result.row, dataset, _chosen(result.cell))
+            for result in results.column(dataset)
+            if result.cell and result.searches and _searched(result.cell)
+        ]
+        if lines:
+            table.groups.append(lines)
     return table
 
 
@@ -94,26 +96,33 @@ def _chosen(cell: Cell) -> str:
 
 
 def spaces_table(results: Results) -> Table:
-    table = Table("spaces", align="lll")
+    table = Table("spaces", align="ll")
     table.caption = (
         "The search spaces. Braces list choices, and brackets a range. The direction of the edges "
         "is searched only on directed graphs."
     )
-    table.header = entries("Setting", "Searched over", "Models")
-    names, rows_of = display_names(results.manifest), dict[tuple[str, str], dict[str, None]]()
+    table.header = entries("Setting", "Searched over")
+    names = display_names(results.manifest)
+    tuned: list[str] = []
+    models_of: dict[str, dict[str, list[str]]] = {}  # by setting, and then by range
     for result in results.cells.values():
-        for searched in _searched(result.cell).items() if result.cell else ():
-            rows_of.setdefault(searched, {})[result.row] = None
-    tuned = dict.fromkeys(row for rows in rows_of.values() for row in rows)
+        for setting, values in _searched(result.cell).items() if result.cell else ():
+            models_of.setdefault(setting, {}).setdefault(values, []).append(names[result.row])
+            tuned.append(names[result.row])
     lines = []
-    for searched in sorted(rows_of):
-        users = [names[row] for row in rows_of[searched]]
-        others = [names[row] for row in tuned if row not in rows_of[searched]]
-        if len(others) < len(users) / 2:
-            users = [f"all but {', '.join(others)}" if others else "all"]
-        lines.append(entries(*searched, ", ".join(users)))
+    for setting, ranges in sorted(models_of.items()):
+        uses = [f"{values} for {_in_brief(models, tuned)}" for values, models in ranges.items()]
+        lines.append(entries(setting, "; ".join(uses)))
     table.groups = [lines] if lines else []
     return table
+
+
+def _in_brief(models: list[str], everyone: list[str]) -> str:
+    named = list(dict.fromkeys(models))
+    others = [model for model in dict.fromkeys(everyone) if model not in named]
+    if not others:
+        return "all"
+    return f"all but {', '.join(others)}" if len(others) < len(named) / 2 else ", ".join(named)
 
 
 def environment_table(results: Results) -> Table:

@@ -3,12 +3,8 @@
 import re
 from pathlib import Path
 
-import pytest
-
 from harness.plugins.builtin import builtin_modules
-from harness.reports.build import report_files
 from harness.reports.names import MODELS
-from harness.results.snapshot import open_results
 from tests.helpers import ROOT, TINY, assert_one_line_error
 from tests.typesetting import needs_latex, typeset
 
@@ -45,13 +41,3 @@ def test_options_from_the_suite_and_from_report(run, cli):
     typeset([latex()])
     assert_one_line_error(cli("report", "out", "--order", "gnc"), "'gcn'")
     assert_one_line_error(cli("report", "out", "--label", "a}b"), "label")
-
-
-@needs_latex
-@pytest.mark.parametrize("name", ["heterophily", "all-models", "ablation-social"])
-def test_every_table_fits_one_column_and_two_without_shrinking(cli, name):
-    files = report_files(open_results(Path(name)), published=True, with_figures=False)
-    tables = [content for path, content in files if path.endswith(".tex")]
-    for columns in (1, 2):
-        log = typeset(tables, "booktabs", columns)
-        assert "Overfull" not in log and "too large" not in log

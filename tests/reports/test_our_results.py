@@ -5,10 +5,12 @@ from pathlib import Path
 
 import pytest
 
+from harness.reports.build import report_files
 from harness.reports.frames import fits_frame
 from harness.results.read import load_results
 from harness.results.snapshot import open_results
 from tests.helpers import ROOT
+from tests.typesetting import needs_latex, typeset
 
 HETEROPHILY = ROOT / "docs" / "results" / "heterophily"
 TRANSFORMERS = HETEROPHILY.with_name("transformers")
@@ -32,3 +34,13 @@ def test_a_published_cell_comes_out_the_same_here(cli, real):
     ours = load_results(Path("new")).cells["mlp", "texas"].summary()
     # Another processor rounds differently, and one of Texas's test nodes is 2.7 points.
     assert ours["test_mean"] == pytest.approx(theirs.test.mean(), abs=5)
+
+
+@needs_latex
+@pytest.mark.parametrize("name", ["heterophily", "all-models", "ablation-social"])
+def test_every_table_fits_one_column_and_two_without_shrinking(cli, name):
+    files = report_files(open_results(Path(name)), published=True, with_figures=False)
+    tables = [content for path, content in files if path.endswith(".tex")]
+    for columns in (1, 2):
+        log = typeset(tables, "booktabs", columns)
+        assert "Overfull" not in log and "too large" not in log

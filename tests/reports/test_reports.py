@@ -110,14 +110,13 @@ def test_an_ablation_gives_tables_that_compile_and_figures(run, cli):
         f"extends = 'demo'\ntrials = 1\n[training]\nmax_epochs = 3\n[model]\n{pins}"
     )
     assert run("--suite", "own.toml").status == 0
-    tables = sorted(Path("out/tables").glob("*.tex"))
-    assert [
-        path.stem for path in tables
-    ] == "accuracy cost datasets paired settings standings theory".split()  # noqa: SIM905
+    names = ["accuracy", "cost", "datasets", "environment", "paired", "standings", "theory"]
+    assert {path.stem for path in Path("out/tables").glob("*.tex")} == {*names, "appendix"}
+    tables = [Path(f"out/tables/{name}.tex") for name in names]
     assert "Overfull" not in typeset(path.read_text() for path in tables)
     typeset([tables[0].read_text()], "booktabs")
     by_row = scores().query("dataset == 'synthetic-mixed'").groupby("model").test.mean()
-    assert f"{by_row[AWKWARD[0]] - by_row[AWKWARD[1]]:+z.1f}" in tables[3].read_text()
+    assert f"{by_row[AWKWARD[0]] - by_row[AWKWARD[1]]:+z.1f}" in tables[4].read_text()
     drawn = set(FIGURES) - {"homophily", "tuning", "tuning_time", "robustness"}  # those need more
     assert {path.name for path in Path("out/figures").iterdir()} == {
         f"{name}.{kind}" for name in drawn for kind in ("pdf", "png")

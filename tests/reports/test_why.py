@@ -19,17 +19,19 @@ from harness.reports.tables.importance import explained
 from harness.reports.tables.standings import standings_table
 from harness.reports.verdict import verdicts
 from harness.results.read import load_results
-from harness.results.snapshot import open_results
 from tests.helpers import FIXTURES, ROOT, TINY, assert_one_line_error
-from tests.reports.made_up import large_table
+from tests.reports.made_up import large_table, made_up_results
 
 
 def test_the_verdict_says_who_leads_whether_that_is_real_and_where_an_own_model_stands(run):
-    leader, lead, confirm = verdicts(open_results(Path("heterophily")))["Squirrel"]
-    assert leader.startswith("MPformer-plus leads, with 70.9")
-    assert lead.startswith("The lead may be chance: the best could be GAT or GCN.")
-    assert confirm.endswith("--repeats 3 --models mpformer-plus,gat,gcn")
-    assert "is real" in verdicts(open_results(Path("reproduce")))["Squirrel"][1]
+    wobble = np.array([1.0, -1.0] * 5)
+    close = {"gcn": 70.5 - wobble, "gat": 71 + wobble, "mlp": 40 + wobble}
+    leader, lead, confirm = verdicts(made_up_results({"cora": close}))["Cora"]
+    assert leader.startswith("GAT leads, with 71.0")
+    assert lead.startswith("The lead may be chance: the best could be GCN.")
+    assert confirm.endswith("--repeats 3 --models gat,gcn")
+    untuned = made_up_results({"cora": {"gcn": 70 - wobble, "mlp": 40 + wobble}}, trials=1)
+    assert "is real" in verdicts(untuned)["Cora"][1]
     own = f"{ROOT}/examples/fast_model.py:Smoothed"
     run("--suite", "demo", "--models", f"mlp,{own}", "--datasets", "synthetic-mixed", "--trials", 1)
     assert (

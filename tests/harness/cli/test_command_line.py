@@ -89,14 +89,19 @@ def test_a_bad_suite_is_refused(run, text, words):
     assert_one_line_error(run("--suite", "own.toml"), words)
 
 
+def planned_models(suite, models):
+    rows = plan_rows(suite, models, None, suite.datasets, import_fault=lambda *_: "")
+    return [row.info.backbone or row.name for row in rows]
+
+
 @pytest.mark.parametrize("name", suite_descriptions())
 def test_every_built_in_suite_names_real_models_and_settings(name):
     suite = load_suite(name)
-    assert [row.name for row in plan_rows(suite, suite.models, suite.datasets)] == suite.models
+    assert list(dict.fromkeys(planned_models(suite, suite.models))) == suite.models
 
 
 def test_all_stands_for_every_model():
-    assert [row.name for row in plan_rows(load_suite("demo"), ["all"], [])] == [*builtin_modules()]
+    assert planned_models(load_suite("demo"), ["all"]) == [*builtin_modules()]
 
 
 @pytest.mark.parametrize("command", ["--help", "list"])

@@ -113,7 +113,10 @@ def flags(values, suffix):
         ({"nodes": NODES.assign(label=["1", "2", "unknown", "tbd", "1"] * 6)}, "--unlabelled"),
         ({"nodes": NODES.assign(label=["good", "bad", "NA"] * 10)}, "'NA' is ambiguous"),
         ({"edges": 'source,target,t,year\n0,1,"a,2020\n1,2,b",2020\n'}, "row 2 opens a quote"),
-        ({"nodes": NODES.assign(day=["01/02/2024", "03/04/2024", "05/06/2024"] * 10)}, "day or the month"),
+        (
+            {"nodes": NODES.assign(day=["01/02/2024", "03/04/2024", "05/06/2024"] * 10)},
+            "day or the month",
+        ),
         ({"nodes": NODES.assign(day=["2024-01-02"] * 29 + ["soon"])}, "row 31: 'soon'"),
     ],
 )

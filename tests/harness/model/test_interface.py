@@ -173,7 +173,7 @@ MISUSES = {
     "in When of Faulty": plain(space={"size": When("kind", 1, Choice(1, 2))}),
     "depends on itself": plain(space={"size": When("size", 1, Choice(1, 2))}),
     "use Choice": plain(space={"size": [1, 2]}),
-    "needs 'batch'": wrapped(lambda self, x, edge_index, batch: x),
+    "needs 'angles'": wrapped(lambda self, x, edge_index, angles: x),
     "the logits alone": wrapped(lambda self, data: (data.x, None)),
 }
 
