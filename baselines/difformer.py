@@ -1,11 +1,12 @@
 """DIFFormer: diffusion among all nodes by linear attention, beside a GCN (Wu et al. 2023)."""
 
-import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from harness.baselines.layers.last_rows import LastRows
 from harness.baselines.layers.linear_attention import linear_attention
-from harness.model import Choice, Graph, Integer, Linear, Model, Uniform, dropout, take_rows
+from harness.model import Choice, Graph, Integer, Linear, Model, Uniform, take_rows
+from harness.ops.masks import fused_dropout
 
 
 class DIFFormer(Model):
@@ -61,14 +62,18 @@ class DIFFormer(Model):
         self.classify = nn.Linear(width, graph.num_classes)
 
     def forward(self, nodes: Tensor) -> Tensor:
-        h = dropout(self.first_norm(self.project(self.graph.x)).relu(), self.rate, self.training)
-        for maps, norm in zip(self.maps, self.norms, strict=True):
+        h, last = self.first_norm(self.project(self.graph.x)), LastRows(self.norms, nodes)
+        h = fused_dropout(h, self.rate, self.training, relu=True)
+        of_attention, of_edges = (self.alpha * share for share in self.shares)
+        for maps, norm, rows in zip(self.maps, self.norms, last.by_layer, strict=True):
             assert isinstance(maps, nn.Linear)
-            attended = linear_attention(h, h, maps, from_mean=True)
-            heard = self.adjacency @ self._value(maps, h)
-            update = self.shares[0] * attended + self.shares[1] * heard
-            h = dropout(norm(torch.lerp(h, update, self.alpha)), self.rate, self.training)
-        return self.classify(take_rows(h, nodes))
+            own = take_rows(h, rows)
+            mixed = (1 - self.alpha) * own
+            mixed.add_(linear_attention(h, own, maps, from_mean=True), alpha=of_attention)
+            if of_edges:
+                mixed.add_(take_rows(self.adjacency, rows) @ self._value(maps, h), alpha=of_edges)
+            h = fused_dropout(norm(mixed), self.rate, self.training, rows=rows)
+        return self.classify(last.taken_from(h))
 
     def _value(self, maps: nn.Linear, h: Tensor) -> Tensor:
         start = 2 * h.shape[1]

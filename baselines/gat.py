@@ -17,6 +17,7 @@ class GAT(ClassicModel):
     `width` counts all heads, which hidden layers concatenate. The output layer has one head.
     """
 
+    layers_draw = True
     revision = 1
     citation = "Veličković et al. 2018. Graph attention networks. arXiv:1710.10903"
     space = GNN_SPACE | {"heads": Choice(1, 2, 8), "attention_dropout": Uniform(0.0, 0.6)}

@@ -7,12 +7,13 @@ from torch import Tensor, nn
 
 from harness.baselines.layers.blocks import Blocks, Reach, block_size_for, blocks_of, score_bytes
 from harness.baselines.layers.hybrid import Activation, HybridLayer, LaplacianInput
+from harness.baselines.layers.last_rows import LastRows
 from harness.baselines.layers.transformer import (
     TRANSFORMER_FIRST_TRIALS,
     TRANSFORMER_FULL_SPACE,
     TRANSFORMER_SPACE,
 )
-from harness.model import Choice, Graph, Model, take_rows
+from harness.model import Choice, Graph, Model
 from harness.model.layers import require_whole_heads
 
 
@@ -72,10 +73,10 @@ class GPS(Model):
         self.classify = nn.Linear(width, graph.num_classes)
 
     def forward(self, nodes: Tensor) -> Tensor:
-        h = self.embed()
-        for layer, attention in zip(self.layers, self.attentions, strict=True):
-            h = layer(h, attention(h))
-        return self.classify(take_rows(h, nodes))
+        h, last = self.embed(), LastRows(self.layers, nodes)
+        for layer, attention, rows in zip(self.layers, self.attentions, last.by_layer, strict=True):
+            h = layer(h, attention(h, rows), rows)
+        return self.classify(last.taken_from(h))
 
     def approximation(self) -> str | None:
         return self.blocks.approximation()
@@ -91,5 +92,6 @@ class SelfAttention(nn.Module):
         self.blocks, self.heads = blocks, heads
         self.project, self.mix = nn.Linear(width, 3 * width), nn.Linear(width, width)
 
-    def forward(self, h: Tensor) -> Tensor:
-        return self.mix(self.blocks.attend(self.heads, None, *self.project(h).chunk(3, dim=1)))
+    def forward(self, h: Tensor, rows: Tensor | None = None) -> Tensor:
+        projected = self.project(self.blocks.arrange(h)).chunk(3, dim=1)
+        return self.mix(self.blocks.attend_arranged(self.heads, rows, *projected))

@@ -5,15 +5,21 @@ from typing import Any
 
 from torch import Tensor, nn
 
-from harness.baselines.layers.edge_attention import edge_attention, edge_attention_bytes
+from harness.baselines.layers.edge_attention import (
+    attention_maps,
+    edge_attention,
+    edge_attention_bytes,
+)
 from harness.baselines.layers.hybrid import FeedForward, LaplacianInput
+from harness.baselines.layers.last_rows import LastRows
 from harness.baselines.layers.transformer import (
     TRANSFORMER_FIRST_TRIALS,
     TRANSFORMER_FULL_SPACE,
     TRANSFORMER_SPACE,
 )
-from harness.model import Choice, Graph, Model, dropout, take_rows
+from harness.model import Choice, Graph, Model, take_rows
 from harness.model.layers import require_whole_heads
+from harness.ops.masks import fused_dropout
 
 
 class GT(Model):
@@ -52,10 +58,10 @@ class GT(Model):
         self.classify = nn.Linear(width, graph.num_classes)
 
     def forward(self, nodes: Tensor) -> Tensor:
-        h = self.embed()
-        for layer in self.layers:
-            h = layer(h)
-        return self.classify(take_rows(h, nodes))
+        h, last = self.embed(), LastRows(self.layers, nodes)
+        for layer, rows in zip(self.layers, last.by_layer, strict=True):
+            h = layer(h, rows)
+        return self.classify(last.taken_from(h))
 
     @classmethod
     def memory(cls, graph: Graph, settings: Mapping[str, Any]) -> float:
@@ -66,12 +72,14 @@ class GT(Model):
 class NeighbourLayer(nn.Module):
     def __init__(self, graph: Graph, width: int, heads: int, rate: float) -> None:
         super().__init__()
-        self.pattern, self.heads, self.rate = graph.adjacency().pattern, heads, rate
+        self.adjacency, self.heads, self.rate = graph.adjacency(), heads, rate
         self.project, self.mix = nn.Linear(width, 3 * width, bias=False), nn.Linear(width, width)
         self.feed = FeedForward(width, rate)
         self.attention_norm, self.feed_norm = nn.BatchNorm1d(width), nn.BatchNorm1d(width)
 
-    def forward(self, h: Tensor) -> Tensor:
-        attended = edge_attention(self.pattern, self.heads, *self.project(h).chunk(3, dim=1))
-        h = self.attention_norm(h + self.mix(dropout(attended, self.rate, self.training)))
+    def forward(self, h: Tensor, rows: Tensor | None = None) -> Tensor:
+        own, pattern = take_rows(h, rows), take_rows(self.adjacency, rows).pattern
+        query, key, value = attention_maps(self.project, self.heads)
+        attended = edge_attention(pattern, self.heads, own @ query.T, h @ key.T, h @ value.T)
+        h = self.attention_norm(own + self.mix(fused_dropout(attended, self.rate, self.training)))
         return self.feed_norm(h + self.feed(h))

@@ -8,10 +8,12 @@ import torch
 from torch import Tensor, nn
 
 from harness.baselines.layers.kernel_attention import kernel_attention
-from harness.model import Choice, Graph, Linear, LogUniform, Model, Uniform, dropout, take_rows
-from harness.model.hops import Shell, aggregator, shell_entries
+from harness.baselines.layers.last_rows import LastRows
+from harness.model import Choice, Graph, Linear, LogUniform, Model, Uniform, take_rows
+from harness.model.hops import Shell, aggregate_shell, aggregator, shell_entries
 from harness.ops.devices import is_host
 from harness.ops.edges import edge_products
+from harness.ops.masks import fused_dropout
 
 TEMPERATURE = 0.25
 GUMBEL_SAMPLES = 10
@@ -65,11 +67,13 @@ class NodeFormer(Model):
         self._likelihoods: list[Tensor] = []
 
     def forward(self, nodes: Tensor) -> Tensor:
-        h = dropout(self.embed(self.graph.x), self.rate, self.training)
-        self._likelihoods = []
-        for layer in self.layers:
-            h = dropout(layer(h, self._likelihoods), self.rate, self.training)
-        return self.classify(take_rows(h, nodes))
+        h = fused_dropout(self.embed(self.graph.x), self.rate, self.training)
+        self._likelihoods, last = [], LastRows(self.layers, nodes)
+        for layer, rows in zip(self.layers, last.by_layer, strict=True):
+            h = fused_dropout(
+                layer(h, self._likelihoods, rows), self.rate, self.training, rows=rows
+            )
+        return self.classify(last.taken_from(h))
 
     def penalty(self) -> Tensor | float:
         return -self.edge_loss * torch.stack(self._likelihoods).mean()
@@ -93,22 +97,28 @@ class KernelLayer(nn.Module):
         self.relation_bias = nn.Parameter(torch.full((hops, heads, 1), 0.1))
         self.register_buffer("directions", orthogonal_gaussians(features, width, graph.device))
 
-    def forward(self, h: Tensor, likelihoods: list[Tensor]) -> Tensor:
+    def forward(self, h: Tensor, likelihoods: list[Tensor], rows: Tensor | None = None) -> Tensor:
         """In training, also append the mean log-likelihood of the edges to `likelihoods`."""
         query, key, value = self.project(h).unflatten(1, (3, self.heads, -1)).unbind(1)
         directions = self.directions
         if self.training:
             directions = orthogonal_gaussians(len(directions), h.shape[1], h.device)
-        query, key = _features(query, directions, (2,)), _features(key, directions, (0, 2))
-        noise = key.new_ones(len(h), self.heads, 1)
+        key = _features(key, directions, (0, 2))
         if self.training:
+            query = _features(query, directions, (2,))
             likelihoods.append(self._edge_likelihood(query, key))
+            query = take_rows(query, rows)
             gumbels = -key.new_empty(len(h), self.heads, GUMBEL_SAMPLES).exponential_().log()
             noise = (gumbels / TEMPERATURE).softmax(dim=0)  # the scale cancels in the ratio
-        attended = kernel_attention(query, key, value, noise)
+        else:
+            query = _features(take_rows(query, rows), directions, (2,))
+            noise = key.new_ones(len(h), self.heads, 1)
+        attended = kernel_attention(query, key, value, noise).contiguous()
+        value = value.flatten(1).contiguous()
         for bias, relation in zip(self.relation_bias, self.relations, strict=True):
-            attended = attended + bias.sigmoid() * (relation @ value.flatten(1)).view_as(value)
-        return self.norm(h + self.mix(attended.flatten(1)))
+            heard = aggregate_shell(relation, value, rows).view_as(attended)
+            attended = torch.addcmul(attended, bias.sigmoid(), heard)
+        return self.norm(take_rows(h, rows) + self.mix(attended.flatten(1)))
 
     def _edge_likelihood(self, query: Tensor, key: Tensor) -> Tensor:
         shares = query / (query * key.sum(0)).sum(-1, keepdim=True)
@@ -132,10 +142,11 @@ def orthogonal_gaussians(count: int, width: int, device: torch.device) -> Tensor
 
 def _features(x: Tensor, directions: Tensor, shift_over: tuple[int, ...]) -> Tensor:
     """Positive random features. The shift keeps exp in range, and cancels in the attention."""
-    x = x * x.shape[-1] ** -0.25 * TEMPERATURE**-0.5
-    projected = (directions @ x.permute(1, 2, 0)).permute(2, 0, 1)  # in the attention's layout
+    scale = x.shape[-1] ** -0.25 * TEMPERATURE**-0.5
+    projected = (scale * directions @ x.permute(1, 2, 0)).permute(2, 0, 1)  # the attention's layout
     shift = projected.detach().amax(shift_over, keepdim=True)
-    return (projected - x.square().sum(-1, keepdim=True) / 2 - shift).exp() + SMALLEST_FEATURE
+    half_square = torch.linalg.vecdot(x, x)[..., None] * (scale**2 / 2)
+    return (projected - (half_square + shift)).exp_() + SMALLEST_FEATURE
 
 
 def _within(graph: Graph, hops: int) -> Shell:

@@ -5,11 +5,14 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional as F
 
 from harness.baselines.layers.edge_attention import edge_attention_bytes
 from harness.baselines.layers.graph_attention import GraphAttention
+from harness.baselines.layers.last_rows import LastRows
 from harness.baselines.layers.transformer import TRANSFORMER_FIRST_TRIALS
 from harness.model import Choice, Graph, Integer, Linear, Model, Uniform, dropout, take_rows
+from harness.ops.masks import fused_dropout
 
 
 class Polynormer(Model):
@@ -88,16 +91,22 @@ class Polynormer(Model):
 
     def forward(self, nodes: Tensor) -> Tensor:
         h = self.project(dropout(self.graph.x, self.input_dropout, self.training))
-        h, total = dropout(h, self.rate, self.training), torch.zeros_like(h)
-        for layer in self.local_layers:
-            h = layer(h)
-            total = total + h
+        h = fused_dropout(h, self.rate, self.training)
         if not self.is_global:
-            return self.classify_local(take_rows(total, nodes))
-        h = self.norm(total)
-        for layer in self.global_layers:
-            h = dropout(self.mix(layer(h)).relu(), self.rate, self.training)
-        return self.classify_global(take_rows(h, nodes))
+            return self.classify_local(self._local_sum(h, nodes))
+        h, last = self.norm(self._local_sum(h, None)), LastRows(self.global_layers, nodes)
+        for layer, rows in zip(self.global_layers, last.by_layer, strict=True):
+            mixed = self.mix(layer(h, rows))
+            h = fused_dropout(mixed, self.rate, self.training, relu=True, rows=rows)
+        return self.classify_global(last.taken_from(h))
+
+    def _local_sum(self, h: Tensor, nodes: Tensor | None) -> Tensor:
+        *earlier, last = self.local_layers
+        outputs = []
+        for layer in earlier:
+            h = layer(h)
+            outputs.append(take_rows(h, nodes))
+        return sum(outputs, start=last(h, nodes))
 
     @classmethod
     def memory(cls, graph: Graph, settings: Mapping[str, Any]) -> float:
@@ -117,23 +126,31 @@ class LocalLayer(nn.Module):
         self.norm = nn.LayerNorm(width)
         self.beta = nn.Parameter(torch.zeros(width))
 
-    def forward(self, h: Tensor) -> Tensor:
-        value = dropout((self.attention(h) + self.own(h)).relu(), self.rate, self.training)
-        return torch.lerp(self.norm(self.gate(h).relu() * value), value, self.beta.sigmoid())
+    def forward(self, h: Tensor, rows: Tensor | None = None) -> Tensor:
+        own = take_rows(h, rows)
+        value = self.attention(h, rows).addmm_(own, self.own.weight.T)
+        value = fused_dropout(value, self.rate, self.training, relu=True, rows=rows)
+        return torch.lerp(self.norm(self.gate(own).relu_() * value), value, self.beta.sigmoid())
 
 
 class GlobalLayer(nn.Module):
     """LN(attention) ⊙ (gate + β), with weights ∝ sigmoid(k_i) · sigmoid(k_j)."""
 
+    same_head: Tensor
+
     def __init__(self, width: int, heads: int) -> None:
         super().__init__()
-        self.heads = heads
+        head_of = torch.arange(width) // (width // heads)
+        self.register_buffer("same_head", (head_of[:, None] == head_of).float(), persistent=False)
         self.project, self.norm = nn.Linear(width, 3 * width), nn.LayerNorm(width)
         self.beta = nn.Parameter(torch.zeros(width))
 
-    def forward(self, h: Tensor) -> Tensor:
-        gate, key, value = self.project(h).chunk(3, dim=1)
-        key, value = (x.unflatten(1, (self.heads, -1)).transpose(0, 1) for x in (key, value))
-        key = key.sigmoid()
-        attended = key @ (key.mT @ value) / (key @ key.sum(1)[..., None])
-        return self.norm(attended.transpose(0, 1).flatten(1)) * (gate + self.beta.sigmoid())
+    def forward(self, h: Tensor, rows: Tensor | None = None) -> Tensor:
+        to_gate, to_key, to_value = self.project.weight.chunk(3)
+        gate_bias, key_bias, value_bias = self.project.bias.chunk(3)
+        gate = F.linear(take_rows(h, rows), to_gate, gate_bias + self.beta.sigmoid())
+        key, value = F.linear(h, to_key, key_bias).sigmoid_(), F.linear(h, to_value, value_bias)
+        # Products over the whole width, masked to each head's block, avoid moving heads about.
+        own_key, pooled = take_rows(key, rows), key.T @ value * self.same_head
+        totals = own_key @ (key.sum(0)[:, None] * self.same_head)
+        return self.norm(own_key @ pooled / totals) * gate

@@ -32,4 +32,5 @@ class MeanLayer(nn.Module):
         self.own, self.neighbours = Linear(inputs, outputs), Linear(inputs, outputs, bias=False)
 
     def forward(self, h: Matrix, nodes: Tensor | None = None) -> Tensor:
-        return self.own(take_rows(h, nodes)) + take_rows(self.adjacency, nodes) @ self.neighbours(h)
+        heard = take_rows(self.adjacency, nodes) @ self.neighbours(h)
+        return self.own(take_rows(h, nodes)).add_(heard)

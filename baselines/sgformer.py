@@ -17,9 +17,9 @@ from harness.model import (
     Matrix,
     Model,
     Uniform,
-    dropout,
     take_rows,
 )
+from harness.ops.masks import fused_dropout
 
 
 class SGFormer(Model):
@@ -98,16 +98,17 @@ class SGFormer(Model):
         return [{"params": attention.parameters(), **decay}, {"params": rest.parameters()}]
 
     def _global(self, nodes: Tensor) -> Tensor:
-        h = dropout(self.embed(self.graph.x).relu(), self.attention_rate, self.training)
+        h = fused_dropout(self.embed(self.graph.x), self.attention_rate, self.training, relu=True)
         own = take_rows(h, nodes)
         attended = linear_attention(h, own, self.project, from_mean=False)
         h = self.norm(torch.lerp(own, attended, self.attention_weight))
-        return dropout(h, self.attention_rate, self.training)
+        return fused_dropout(h, self.attention_rate, self.training)
 
     def _local(self, nodes: Tensor) -> Tensor:
         h = self.graph.x
         for index, norm in enumerate(self.norms):
-            h = dropout(norm(self._convolve(index, h, None)).relu(), self.rate, self.training)
+            convolved = norm(self._convolve(index, h, None))
+            h = fused_dropout(convolved, self.rate, self.training, relu=True)
         return self._convolve(-1, h, nodes)
 
     def _convolve(self, index: int, h: Matrix, nodes: Tensor | None) -> Tensor:

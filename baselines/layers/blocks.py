@@ -58,10 +58,13 @@ class Blocks:
         self.members = torch.tensor(order + order[-1:] * self.padding, device=graph.device)
         self.slots = self.members[: graph.num_nodes].argsort()
 
+    def arrange(self, x: Tensor) -> Tensor:
+        """The rows block by block, with the padding."""
+        return x if self.count == 1 else x.index_select(0, self.members)
+
     def split(self, x: Tensor, heads: int) -> Tensor:
         """From [nodes, width] to [heads, blocks, size, width / heads]."""
-        x = x if self.count == 1 else x.index_select(0, self.members)
-        return x.view(self.count, -1, heads, x.shape[1] // heads).permute(2, 0, 1, 3)
+        return self.arrange(x).view(self.count, -1, heads, x.shape[1] // heads).permute(2, 0, 1, 3)
 
     def join(self, x: Tensor) -> Tensor:
         """The inverse of `split`."""
@@ -77,10 +80,16 @@ class Blocks:
         self, heads: int, nodes: Tensor | None, query: Tensor, key: Tensor, value: Tensor
     ) -> Tensor:
         """Plain softmax attention within each block, for the rows of `nodes`."""
+        return self.attend_arranged(heads, nodes, *map(self.arrange, (query, key, value)))
+
+    def attend_arranged(
+        self, heads: int, nodes: Tensor | None, query: Tensor, key: Tensor, value: Tensor
+    ) -> Tensor:
         if self.count == 1:  # exact attention can skip the queries that nobody reads
             query, nodes = take_rows(query, nodes), None
-        mask = self.real_slots()[None, :, None] if self.padding else None
-        query, key, value = (self.split(x, heads) for x in (query, key, value))
+        mask = self.real_slots()[:, None, None] if self.padding else None
+        shape = (self.count, -1, heads, query.shape[1] // heads)
+        query, key, value = (x.view(shape).transpose(1, 2) for x in (query, key, value))
         if is_host(query.device):
             attended = F.scaled_dot_product_attention(query, key, value, mask)
         else:  # the fused kernel's gradient differs from run to run there
@@ -88,7 +97,8 @@ class Blocks:
             if mask is not None:
                 scores = scores.masked_fill(~mask, -torch.inf)
             attended = scores.softmax(-1) @ value
-        return take_rows(self.join(attended), nodes)
+        attended = attended.transpose(1, 2).flatten(2).flatten(0, 1)
+        return attended if self.count == 1 else take_rows(attended, take_rows(self.slots, nodes))
 
     def approximation(self) -> str | None:
         return None if self.count == 1 else f"attention within {self.kind} blocks, not exact"

@@ -1,12 +1,15 @@
 """One shell for the classic networks, with the options that make them strong (Luo et al. 2024)."""
 
 from itertools import pairwise
-from typing import Literal
+from typing import Literal, cast
 
 from torch import Tensor, nn
+from torch.nn import functional as F
 
+from harness.baselines.layers.last_rows import LastRows
 from harness.model import Choice, Graph, Integer, Linear, Matrix, Model, Uniform, dropout, take_rows
 from harness.model.space import Settings, Space
+from harness.ops.masks import fused_dropout
 
 Norm = Literal["none", "layer", "batch"]
 Activation = Literal["relu", "elu"]
@@ -46,6 +49,8 @@ class ClassicModel(Model):
     family = "Classic"
     full_space = CLASSIC_FULL_SPACE
     try_first = CLASSIC_FIRST_TRIALS
+    # Whether a layer draws random numbers, which would then depend on the rows that it computes.
+    layers_draw = False
 
     def __init__(
         self,
@@ -62,7 +67,7 @@ class ClassicModel(Model):
     ) -> None:
         super().__init__(graph)
         self.rate, self.input_dropout = dropout, input_dropout
-        self.activation = nn.ReLU() if activation == "relu" else nn.ELU()
+        self.activation = activation
         self.project = Linear(graph.num_features, width) if projection else None
         self.classify = Linear(width, graph.num_classes) if classifier else None
         hidden = depth if classifier else depth - 1
@@ -84,12 +89,15 @@ class ClassicModel(Model):
     def run_layers(self, h: Matrix, nodes: Tensor | None) -> Tensor:
         h = dropout(h, self.input_dropout, self.training)
         if self.project is not None:
-            h = dropout(self.project(h), self.rate, self.training)
-        for index, norm in enumerate(self.norms):
-            h = self.activation(norm(self._apply_layer(index, h, None)))
-            h = dropout(h, self.rate, self.training)
+            h = fused_dropout(self.project(h), self.rate, self.training)
+        may_skip_rows = self.classify is not None and not (self.training and self.layers_draw)
+        last, is_relu = LastRows(self.norms, nodes, may_skip_rows), self.activation == "relu"
+        for index, (norm, rows) in enumerate(zip(self.norms, last.by_layer, strict=True)):
+            h = norm(self._apply_layer(index, h, rows))
+            h = h if is_relu else F.elu(h)
+            h = fused_dropout(h, self.rate, self.training, relu=is_relu, rows=rows)
         if self.classify is not None:
-            return self.classify(take_rows(h, nodes))
+            return self.classify(last.taken_from(cast(Tensor, h)))
         return self._apply_layer(-1, h, nodes)
 
     def _apply_layer(self, index: int, h: Matrix, nodes: Tensor | None) -> Tensor:

@@ -15,4 +15,4 @@ class Convolution(nn.Module):
         self.bias = nn.Parameter(torch.empty(outputs).uniform_(-bound, bound))
 
     def forward(self, h: Matrix, nodes: Tensor | None = None) -> Tensor:
-        return take_rows(self.adjacency, nodes) @ (h @ self.weight) + self.bias
+        return (take_rows(self.adjacency, nodes) @ (h @ self.weight)).add_(self.bias)

@@ -4,10 +4,12 @@ from typing import Literal
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional as F
 
 from harness.baselines.layers.convolution import Convolution
-from harness.model import Graph, Linear, dropout
+from harness.model import Graph, Linear, dropout, take_rows
 from harness.model.encodings import laplacian_eigenvectors
+from harness.ops.masks import fused_dropout
 
 Activation = Literal["relu", "gelu"]
 
@@ -34,11 +36,13 @@ class LaplacianInput(nn.Module):
 class FeedForward(nn.Module):
     def __init__(self, width: int, rate: float, activation: Activation = "relu") -> None:
         super().__init__()
-        self.rate, self.activation = rate, nn.ReLU() if activation == "relu" else nn.GELU()
+        self.rate, self.activation = rate, activation
         self.expand, self.shrink = nn.Linear(width, 2 * width), nn.Linear(2 * width, width)
 
-    def forward(self, h: Tensor) -> Tensor:
-        return self.shrink(dropout(self.activation(self.expand(h)), self.rate, self.training))
+    def forward(self, h: Tensor, rows: Tensor | None = None) -> Tensor:
+        hidden, is_relu = self.expand(h), self.activation == "relu"
+        hidden = hidden if is_relu else F.gelu(hidden)
+        return self.shrink(fused_dropout(hidden, self.rate, self.training, relu=is_relu, rows=rows))
 
 
 class HybridLayer(nn.Module):
@@ -60,9 +64,12 @@ class HybridLayer(nn.Module):
             nn.BatchNorm1d(width) if norm else nn.Identity() for _ in range(3)
         )
 
-    def forward(self, h: Tensor, attended: Tensor) -> Tensor:
-        h = self._add(0, h, self.local(h)) + self._add(1, h, attended)
-        return self._add(2, h, self.feed(h))
+    def forward(self, h: Tensor, attended: Tensor, rows: Tensor | None = None) -> Tensor:
+        """Gives only the `rows`, which are all that `attended` holds."""
+        own = take_rows(h, rows)
+        h = self._add(0, own, self.local(h, rows), rows) + self._add(1, own, attended, rows)
+        return self._add(2, h, self.feed(h, rows), rows)
 
-    def _add(self, norm: int, h: Tensor, update: Tensor) -> Tensor:
-        return self.norms[norm](h + dropout(update, self.rate, self.training))
+    def _add(self, norm: int, h: Tensor, update: Tensor, rows: Tensor | None) -> Tensor:
+        added = fused_dropout(update, self.rate, self.training, residual=h, rows=rows)
+        return self.norms[norm](added)

@@ -5,8 +5,9 @@ from collections.abc import Callable
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from harness.model import Choice, Integer, Uniform, dropout, take_rows
+from harness.model import Choice, Integer, Uniform, take_rows
 from harness.model.space import Settings, Space
+from harness.ops.masks import fused_dropout
 
 Attend = Callable[[Tensor, Tensor, Tensor], Tensor]
 
@@ -42,6 +43,8 @@ class TransformerLayer(nn.Module):
     def forward(self, h: Tensor, attend: Attend, nodes: Tensor | None = None) -> Tensor:
         """`attend(queries, keys, values)` must return the rows of `nodes`."""
         attended = attend(*self.project(self.attention_norm(h)).chunk(3, dim=1))
-        h = take_rows(h, nodes) + dropout(self.mix(attended), self.rate, self.training)
+        h = fused_dropout(
+            self.mix(attended), self.rate, self.training, residual=take_rows(h, nodes)
+        )
         hidden = F.gelu(self.expand(self.feed_norm(h)))
-        return h + dropout(self.shrink(hidden), self.rate, self.training)
+        return fused_dropout(self.shrink(hidden), self.rate, self.training, residual=h)

@@ -135,6 +135,27 @@ def total(builder: Any, x: Any) -> Any:
     return _call(builder, "vector.reduce.fadd", ir.FloatType(), ir.FloatType()(0), x)
 
 
+@_operation(None, types.intp, types.UniTuple(_VECTOR, 4), result=types.void)
+def store_totals(builder: Any, data: Any, position: Any, vectors: Any) -> None:
+    """Store the totals of four vectors side by side, in half the steps that `total` would take."""
+
+    def add_picked(x: Any, y: Any, picked: list[int], distance: int) -> Any:
+        """Of the 16 lanes of x and y, add each picked one to the one `distance` after it."""
+        kind = ir.VectorType(ir.IntType(32), len(picked))
+        partners = [lane + distance for lane in picked]
+        return builder.fadd(
+            builder.shuffle_vector(x, y, kind(picked)), builder.shuffle_vector(x, y, kind(partners))
+        )
+
+    a, b, c, d = (builder.extract_value(vectors, index) for index in range(4))
+    even = [0, 2, 8, 10, 4, 6, 12, 14]  # in the order of x86's horizontal add
+    halves = add_picked(add_picked(a, b, even, 1), add_picked(c, d, even, 1), even, 1)
+    totals = add_picked(halves, halves, [0, 1, 2, 3], 4)
+    builder.store(
+        totals, builder.bitcast(builder.gep(data, [position]), totals.type.as_pointer()), 1
+    )
+
+
 @_operation(_VECTOR, result=types.float32)
 def largest(builder: Any, x: Any) -> Any:
     return _call(builder, "vector.reduce.fmax", ir.FloatType(), x)

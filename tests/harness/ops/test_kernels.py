@@ -13,7 +13,7 @@ from harness.fit.adam import adam
 from harness.model import Graph, hops, take_rows
 from harness.ops.bits import BitMatrix
 from harness.ops.links import binary_links
-from harness.ops.masks import dropout_mask
+from harness.ops.masks import dropout_mask, fused_dropout
 from harness.ops.token_attention import token_attention
 from harness.ops.waves import fast_waves, with_waves
 from tests.helpers import NODES, assert_same_function
@@ -133,3 +133,16 @@ def test_adam_equals_torchs_with_groups_and_late_parameters(extra):
         return early, late
 
     torch.testing.assert_close(train(adam), train(torch.optim.Adam))
+
+
+@pytest.mark.parametrize("relu", [False, True])
+@pytest.mark.parametrize("has_residual", [False, True])
+@pytest.mark.parametrize("rows", [None, REPEATED])
+def test_fused_dropout_gives_rows_the_mask_that_they_have_in_the_whole(relu, has_residual, rows):
+    x, other = (torch.randn(40, 13, requires_grad=True) for _ in range(2))
+    torch.manual_seed(3)
+    whole = (x.relu() if relu else x) * dropout_mask(x.shape, 0.4, x) + has_residual * other
+    torch.manual_seed(3)
+    residual = take_rows(other, rows) if has_residual else None
+    fused = fused_dropout(take_rows(x, rows), 0.4, True, relu=relu, residual=residual, rows=rows)
+    assert_same_function(fused, take_rows(whole, rows), [x, other][: 1 + has_residual])
