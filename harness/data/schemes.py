@@ -95,12 +95,12 @@ def with_positive_class(dataset: Dataset, named: str | None) -> Dataset:
 
 def generate_splits(labels: np.ndarray, scheme: str = USUAL_SCHEME) -> list[Split]:
     """Ten fixed splits of the labelled nodes, each class being divided by the scheme."""
-    splits = []
+    splits, present = [], np.unique(labels[labels != UNLABELLED])
     for seed in range(SPLITS):
         # The legacy generator, because NumPy promises that its stream never changes.
         shuffled = np.random.RandomState(seed).permutation(len(labels))
         in_order = labels[shuffled]
-        classes = [shuffled[in_order == label] for label in np.unique(labels[labels != UNLABELLED])]
+        classes = [shuffled[in_order == label] for label in present]
         parts = zip(*(np.split(each, _cuts(scheme, len(each))) for each in classes), strict=True)
         splits.append(Split(*(np.sort(np.concatenate(part)).astype(np.int64) for part in parts)))
     return splits

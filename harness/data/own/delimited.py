@@ -43,7 +43,7 @@ def read_delimited(
     try:
         with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
             frame = pd.read_csv(
-                io.BytesIO(b"\n" * above + content.split(b"\n", above)[-1]),
+                _blanked(content, above),
                 sep=delimiter,
                 names=range(len(header) + 1),  # one more, for a stray delimiter
                 dtype=str if with_commas else dict.fromkeys(texts, str),
@@ -54,9 +54,17 @@ def read_delimited(
             )
     except ValueError as error:
         raise _explain(path, str(error), len(header), delimiter) from None
-    sheet = Sheet(path, header, frame.set_axis(range(1, len(frame) + 1)), with_commas)
+    sheet = Sheet(path, header, frame.set_axis(range(1, len(frame) + 1)).iloc[above:], with_commas)
     _refuse_split_and_swallowed_rows(sheet, delimiter, quoted=b'"' in content)
-    return Sheet(path, header, sheet.frame.drop(_idle_rows(sheet, wanted[0])), with_commas)
+    if idle := _idle_rows(sheet, wanted[0]):
+        return Sheet(path, header, sheet.frame.drop(idle), with_commas)
+    return sheet
+
+
+def _blanked(content: bytes, lines: int) -> io.BytesIO:
+    """With its first `lines` emptied, so that the other rows keep their numbers."""
+    start = sum(map(len, islice(io.BytesIO(content), lines)))
+    return io.BytesIO(b"".join([b"\n" * lines, memoryview(content)[start:]]))
 
 
 def _as_utf8(path: Path, rows_are: str) -> bytes:

@@ -2,6 +2,8 @@
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 from scipy import sparse
 
 from harness.data.own.checks import named
@@ -74,14 +76,20 @@ def links_and_weights(
 
 
 def node_numbers(sheet: Sheet, position: int, ids: pd.Index) -> np.ndarray:
-    codes, names = pd.factorize(sheet.text(position))
-    numbers = ids.get_indexer(names)
-    for code in np.flatnonzero(numbers < 0):
-        name = names[code]
-        if spreadsheet(name[1:]) != name or name[1:] not in ids:  # as `splits_csv` writes one
-            raise _unknown_node(name, ids, sheet.at(sheet.frame.index[(codes == code).argmax()]))
-        numbers[code] = ids.get_loc(name[1:])
-    return numbers[codes]
+    names = sheet.text(position)
+    numbers = _positions(names, ids)
+    if (unknown := numbers < 0).any():  # `splits_csv` writes some ids with a guard before them
+        numbers[unknown] = _positions(names[unknown], ids.map(spreadsheet))
+    if (unknown := numbers < 0).any():
+        first = unknown.argmax()
+        raise _unknown_node(names.iloc[first], ids, sheet.at(sheet.frame.index[first]))
+    return numbers
+
+
+def _positions(names: pd.Series, ids: pd.Index) -> np.ndarray:
+    """-1 for a name that is no id. Arrow does this in under half the time that pandas takes."""
+    wanted, known = (pa.array(each, pa.large_string()) for each in (names, ids))
+    return np.array(pc.index_in(wanted, value_set=known).fill_null(-1), np.int64)
 
 
 def _unknown_node(name: str, ids: pd.Index, where: str) -> InputError:

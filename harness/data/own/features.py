@@ -84,7 +84,8 @@ def with_gaps_filled(values: np.ndarray, names: list[str], notes: list[str]) -> 
         described += [Feature(name, "gap") for name in with_gaps]
         notes += named("gaps filled with the mean, and marked", with_gaps)
     # Much faster than SciPy's own conversion, which goes by way of coordinates.
-    kept = np.ascontiguousarray(values != 0)
+    values = np.ascontiguousarray(values)
+    kept = values != 0
     offsets = np.concatenate([[0], kept.sum(axis=1).cumsum()])
     kind = np.int32 if offsets[-1] < 2**31 else np.int64
     indices = np.broadcast_to(np.arange(values.shape[1], dtype=kind), values.shape)[kept]
