@@ -22,7 +22,7 @@ from harness.data.dataset import Dataset
 from harness.data.load import load_dataset
 from harness.fit.process import prepare_torch
 from harness.fit.task import Outcome, Task
-from harness.fit.training import EPOCHS_AT_ONCE, clock
+from harness.fit.training import clock
 from harness.runner.driver import run_request
 from harness.runner.request import Request
 from harness.studies.suite import load_suite
@@ -32,10 +32,11 @@ from harness.workers.machine import Machine
 CUDA = torch.device("cuda")
 NETWORKS = [name for name in load_suite("transformers").models if name in RIVALS]
 SECONDS = 0.3
+EPOCHS_AT_ONCE = 8
 
 
 def milliseconds(epoch: Epoch) -> float:
-    """Ours come several at a time, so both are timed in such groups."""
+    """Epochs are timed in groups, since reading the clock waits for the card."""
     for _ in range(1 + EPOCHS_AT_ONCE):
         epoch()
     started, count = clock(CUDA), 0

@@ -39,7 +39,7 @@ class _Adam:
         for group in groups:
             group.update(defaults | group, params=listed_weights(group["params"]))
         self._groups = groups
-        # Each weight's two moments and its count of steps. On a card, a replay must find all there.
+        # Each weight's two moments and its count of steps.
         self._state: dict[int, tuple[Tensor, Tensor, Tensor]] = {}
 
     def step(self, closure: Callable[[], object] = lambda: None) -> None:

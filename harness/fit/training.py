@@ -2,8 +2,7 @@
 
 import math
 import time
-from collections.abc import Generator, Iterator
-from contextlib import closing
+from collections.abc import Iterator
 from copy import deepcopy
 from itertools import count
 from statistics import fmean
@@ -19,21 +18,17 @@ from torch.optim.lr_scheduler import LRScheduler, ReduceLROnPlateau
 from harness.errors import Declined, InterfaceError
 from harness.fit.adam import adam, listed_weights, torch_adam
 from harness.fit.metrics import score
-from harness.fit.replay import Replay, recordable_stream
 from harness.fit.stopping import Diverged, History
 from harness.fit.task import Supervision
 from harness.fit.transfer import State, load_into, state_of, update_columns
 from harness.model import Model
 from harness.model.base import ENCODING_MODULE
 from harness.model.columns import LearnedColumns
-from harness.model.graph import is_ours
 from harness.model.space import Settings
 from harness.protocol import Protocol
 
 # Part of every record's key. Raise it when a change here alters what a fit computes.
 LOOP_REVISION = 1
-# How many replayed epochs are queued before their scores are read. A fit drops those past its end.
-EPOCHS_AT_ONCE = 8
 
 
 def clock(device: torch.device) -> float:
@@ -45,12 +40,9 @@ def clock(device: torch.device) -> float:
 
 
 class Epoch(NamedTuple):
-    """`state` holds the weights after it, if the model has trained on since."""
-
     train_loss: float
     val_loss: float
     val: float
-    state: State | None
 
 
 class Trainer:
@@ -126,67 +118,40 @@ class Trainer:
     def predict(self, nodes: Tensor) -> Tensor:
         return logits_of(self.model, nodes)
 
-    def epoch(self) -> Tensor:
-        """Train and validate. All that came of it is in one tensor, to be read with one wait."""
-        train_losses = self.step()
+    def epochs(self) -> Iterator[Epoch]:
+        """Train for as long as epochs are asked for."""
+        for number in count():
+            self.model.start_epoch(number)
+            yield self._validated(self.step())
+
+    def _validated(self, train_losses: Tensor) -> Epoch:
         if self.validator is not None:
             load_into(self.validator, state_of(self.model))
         logits = logits_of(self.model if self.validator is None else self.validator, self.val_nodes)
-        val_loss = F.cross_entropy(logits, self.val_labels)
-        return torch.cat([logits.flatten(), val_loss.reshape(1), train_losses])
-
-    def read(self, output: np.ndarray, state: State | None = None) -> Epoch:
-        """Unpack and score what `epoch` gave."""
+        loss = F.cross_entropy(logits, self.val_labels)
+        # All in one tensor, so that reading them waits for a card only once.
+        packed = torch.cat([logits.flatten(), loss.reshape(1), train_losses]).cpu().numpy()
+        val_logits, losses = np.split(packed, [logits.numel()])
+        val_loss, *batch_losses = losses.tolist()
         labels, metric = self.supervision.val_labels, self.supervision.metric
-        size = len(labels) * self.model.graph.num_classes
-        val_loss, *train_losses = output[size:].tolist()
-        value = score(metric, output[:size].reshape(len(labels), -1), labels)
-        return Epoch(fmean(train_losses), val_loss, value, state)
-
-    def epochs(self, with_states: bool = False) -> Generator[Epoch, None, None]:
-        """Train for as long as epochs are asked for."""
-        if self._can_replay():
-            with recordable_stream(self.model.graph.device):
-                yield from self._replayed_epochs(with_states)
-        for number in count():
-            self.model.start_epoch(number)
-            yield self.read(self.epoch().cpu().numpy())
-
-    def _can_replay(self) -> bool:
-        """Other optimisers and schedules keep numbers in Python, which a replay would freeze."""
-        plain = self.schedule is None and not isinstance(self.optimiser, torch.optim.Optimizer)
-        whole = self.model.nodes_per_step() is None and self.validator is None
-        encoding = getattr(self.encoding, "encoding", self.encoding)
-        replayable = self.model.replayable() and (encoding is None or is_ours(type(encoding)))
-        return self.train_nodes.is_cuda and plain and whole and replayable
-
-    def _replayed_epochs(self, with_states: bool) -> Iterator[Epoch]:
-        outputs, states = [], []
-        for number in count():
-            if number in (0, self.model.warmup_epochs):
-                replay = Replay(self.epoch)
-            self.model.start_epoch(number)
-            outputs.append(replay())
-            states.append(copy_state(self.model) if with_states else None)
-            if number % EPOCHS_AT_ONCE == 0:
-                yield from map(self.read, torch.stack(outputs).cpu().numpy(), states)
-                outputs, states = [], []
+        value = score(metric, val_logits.reshape(len(labels), -1), labels)
+        return Epoch(fmean(batch_losses), val_loss, value)
 
     def train(self, protocol: Protocol, restore_best: bool, bar: float = 0.0) -> History:
         model, history = self.model, History(protocol, self.model.warmup_epochs, bar)
         started = clock(model.graph.device)
         best_state: State = {}
-        with closing(self.epochs(with_states=restore_best)) as epochs:
-            while not history.ended:
-                epoch = next(epochs)
-                history.train_loss.append(epoch.train_loss)
-                if not math.isfinite(epoch.train_loss + epoch.val_loss):
-                    raise Diverged(f"the loss was not finite at epoch {len(history.train_loss)}")
-                if not history.val:
-                    history.first_epoch_seconds = clock(model.graph.device) - started
-                if history.add(epoch.val_loss, epoch.val) and restore_best:
-                    best_state = epoch.state or copy_state(model)
-                self._step_schedule(epoch.val_loss, epoch.val)
+        epochs = self.epochs()
+        while not history.ended:
+            epoch = next(epochs)
+            history.train_loss.append(epoch.train_loss)
+            if not math.isfinite(epoch.train_loss + epoch.val_loss):
+                raise Diverged(f"the loss was not finite at epoch {len(history.train_loss)}")
+            if not history.val:
+                history.first_epoch_seconds = clock(model.graph.device) - started
+            if history.add(epoch.val_loss, epoch.val) and restore_best:
+                best_state = copy_state(model)
+            self._step_schedule(epoch.val_loss, epoch.val)
         if restore_best:
             model.load_state_dict(best_state, strict=False)
         return history

@@ -7,7 +7,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from harness.errors import InterfaceError
-from harness.model.graph import Graph, is_ours
+from harness.model.graph import Graph
 from harness.model.plug_in import PlugIn
 from harness.model.position import TokenEncoding
 from harness.model.space import Value
@@ -52,14 +52,6 @@ class Model(BaseMethod, nn.Module):
     def __init__(self, graph: Graph) -> None:
         super().__init__()
         self.graph = graph
-
-    def replayable(self) -> bool:
-        """Return True if all epochs after the warm-up run the very same torch operations.
-
-        So must all epochs within it. A CUDA card then records an epoch and replays it, without
-        calling `forward` again. The built-in models do, and a subclass must say so itself.
-        """
-        return is_ours(type(self))
 
     def forward(self, nodes: Tensor) -> Tensor:
         """Return the logits of `nodes`, one row each."""

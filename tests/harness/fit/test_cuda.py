@@ -7,7 +7,6 @@ import pytest
 import torch
 
 from harness.check.bench import NODES, SPLIT, awkward_graph
-from harness.fit import replay
 from harness.fit.execute import refusal
 from harness.fit.memory import memory_limit
 from harness.fit.methods import fit_method
@@ -19,7 +18,7 @@ from harness.plugins.find import find_encoding, find_model
 from harness.plugins.pairs import Pair
 from harness.protocol import Protocol
 from heterpos.options import Encoding
-from tests.golden import Convex, cases_of
+from tests.golden import cases_of
 from tests.helpers import ROOT, TINY, WITHOUT_FIGURES, finish, make, scores, start
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no CUDA card")
@@ -33,13 +32,6 @@ def prepared():
     prepare_torch("cuda")
     yield
     torch.set_deterministic_debug_mode(before)
-
-
-@pytest.fixture
-def recordings(monkeypatch):
-    made, record = [], replay.Replay._record
-    monkeypatch.setattr(replay.Replay, "_record", lambda self: made.append(1) or record(self))
-    return made
 
 
 def fitted(model, case, encoding=None):
@@ -69,24 +61,9 @@ def test_every_encoding_gives_the_same_numbers_twice(encoding):
 
 
 @pytest.mark.parametrize("encoding", builtin_modules("encoding"))
-def test_every_named_encoding_repeats_and_replays(encoding, recordings, monkeypatch):
+def test_every_named_encoding_gives_the_same_numbers_twice(encoding):
     model = find_model("nagphormer")
-    replayed = fitted(model, {}, encoding)
-    assert recordings and fitted(model, {}, encoding) == replayed
-    monkeypatch.setattr(model, "replayable", lambda _: False)
-    assert fitted(model, {}, encoding) == replayed
-
-
-@pytest.mark.parametrize("name", NETWORKS)
-def test_a_replayed_fit_is_the_plain_one_to_the_last_digit(name, recordings, monkeypatch):
-    model = find_model(name)
-    for case in (case for case in cases_of(name) if "batch_size" not in case):
-        recordings.clear()
-        replayed = fitted(model, case)
-        assert recordings, case
-        with monkeypatch.context() as patch:
-            patch.setattr(model, "replayable", lambda _: False)
-            assert fitted(model, case) == replayed, case
+    assert fitted(model, {}, encoding) == fitted(model, {}, encoding)
 
 
 @pytest.mark.parametrize("name", NETWORKS)
@@ -102,20 +79,6 @@ def test_the_card_computes_what_the_cpu_does(name):
             gradients = torch.autograd.grad(logits.sin().sum(), weights, materialize_grads=True)
             found.append((logits, gradients))
         torch.testing.assert_close(*found, atol=2e-3, rtol=2e-3, check_device=False)
-
-
-def test_a_users_model_is_replayed_only_if_it_says_so_and_never_waits(recordings):
-    class Willing(Convex):
-        def replayable(self):
-            return True
-
-    class Waiting(Willing):
-        def penalty(self):
-            return 0 * self.linear.weight.sum().item()
-
-    expected = fitted(Convex, {})
-    assert fitted(Waiting, {}) == expected and not recordings
-    assert fitted(Willing, {}) == expected and recordings
 
 
 def test_the_memory_limit_is_the_cards():
