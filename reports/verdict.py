@@ -79,7 +79,8 @@ def _verdict(results: Results, dataset: str, names: dict[str, str]) -> list[str]
         f"{' and '.join(names[cell.row] for cell in leaders)} {verb}, with {score}.",
         _lead(found, ranked, leaders, names) + subset(results),
     ]
-    own = [cell for cell in column if results.manifest.rows[cell.row].is_users_own]
+    # An own encoding is judged within each backbone, by `encoding_verdicts`.
+    own = [cell for cell in column if not results.manifest.rows[cell.row].built_in]
     for cell in own:
         if cell not in leaders:
             sentences.append(f"Your {names[cell.row]} {_standing(found, cell, ranked)}.")

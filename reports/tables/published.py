@@ -70,6 +70,7 @@ def published_table(results: Results) -> Table:
     table.groups += [lines] if lines and not manifest.published else []
     if not table.groups:
         table.caption = "No published figure is known for these datasets."
+        table.notes.clear()
     return table
 
 

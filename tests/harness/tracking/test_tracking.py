@@ -195,6 +195,13 @@ def test_a_browser_shows_every_cell_of_a_large_store_and_opens_its_trials(cli, m
         browser.back()
         shows_every_score()
 
+        click(browser, "//a[.='tables']")
+        click(browser, "//*[@role='tab'][contains(., 'Artifacts')]")
+        for name in ("tables", "accuracy.md"):
+            click(browser, f"//*[@data-testid='artifact-tree-node'][contains(., '{name}')]")
+        find(browser, f"//*[starts-with(text(), '{cells['mean'].iloc[0]:.2f} ±')]")
+
+        browser.get(link)
         search = find(browser, "//input[@data-testid='search-box']")
         search.send_keys(" and params.model = 'gcn'\n")
         wait(browser, lambda: not browser.find_elements("xpath", "//div[@row-index='1']"))
@@ -206,13 +213,6 @@ def test_a_browser_shows_every_cell_of_a_large_store_and_opens_its_trials(cli, m
         click(browser, "//a[contains(., 'final, split 0')]")
         click(browser, "//a[contains(., 'curve/val_loss')]")
         assert find(browser, "//*[@class='js-line']").get_attribute("d").count("L") >= 2
-
-        browser.get(link)
-        click(browser, "//a[.='tables']")
-        click(browser, "//*[@role='tab'][contains(., 'Artifacts')]")
-        for name in ("tables", "accuracy.md"):
-            click(browser, f"//*[@data-testid='artifact-tree-node'][contains(., '{name}')]")
-        find(browser, f"//*[starts-with(text(), '{cells['mean'].iloc[0]:.2f} ±')]")
 
 
 @needs_chromium
@@ -240,10 +240,11 @@ def test_the_report_page_opens_with_its_verdict_and_reads_on_a_phone(original):
         assert headings[0] == "Verdict" and len(set(headings)) == len(headings)
         assert each("html", "x.scrollWidth") == [300]
         assert min(each("img", "x.clientWidth / x.naturalWidth")) > 0.75
-        table = "document.querySelector('.wide')"
-        browser.execute_script(f"{table}.scrollIntoView(); {table}.scrollLeft = 1000")
-        assert browser.execute_script(f"return {table}.scrollLeft") > 0
-        assert browser.execute_script(IS_IN_VIEW, find(browser, "//td"))
+        table = find(browser, "//div[@class='wide'][.//th[.='Parameters']]")
+        scroll = "arguments[0].scrollIntoView(); arguments[0].scrollLeft = 1000"
+        browser.execute_script(scroll, table)
+        assert table.get_property("scrollLeft") > 0
+        assert browser.execute_script(IS_IN_VIEW, table.find_element("xpath", ".//td"))
         links = each("a", "x.getAttribute(`href`)")
         assert all((original / link).exists() for link in links)
         assert {"tables/references.bib", "tables/cost.tex", "figures/scores.pdf"} <= set(links)
