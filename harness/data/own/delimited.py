@@ -15,6 +15,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from charset_normalizer import from_bytes
 
 from harness.data.own.columns import key
@@ -26,6 +27,8 @@ DELIMITERS = ",;\t|"
 HEADER_WITHIN = 50
 # Windows-1252 is what Excel's plain "CSV" means in western Europe and the Americas.
 ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+# pandas reads this type in a tenth of the time of `str`, since it makes no object for a cell.
+TEXT = pd.ArrowDtype(pa.large_string())
 # For each column that a file needs, the headings that it may go by.
 Needed = Sequence[Sequence[str]]
 
@@ -46,7 +49,7 @@ def read_delimited(
                 _blanked(content, above),
                 sep=delimiter,
                 names=range(len(header) + 1),  # one more, for a stray delimiter
-                dtype=str if with_commas else dict.fromkeys(texts, str),
+                dtype=TEXT if with_commas else dict.fromkeys(texts, TEXT),
                 keep_default_na=False,
                 na_values=[""],
                 skipinitialspace=True,

@@ -192,10 +192,11 @@ def _without_other_labels(
     notes: list[str],
 ) -> list[int]:
     """A column that is headed as a label, or that recodes the label, is never a feature."""
+    classes = labels.max() + 1
     spare = [
         k
         for k in others
-        if sheet.keys[k] in USUAL_HEADINGS["label"] or _recodes(sheet.frame[k], labels)
+        if sheet.keys[k] in USUAL_HEADINGS["label"] or _recodes(sheet.frame[k], labels, classes)
     ]
     if spare and not columns.label:
         raise InputError(
@@ -206,8 +207,7 @@ def _without_other_labels(
     return [position for position in others if position not in spare]
 
 
-def _recodes(column: pd.Series, labels: np.ndarray) -> bool:
-    classes = labels.max() + 1
+def _recodes(column: pd.Series, labels: np.ndarray, classes: int) -> bool:
     if column.head(4 * classes)[labels[: 4 * classes] != UNLABELLED].nunique() > classes:
         return False  # as most columns show at once
     known = np.flatnonzero(labels != UNLABELLED)
