@@ -86,9 +86,7 @@ class BoostedTrees(Method):
         return {"trees": self.booster.model_to_string(self.rounds), "rounds": self.rounds}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
-        self.booster = import_module("lightgbm").Booster(
-            {"verbosity": -1}, model_str=state["trees"]
-        )
+        self.booster = import_module("lightgbm").Booster(model_str=state["trees"])
         self.rounds = state["rounds"]
 
     def _rows(self, nodes: Tensor) -> sparse.csr_matrix:

@@ -8,7 +8,7 @@ from harness.reports.page_fit import DENSE_TABLES, Layout, lay_out, printed_line
 from harness.reports.table import Entry, Line, Table
 
 # A float cannot break across pages, so a longer table becomes several.
-LINES_A_PAGE, DENSE_LINES_A_PAGE = 36, 68
+LINES_A_PAGE, DENSE_LINES_A_PAGE = 36, 65
 # A subscript's ± has wide margins, which \! takes back.
 TIGHT_DEVIATIONS = r"\thinmuskip=2mu\scriptspace=0pt"
 PACKAGES = r"% Needs \usepackage{booktabs}. With graphicx, a wide table shrinks to fit the page."

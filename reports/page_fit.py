@@ -10,6 +10,8 @@ from harness.reports.table import Entry, Line, Table
 LINE_WIDTH = 397
 # One column of a two-column page, less a margin for the error of our estimate.
 COLUMN_WIDTH = 220
+# Wrapped columns leave this much of the line free, since the others' widths are estimates.
+MARGIN = 8
 # Longer text in a column wraps.
 LONGEST_TEXT = 28
 # An appendix's long tables, which are set small even where larger type would fit.
@@ -57,7 +59,7 @@ def lay_out(table: Table) -> Layout:
     for density in DENSITIES[1:] if table.name in DENSE_TABLES else DENSITIES:
         widths, long = _widths(table, density)
         if (spare := LINE_WIDTH + 2 * density.gap - sum(widths)) >= 0:
-            wrapped = LONGEST_TEXT * density.digit + spare / max(len(long), 1)
+            wrapped = LONGEST_TEXT * density.digit + max(spare - MARGIN, 0) / max(len(long), 1)
             return Layout(density, [columns], {k: min(long[k], wrapped) for k in long})
     widths, long = _widths(table, TIGHT)
     # The columns that name a line are repeated in every block.

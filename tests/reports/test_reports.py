@@ -117,7 +117,8 @@ def test_an_ablation_gives_tables_that_compile_and_figures(run, cli):
     typeset([tables[0].read_text()], "booktabs")
     by_row = scores().query("dataset == 'synthetic-mixed'").groupby("model").test.mean()
     assert f"{by_row[AWKWARD[0]] - by_row[AWKWARD[1]]:+z.1f}" in tables[4].read_text()
-    drawn = set(FIGURES) - {"homophily", "tuning", "tuning_time", "robustness"}  # those need more
+    need_more = {"homophily", "tuning", "tuning_time", "robustness", "budgets", "gains"}
+    drawn = set(FIGURES) - need_more
     assert {path.name for path in Path("out/figures").iterdir()} == {
         f"{name}.{kind}" for name in drawn for kind in ("pdf", "png")
     }

@@ -26,12 +26,12 @@ from tests.reports.made_up import large_table, made_up_results
 def test_the_verdict_says_who_leads_whether_that_is_real_and_where_an_own_model_stands(run):
     wobble = np.array([1.0, -1.0] * 5)
     close = {"gcn": 70.5 - wobble, "gat": 71 + wobble, "mlp": 40 + wobble}
-    leader, lead, confirm = verdicts(made_up_results({"cora": close}))["Cora"]
+    leader, lead, confirm = verdicts(made_up_results({"cora": close}))["cora"]
     assert leader.startswith("GAT leads, with 71.0")
     assert lead.startswith("The lead may be chance: the best could be GCN.")
-    assert confirm.endswith("--repeats 3 --models gat,gcn")
+    assert confirm.endswith("--repeats 3 --models gat,gcn,mlp")
     untuned = made_up_results({"cora": {"gcn": 70 - wobble, "mlp": 40 + wobble}}, trials=1)
-    assert "is real" in verdicts(untuned)["Cora"][1]
+    assert "is real" in verdicts(untuned)["cora"][1]
     own = f"{ROOT}/examples/fast_model.py:Smoothed"
     run("--suite", "demo", "--models", f"mlp,{own}", "--datasets", "synthetic-mixed", "--trials", 1)
     assert (

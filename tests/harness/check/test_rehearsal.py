@@ -192,12 +192,10 @@ def test_an_edge_index_under_another_name_still_works(graph):
 
 @pytest.mark.parametrize("name", ["SGFormer", "Polynormer", "MLP"])
 def test_pygs_own_models_run_from_one_line(run, name):
-    assert (
-        run(
-            "--models", f"{ROOT}/examples/pyg_published.py:{name}", "--trials", 1, "--splits", 1
-        ).status
-        == 0
-    )
+    if not hasattr(pytest.importorskip("torch_geometric.nn.models"), name):
+        pytest.skip(f"this version of PyG has no {name}")
+    model = f"{ROOT}/examples/pyg_published.py:{name}"
+    assert run("--models", model, "--trials", 1, "--splits", 1).status == 0
 
 
 def test_the_features_can_become_a_weights_data(graph):

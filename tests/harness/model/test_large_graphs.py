@@ -56,7 +56,7 @@ def test_an_epoch_visits_each_training_node_once_in_a_new_order(graph):
     train, val = np.arange(21), np.arange(21, 40)
     supervision = Supervision(train, train % 3, val, val % 3, "accuracy")
     trainer = Trainer(model, supervision, {"lr": 0.01, "weight_decay": 0})
-    trainer.step(), trainer.epoch()
+    trainer.step(), next(trainer.epochs())
     assert max(map(len, seen)) <= 8
     first, second, checked = torch.cat(seen).split([21, 21, 19])
     assert sorted(first.tolist()) == sorted(second.tolist()) == list(train)
