@@ -12,12 +12,17 @@ from tests import golden
 from tests.helpers import FIXTURES, ROOT
 
 GOLDEN = json.loads(golden.FILE.read_text())
+RECORDED_WITH_TORCH = "2.13"
+# They call `randint(2**31)` or `exponential_`, for which torch 2.5 draws other numbers.
+DEPEND_ON_TORCH = ("boosted-trees", "nodeformer")
 
 
 @pytest.mark.parametrize("name", [golden.LOOP, *builtin_modules(), *golden.ENCODINGS])
 def test_numbers_change_only_with_the_revision(name):
     recorded = GOLDEN.get(name, {}).get("revision")
     assert golden.revision_of(name) == recorded, "run `python -m tests.golden`"
+    if name in DEPEND_ON_TORCH and torch.__version__ < RECORDED_WITH_TORCH:
+        pytest.skip("an older torch draws other random numbers")
     assert golden.unchanged(name, GOLDEN[name]), "raise its revision, or undo the change"
 
 
