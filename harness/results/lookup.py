@@ -13,6 +13,13 @@ def find_row(results: Results, model: str) -> str:
     raise unknown("model", model, results.manifest.rows, f" in {results.layout.folder}")
 
 
+def find_rows(results: Results, model: str) -> list[str]:
+    """As in `run`, a backbone's name stands for its rows with every encoding."""
+    name = model.rpartition(":")[2]
+    rows = [row for row, info in results.manifest.rows.items() if name in (row, info.backbone)]
+    return rows or [find_row(results, model)]
+
+
 def find_column(results: Results, dataset: str) -> str:
     for name in (dataset, Path(dataset).resolve().name, Path(dataset).stem):
         if name in results.manifest.datasets:
@@ -21,7 +28,8 @@ def find_column(results: Results, dataset: str) -> str:
 
 
 def narrowed(results: Results, models: list[str] | None, datasets: list[str] | None) -> Results:
+    rows = [row for model in models or [] for row in find_rows(results, model)]
     return results.only(
-        [find_row(results, name) for name in models or results.manifest.rows],
+        rows or list(results.manifest.rows),
         [find_column(results, name) for name in datasets or results.manifest.datasets],
     )

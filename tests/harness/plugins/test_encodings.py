@@ -18,6 +18,7 @@ from harness.plugins.builtin import builtin_modules
 from harness.plugins.find import find_encoding, find_model
 from harness.plugins.pairs import Pair
 from harness.results.read import load_results
+from harness.results.snapshot import open_results
 from tests.helpers import ROOT, TINY, assert_one_line_error, scores
 from tests.typesetting import needs_latex, typeset
 
@@ -282,6 +283,12 @@ def test_an_own_encoding_joins_a_snapshot_and_a_broken_one_fails_alone(run, cli)
     assert origins.to_dict() == {"PageRank": [""], "degree": ["copied"], "none": ["copied"]}
     assert cli("run", "--from", "shared", "--out", "again", "--no-tracking").status == 0
     assert scores("again").test.equals(scores().test)
+
+
+def test_a_report_takes_a_backbone_for_all_its_rows(run, cli):
+    run("--models", "mlp,gcn", "--encodings", "own,degree", "--trials", 1)
+    assert cli("report", "out", "--models", "gcn,mlp+degree", "--share", "shared").status == 0
+    assert list(open_results(Path("shared")).manifest.rows) == ["gcn", "gcn+degree", "mlp+degree"]
 
 
 def test_a_suite_pins_an_encodings_settings_and_a_wrong_name_is_caught(run):
