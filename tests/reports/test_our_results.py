@@ -16,6 +16,10 @@ HETEROPHILY = ROOT / "docs" / "results" / "heterophily"
 TRANSFORMERS = HETEROPHILY.with_name("transformers")
 
 
+def figures_in(line):
+    return [float(figure) for figure in re.findall(r"-?\d+\.\d", line)]
+
+
 def test_the_readme_shows_every_mean_of_the_transformers():
     scores = fits_frame(open_results(TRANSFORMERS))
     means, datasets = scores.groupby(["model", "dataset"]).test.mean(), scores.dataset.unique()
@@ -24,6 +28,15 @@ def test_the_readme_shows_every_mean_of_the_transformers():
     for model in scores.model.unique():
         (line,) = re.findall(rf"^\| {model} \|.*", readme, re.MULTILINE)
         assert re.findall(r"\d+\.\d", line) == [f"{means[model, d]:.1f}" for d in datasets]
+
+
+@pytest.mark.parametrize("rival", ["none", "hop-weights", "sinusoid", "laplacian", "llpe"])
+def test_the_manual_has_the_gains_of_heterpos_that_the_snapshot_gives(cli, rival):
+    cli("report", "encodings", "--models", "mpformer", "--against", rival, "--share", "out")
+    (computed,) = re.findall(r"\| heterpos (.*)", Path("out/gains.md").read_text())
+    manual = (ROOT / "docs" / "heterpos.md").read_text().replace("\N{MINUS SIGN}", "-")
+    stated = re.search(rf"\| `{rival}` \|(.*)", manual)[1]
+    assert figures_in(stated) == figures_in(computed)
 
 
 def test_a_published_cell_comes_out_the_same_here(cli, real):
