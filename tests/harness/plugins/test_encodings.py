@@ -289,6 +289,7 @@ def test_a_report_takes_a_backbone_for_all_its_rows(run, cli):
     run("--models", "mlp,gcn", "--encodings", "own,degree", "--trials", 1)
     assert cli("report", "out", "--models", "gcn,mlp+degree", "--share", "shared").status == 0
     assert list(open_results(Path("shared")).manifest.rows) == ["gcn", "gcn+degree", "mlp+degree"]
+    assert_one_line_error(cli("report", "out", "--models", "mine.py:"), "unknown model")
 
 
 def test_a_suite_pins_an_encodings_settings_and_a_wrong_name_is_caught(run):
