@@ -96,7 +96,7 @@ def _sources(plan: Plan) -> dict[str, str]:
 def _drive(
     request: Request, plan: Plan, manifest: Manifest, store: Store, workers: Workers
 ) -> Results:
-    folder, progress = request.folder, Progress(plan.cells, request.quiet)
+    folder, progress = request.folder, Progress(plan.cells, manifest.rows, request.quiet)
     tracker = Tracker(folder, progress.say) if request.track else None
 
     def track_cell(cell: Cell) -> None:

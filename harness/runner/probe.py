@@ -13,8 +13,8 @@ from harness.errors import headline
 from harness.fit.task import Outcome, Task
 from harness.model.space import Settings
 from harness.reports.table import Entry, Line, Table, counted, entries
+from harness.runner.costs import expected_fits
 from harness.runner.plan import CellPlan
-from harness.runner.progress import expected_fits
 from harness.search.sampling import suggest
 from harness.workers.base import Workers
 
@@ -31,8 +31,9 @@ def probe(plans: list[CellPlan], pool: Workers, say: Callable[[str], None]) -> T
     table = Table("estimate", align="llrrrr", groups=[[]])
     table.header = entries("Dataset", "Model", "ms an epoch", "Fits", "Time", "Memory (MB)")
     total = 0.0
+    rows = {plan.row.name: plan.row.info for plan in plans}
     for plan in plans:
-        seconds, line = _estimate(table, plan, outcomes[plan])
+        seconds, line = _estimate(table, plan, expected_fits(plan, rows), outcomes[plan])
         table.groups[0].append([*entries(plan.dataset.name, plan.row.name), *line])
         total += seconds
     jobs = counted(pool.jobs, "job")
@@ -80,7 +81,9 @@ def _try_each(
     }
 
 
-def _estimate(table: Table, plan: CellPlan, outcomes: list[Outcome]) -> tuple[float, Line]:
+def _estimate(
+    table: Table, plan: CellPlan, fits: int, outcomes: list[Outcome]
+) -> tuple[float, Line]:
     if (fit := outcomes[0].fit) is None or fit.state != "ok":
         reason = fit.reason if fit else headline(outcomes[0].error)
         state = Entry(fit.state if fit else "failed", marks=table.mark(reason))
@@ -88,13 +91,12 @@ def _estimate(table: Table, plan: CellPlan, outcomes: list[Outcome]) -> tuple[fl
     # The first epoch also computes inputs that all later fits share.
     tried = [(o.fit, o.first_epoch_seconds) for o in outcomes if o.fit and o.fit.state == "ok"]
     epoch = fmean((fit.seconds - first) / max(fit.epochs - 1, 1) for fit, first in tried)
-    fits = expected_fits(plan)
     warmup = max(fit.epochs - EPOCHS, 0)
     epochs = warmup + min(plan.protocol.max_epochs, USUAL_PATIENCES * plan.protocol.patience)
     each = epochs * epoch if fit.epochs else epoch  # a method may have no epochs
     seconds = max(fit.setup_seconds + first for fit, first in tried) + fits * each
     memory = f"{max(fit.peak_bytes for fit, _ in tried) / 1e6:.0f}"
-    return seconds, entries(f"{1e3 * epoch:.1f}", f"{fits:.0f}", _clock(seconds), memory)
+    return seconds, entries(f"{1e3 * epoch:.1f}", str(fits), _clock(seconds), memory)
 
 
 def _clock(seconds: float) -> str:

@@ -8,13 +8,10 @@ from typing import Any
 from rich import progress as bars
 from rich.console import Console
 
-from harness.results.records import Cell, Fit
-from harness.runner.costs import FitCosts
+from harness.results.records import Cell, Fit, RowInfo
+from harness.runner.costs import FitCosts, expected_fits
 from harness.runner.plan import CellPlan
-from harness.search.scoring import first_splits
 
-# How many further rounds of scores a search gives its best trials, in all and on average.
-USUAL_ROUNDS = 7
 QUIET_SECONDS = 30
 
 
@@ -24,8 +21,8 @@ def console(quiet: bool) -> Console:
 
 
 class Progress:
-    def __init__(self, plans: list[CellPlan], quiet: bool) -> None:
-        self._left = {plan: expected_fits(plan) for plan in plans}
+    def __init__(self, plans: list[CellPlan], rows: dict[str, RowInfo], quiet: bool) -> None:
+        self._left = {plan: expected_fits(plan, rows) for plan in plans}
         self._costs = FitCosts()
         self._cells, self._started = len(plans), time.monotonic()
         self._last_line = self._started
@@ -96,12 +93,3 @@ class Progress:
             return ""
         seconds = (time.monotonic() - self._started) * self._work_left() / self._costs.seconds
         return f", about {timedelta(seconds=round(seconds))} left"
-
-
-def expected_fits(plan: CellPlan) -> float:
-    searches = plan.protocol.searches(plan.splits)
-    fits = plan.splits * plan.protocol.repeats
-    for _, splits in searches[len(plan.inherited) :] if plan.is_tuned else ():
-        first = len(first_splits(plan.problem(splits)))
-        fits += first * (plan.trials + (USUAL_ROUNDS if len(splits) > first else 0))
-    return fits

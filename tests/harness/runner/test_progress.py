@@ -1,6 +1,11 @@
 """No silent waits."""
 
-from harness.runner.costs import FitCosts
+from pathlib import Path
+
+import pytest
+
+from harness.results.snapshot import open_results
+from harness.runner.costs import FitCosts, expected_fits
 from harness.runner.request import Request, plan_request
 from tests.helpers import TINY
 
@@ -25,3 +30,13 @@ def test_the_time_left_weighs_each_model_by_its_cost(tmp_path):
     for _ in range(20):
         costs.add(gps, 3.0)
     assert 2.5 < costs.of_a_fit(gps) < 3.5
+
+
+def test_the_expected_fits_count_the_winners_that_rows_share(cli, real):
+    published = open_results(Path("encodings"))
+    request = Request("encodings", ["mpformer", "nagphormer"], [real("squirrel-filtered").name])
+    for plan in plan_request(request).cells:
+        cell = published.cells[plan.row.name, plan.dataset.name]
+        trial_fits = sum(len(trial.scores) for search in cell.searches for trial in search.trials)
+        expected = expected_fits(plan, published.manifest.rows)
+        assert expected == pytest.approx(trial_fits + len(cell.fits), rel=0.1)
