@@ -113,3 +113,7 @@ def softmax_attention(query, key, value, heads, bias=0.0):
     query, key, value = (x.unflatten(1, (heads, -1)).transpose(0, 1) for x in (query, key, value))
     weights = (query @ key.mT / query.shape[-1] ** 0.5 + bias).softmax(-1)
     return (weights @ value).transpose(0, 1).flatten(1)
+
+
+def flat(text):
+    return " ".join(text.split())

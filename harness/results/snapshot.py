@@ -1,5 +1,6 @@
 """A snapshot: a folder's complete cells in one small file, for others to build on."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 from harness.errors import ResultsError
@@ -63,6 +64,18 @@ def load_snapshot(folder: Path) -> Snapshot:
             cell = f"{each.cell.row} on {each.cell.dataset}"
             raise ResultsError(f"{path} is damaged: {cell} {fault}; get a fresh copy of it")
     return snapshot
+
+
+def load_wanted_version(folder: Path, is_wanted: Callable[[Snapshot], bool]) -> Snapshot:
+    """The snapshot, unless it is one of ours and one that it replaced is wanted in its place.
+
+    A replaced snapshot is kept beside the new one, with the release that made it after its name.
+    """
+    folder, named = _folder_of(folder).resolve(), load_snapshot(folder)
+    if is_wanted(named) or folder.parent != OURS.resolve():
+        return named
+    replaced = map(load_snapshot, sorted(OURS.glob(f"{folder.name}-[0-9]*"), reverse=True))
+    return next(filter(is_wanted, replaced), named)
 
 
 def open_results(folder: Path) -> Results:

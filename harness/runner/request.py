@@ -23,7 +23,7 @@ from harness.plugins.find import EncodingSpec, ModelSpec
 from harness.protocol import invalid
 from harness.results.layout import Layout, read_manifest, read_record
 from harness.results.records import Cell, Manifest, Start
-from harness.results.snapshot import Snapshot, load_snapshot
+from harness.results.snapshot import Snapshot, load_wanted_version
 from harness.runner.datasets import dataset_for_run
 from harness.runner.join import inherit, require_same_data, suite_of
 from harness.runner.names import by_name, check_suite_names, check_table_names
@@ -32,7 +32,7 @@ from harness.runner.progress import console
 from harness.runner.rehearsals import Rehearsals
 from harness.runner.reruns import rows_to_rerun
 from harness.runner.rows import plan_rows
-from harness.runner.starts import source_name, starts_in, with_starts
+from harness.runner.starts import load_source, source_name, starts_in, with_starts
 from harness.studies.suite import Suite, load_suite
 from harness.workers.machine import Machine
 
@@ -62,17 +62,30 @@ class Request:
 
     @cached_property
     def snapshot(self) -> Snapshot | None:
-        return None if self.from_results is None else load_snapshot(Path(self.from_results))
+        if self.from_results is None:
+            return None
+        return load_wanted_version(Path(self.from_results), self._fits_the_folder)
 
     @property
     def name(self) -> str:
         if self.snapshot:
-            return f"from-{file_stem(self.snapshot.manifest.suite)}"
+            return _joined_name(self.snapshot)
         return Path(self.suite or DEFAULT_SUITE).stem
 
     @property
     def folder(self) -> Path:
-        return Path(self.out or Path("results") / self.name).expanduser()
+        return self._folder_for(self.name)
+
+    def _folder_for(self, name: str) -> Path:
+        return Path(self.out or Path("results") / name).expanduser()
+
+    def _fits_the_folder(self, snapshot: Snapshot) -> bool:
+        earlier = read_manifest(Layout(self._folder_for(_joined_name(snapshot))), [])
+        return not earlier or not earlier.differences(snapshot.manifest)
+
+
+def _joined_name(snapshot: Snapshot) -> str:
+    return f"from-{file_stem(snapshot.manifest.suite)}"
 
 
 @dataclass(frozen=True)
@@ -151,7 +164,7 @@ def _with_starts(
     table = request.snapshot.manifest if request.snapshot else earlier
     if not request.starts:
         return suite, table.starts if table else []
-    sources = [load_snapshot(Path(each)) for each in request.starts]
+    sources = [load_source(Path(each), suite.protocol) for each in request.starts]
     if rules_for(suite.protocol).records_starts:
         protocol = suite.protocol.updated({"starts": sorted(map(source_name, sources))})
         if request.snapshot and protocol.starts != suite.protocol.starts:

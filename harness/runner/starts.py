@@ -2,16 +2,31 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from pathlib import Path
 
+from harness.compat import rules_for
 from harness.data.audit import edge_homophily
 from harness.data.catalog import CATALOG, kin
 from harness.data.dataset import Dataset
 from harness.model.space import Settings, within
+from harness.protocol import Protocol
 from harness.results.records import Start, digest
-from harness.results.snapshot import Snapshot
+from harness.results.snapshot import Snapshot, load_wanted_version
 from harness.runner.plan import CellPlan
 
 MOST_STARTS = 3
+
+
+def load_source(folder: Path, protocol: Protocol) -> Snapshot:
+    """A run keeps the winners that it began with, even once we have replaced their snapshot."""
+
+    def is_wanted(source: Snapshot) -> bool:
+        if rules_for(protocol).records_starts:
+            return not protocol.starts or source_name(source) in protocol.starts
+        # The retired searches noted no source, but knew only the snapshots of their own time.
+        return source.manifest.protocol.search_revision == protocol.search_revision
+
+    return load_wanted_version(folder, is_wanted)
 
 
 def starts_in(sources: Iterable[Snapshot]) -> list[Start]:

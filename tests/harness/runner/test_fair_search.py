@@ -13,7 +13,7 @@ from harness.fit.task import Outcome
 from harness.results.read import load_results
 from harness.results.records import Fit
 from harness.runner.request import Request, plan_request
-from tests.helpers import FIXTURES, ROOT, assert_one_line_error, scores
+from tests.helpers import FIXTURES, ROOT, assert_one_line_error, flat, scores
 
 TWO_ROWS = """
 datasets = ["synthetic-mixed"]
@@ -58,10 +58,6 @@ def two_rows(run, scored_by, monkeypatch):
 
 def cells():
     return {cell.row: cell for cell in load_results(Path("out")).complete()}
-
-
-def flat(text):
-    return " ".join(text.split())
 
 
 @pytest.mark.parametrize("rows", ["lucky,unlucky", "unlucky,lucky"])
