@@ -30,12 +30,18 @@ def test_the_readme_shows_every_mean_of_the_transformers():
         assert re.findall(r"\d+\.\d", line) == [f"{means[model, d]:.1f}" for d in datasets]
 
 
-@pytest.mark.parametrize("rival", ["none", "hop-weights", "sinusoid", "laplacian", "llpe"])
-def test_the_manual_has_the_gains_of_heterpos_that_the_snapshot_gives(cli, rival):
-    cli("report", "encodings", "--models", "mpformer", "--against", rival, "--share", "out")
+@pytest.mark.parametrize(
+    ("backbone", "rival"),
+    [
+        *(("mpformer", each) for each in ("none", "hop-weights", "sinusoid", "laplacian", "llpe")),
+        ("nagphormer", "none"),
+    ],
+)
+def test_the_manual_has_the_gains_of_heterpos_that_the_snapshot_gives(cli, backbone, rival):
+    cli("report", "encodings", "--models", backbone, "--against", rival, "--share", "out")
     (computed,) = re.findall(r"\| heterpos (.*)", Path("out/gains.md").read_text())
     manual = (ROOT / "docs" / "heterpos.md").read_text().replace("\N{MINUS SIGN}", "-")
-    stated = re.search(rf"\| `{rival}` \|(.*)", manual)[1]
+    stated = re.search(rf"\| `{backbone}` \| `{rival}` \|(.*)", manual)[1]
     assert figures_in(stated) == figures_in(computed)
 
 
