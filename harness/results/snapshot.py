@@ -22,6 +22,8 @@ class Snapshot(Record):
     format: int = NEWEST_FORMAT
     manifest: Manifest
     cells: list[SnapshotCell]
+    # Rows and datasets. A suite may leave cells out on purpose, and its table is then not partial.
+    not_run: list[tuple[str, str]] = []
 
 
 def snapshot_of(results: Results) -> Snapshot:
@@ -34,7 +36,8 @@ def snapshot_of(results: Results) -> Snapshot:
             trial.settings = {}
         fits = [fit.model_copy(update={"curves": {}, "diagnostics": {}}) for fit in result.fits]
         cells.append(SnapshotCell(cell=cell, fits=fits))
-    return Snapshot(manifest=results.manifest, cells=cells)
+    not_run = [key for key, result in results.cells.items() if result.state == "not run"]
+    return Snapshot(manifest=results.manifest, cells=cells, not_run=not_run)
 
 
 def snapshot_json(results: Results) -> str:
@@ -89,6 +92,8 @@ def open_results(folder: Path) -> Results:
         for row in snapshot.manifest.rows
         for dataset in snapshot.manifest.datasets
     }
+    for key in cells.keys() & snapshot.not_run:
+        cells[key] = CellResult(*key, "not run")
     for each in snapshot.cells:
         key = each.cell.row, each.cell.dataset
         cells[key] = CellResult(*key, "complete", "", each.cell, each.fits)

@@ -11,7 +11,7 @@ import pytest
 from harness.reports.figures import canvas, overview
 from harness.results.read import load_results
 from harness.results.records import FORMAT
-from tests.helpers import FIXTURES, ROOT, assert_one_line_error, scores
+from tests.helpers import FIXTURES, ROOT, TINY, assert_one_line_error, scores
 
 OWN = f"{ROOT / 'examples' / 'my_model.py'}:MyNet"
 FITS = ["model", "dataset", "split", "val", "test", "epochs", "seed"]
@@ -127,6 +127,16 @@ def test_a_part_of_shared_results_is_tabulated_as_from_their_source(shared, cli)
     in_place = cli("report", shared, "--models", "gcn", "--share", shared.resolve())
     assert_one_line_error(in_place, "overwrite its source")
     assert (shared / "reference.json").read_text() == before
+
+
+def test_a_cell_that_the_suite_leaves_out_does_not_make_its_snapshot_partial(run, cli):
+    Path("some.toml").write_text(f'{TINY.read_text()}\n[model.gcn]\nonly = ["synthetic-mixed"]')
+    run("--suite", "some.toml", "--datasets", "synthetic-mixed,synthetic-hops", "--trials", 1)
+    cli("report", "out", "--share", "shared")
+    cli("report", "shared", "--share", "again")
+    table = Path("again/accuracy.md").read_text()
+    assert "not run" in table and "Partial" not in table
+    assert table == Path("shared/accuracy.md").read_text()
 
 
 def test_a_reference_never_gets_code_imported(shared, join):
