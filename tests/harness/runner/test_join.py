@@ -137,6 +137,7 @@ def test_a_cell_that_the_suite_leaves_out_does_not_make_its_snapshot_partial(run
     table = Path("again/accuracy.md").read_text()
     assert "not run" in table and "Partial" not in table
     assert table == Path("shared/accuracy.md").read_text()
+    assert "Complete cells: 3 of 3" in Path("again/provenance.md").read_text()
 
 
 def test_a_reference_never_gets_code_imported(shared, join):

@@ -33,7 +33,9 @@ def test_a_joined_folder_resumes_and_grows_under_its_own_snapshot(publish, cli, 
     assert scores("results/from-tiny").equals(before)
     grown = cli(*join, "sage")
     assert grown.status == 0 and "the staged search" in flat(grown.out)
-    assert "the joint search" in flat(cli(*join, "sgc", "--out", "fresh").out)
+    fresh = cli(*join, "sgc", "--out", "fresh")
+    assert "the joint search" in flat(fresh.out)
+    assert "another --out" in flat(grown.err) and "another --out" not in flat(fresh.err)
 
 
 def test_a_replaced_snapshot_can_be_named_but_not_mixed_with_its_successor(publish, cli):
