@@ -45,6 +45,15 @@ def test_the_manual_has_the_gains_of_heterpos_that_the_snapshot_gives(cli, backb
     assert figures_in(stated) == figures_in(computed)
 
 
+def test_the_manual_has_the_gains_of_node_encodings_that_the_snapshot_gives(cli):
+    cli("report", "encodings", "--models", "gcn,sgformer", "--share", "out")
+    manual = (ROOT / "docs" / "heterpos.md").read_text().replace("\N{MINUS SIGN}", "-")
+    for encoding in ("laplacian", "llpe", "signnet"):
+        (computed,) = re.findall(rf"\| {encoding} (.*)", Path("out/gains.md").read_text())
+        (stated,) = re.findall(rf"^\| `{encoding}` \|(.*)", manual, re.MULTILINE)
+        assert figures_in(stated) == figures_in(computed)
+
+
 def test_a_published_cell_comes_out_the_same_here(cli, real):
     real("texas")
     options = ["--models", "mlp", "--datasets", "texas", "--out", "new", "--no-tracking"]
