@@ -85,7 +85,11 @@ def provenance(results: Results) -> str:
     seconds = sum(fit.seconds for result in complete for fit in result.fits)
     seconds += sum(t.seconds for cell in cells for search in cell.searches for t in search.trials)
     used = [environment for cell in cells for environment in cell.environments]
-    planned = [result for result in results.cells.values() if result.state != "not run"]
+    planned = [
+        key
+        for key, result in results.cells.items()
+        if result.complete or not results.manifest.leaves_out(*key)
+    ]
     facts = {
         "Complete cells": [f"{len(cells)} of {len(planned)}"],
         "CPU time of their trials and final fits": [f"{seconds / 60:.0f} minutes"],

@@ -93,6 +93,7 @@ class RowInfo(_Part):
     published_as: str = ""
     given_as: str = ""  # to --models, if not by the row's name, and without any folder
     stopping: dict[str, Protocol] = {}  # by dataset, where the row has a rule of its own
+    only: list[str] | None = None  # the datasets that its suite keeps it to
     own_ranges: list[str] = []  # the settings whose ranges the suite has replaced
     backbone: str = ""  # with an encoding, the name that the row would have without one
     encoding: EncodingInfo | None = None
@@ -172,6 +173,11 @@ class Manifest(Record):
             for name, data in self.datasets.items()
             if name in other.datasets and data.metric != other.datasets[name].metric
         ]
+
+    def leaves_out(self, row: str, dataset: str) -> bool:
+        """Whether the suite keeps the row off this column on purpose."""
+        only, variant = self.rows[row].only, self.datasets[dataset].variant
+        return only is not None and (variant.of if variant else dataset) not in only
 
     def has_outdated(self, cell: "Cell") -> bool:
         """Whether the cell's model, its pinned settings or its data have changed since it ran."""

@@ -16,7 +16,7 @@ from harness.runner.plan import CellPlan
 from harness.studies import suite_descriptions
 from harness.studies.suite import OWN_ENCODING, Row, Suite, load_suite
 
-FROM_THE_SUITE = ("settings_from", "published_as", "stopping")
+FROM_THE_SUITE = ("settings_from", "published_as", "stopping", "only")
 
 
 def suite_of(snapshot: Snapshot, own: Suite | None) -> Suite:

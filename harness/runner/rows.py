@@ -148,6 +148,7 @@ def _backbone_row(
         citation=found.citation,
         display_name=vars(found).get("display_name", "") if name == name_of(spec) else "",
         given_as=str(portable(Path(key))) if ":" in key else "",
+        only=row.only,
         own_ranges=list(suite.ranges_of(key)),
         settings_from=row.settings_from,
         published_as=row.published_as,

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from harness.export.share import provenance
 from harness.reports.build import report_files
 from harness.reports.frames import fits_frame
 from harness.results.read import load_results
@@ -52,6 +53,10 @@ def test_the_manual_has_the_gains_of_node_encodings_that_the_snapshot_gives(cli)
         (computed,) = re.findall(rf"\| {encoding} (.*)", Path("out/gains.md").read_text())
         (stated,) = re.findall(rf"^\| `{encoding}` \|(.*)", manual, re.MULTILINE)
         assert figures_in(stated) == figures_in(computed)
+
+
+def test_the_encodings_snapshot_has_every_cell_of_its_suite():
+    assert "Complete cells: 60 of 60" in provenance(open_results(Path("encodings")))
 
 
 def test_a_published_cell_comes_out_the_same_here(cli, real):

@@ -140,6 +140,15 @@ def test_a_cell_that_the_suite_leaves_out_does_not_make_its_snapshot_partial(run
     assert "Complete cells: 3 of 3" in Path("again/provenance.md").read_text()
 
 
+def test_a_cell_that_no_run_asked_for_counts_as_missing(run, cli):
+    run("--models", "gcn,mlp", "--datasets", "synthetic-mixed", "--trials", 1, "--out", "first")
+    run("--models", "mlp", "--datasets", "synthetic-hops", "--trials", 1, "--out", "second")
+    cli("merge", "first", "second", "--share", "shared")
+    cli("report", "shared", "--share", "again")
+    for folder in ("shared", "again"):
+        assert "Complete cells: 3 of 4" in Path(folder, "provenance.md").read_text()
+
+
 def test_a_reference_never_gets_code_imported(shared, join):
     Path("trap.py").write_text("open('imported', 'w')")
     content = json.loads((shared / "reference.json").read_text())
