@@ -22,7 +22,7 @@ class Snapshot(Record):
     format: int = NEWEST_FORMAT
     manifest: Manifest
     cells: list[SnapshotCell]
-    # Rows and datasets. A suite may leave cells out on purpose, and its table is then not partial.
+    # Rows and datasets. Any other cell that is missing was begun, so its table is partial.
     not_run: list[tuple[str, str]] = []
 
 
@@ -69,7 +69,9 @@ def load_snapshot(folder: Path) -> Snapshot:
     return snapshot
 
 
-def load_wanted_version(folder: Path, is_wanted: Callable[[Snapshot], bool]) -> Snapshot:
+def load_wanted_version(
+    folder: Path, is_wanted: Callable[[Snapshot], bool], say: Callable[[str], None]
+) -> Snapshot:
     """The snapshot, unless it is one of ours and one that it replaced is wanted in its place.
 
     A replaced snapshot is kept beside the new one, with the release that made it after its name.
@@ -77,8 +79,14 @@ def load_wanted_version(folder: Path, is_wanted: Callable[[Snapshot], bool]) -> 
     folder, named = _folder_of(folder).resolve(), load_snapshot(folder)
     if is_wanted(named) or folder.parent != OURS.resolve():
         return named
-    replaced = map(load_snapshot, sorted(OURS.glob(f"{folder.name}-[0-9]*"), reverse=True))
-    return next(filter(is_wanted, replaced), named)
+    for path in sorted(OURS.glob(f"{folder.name}-[0-9]*"), reverse=True):
+        if is_wanted(replaced := load_snapshot(path)):
+            say(
+                f"This run goes on with {path.name}, which we have since replaced. For the current "
+                f"{folder.name}, use the default search and another --out."
+            )
+            return replaced
+    return named
 
 
 def open_results(folder: Path) -> Results:

@@ -68,11 +68,6 @@ def _terminated_as_by_ctrl_c() -> Iterator[None]:
 
 def _begin(request: Request, plan: Plan, store: Store) -> Manifest:
     manifest = manifest_of(request.name, plan)
-    if request.joins_a_replaced_snapshot:
-        console(request.quiet).print(
-            f"{request.folder} goes on with the earlier {request.from_results} that it began "
-            "with; give another --out to join the current one"
-        )
     if request.snapshot:
         manifest = store.begin(with_snapshot_rows(request.snapshot, manifest, store))
         copy_cells(request.snapshot, plan.cells, store)

@@ -23,7 +23,7 @@ from harness.plugins.find import EncodingSpec, ModelSpec
 from harness.protocol import invalid
 from harness.results.layout import Layout, read_manifest, read_record
 from harness.results.records import Cell, Manifest, Start
-from harness.results.snapshot import Snapshot, load_snapshot, load_wanted_version
+from harness.results.snapshot import Snapshot, load_wanted_version
 from harness.runner.datasets import dataset_for_run
 from harness.runner.join import inherit, require_same_data, suite_of
 from harness.runner.names import by_name, check_suite_names, check_table_names
@@ -64,13 +64,8 @@ class Request:
     def snapshot(self) -> Snapshot | None:
         if self.from_results is None:
             return None
-        return load_wanted_version(Path(self.from_results), self._fits_the_folder)
-
-    @property
-    def joins_a_replaced_snapshot(self) -> bool:
-        if self.from_results is None or self.snapshot is None:
-            return False
-        return self.snapshot.manifest != load_snapshot(Path(self.from_results)).manifest
+        say = console(self.quiet).print
+        return load_wanted_version(Path(self.from_results), self._fits_the_folder, say)
 
     @property
     def name(self) -> str:
@@ -170,7 +165,8 @@ def _with_starts(
     table = request.snapshot.manifest if request.snapshot else earlier
     if not request.starts:
         return suite, table.starts if table else []
-    sources = [load_source(Path(each), suite.protocol) for each in request.starts]
+    say = console(request.quiet).print
+    sources = [load_source(Path(each), suite.protocol, say) for each in request.starts]
     if rules_for(suite.protocol).records_starts:
         protocol = suite.protocol.updated({"starts": sorted(map(source_name, sources))})
         if request.snapshot and protocol.starts != suite.protocol.starts:

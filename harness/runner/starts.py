@@ -1,6 +1,6 @@
 """`run --starts`: a search first tries the model's winners on other graphs."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -17,7 +17,7 @@ from harness.runner.plan import CellPlan
 MOST_STARTS = 3
 
 
-def load_source(folder: Path, protocol: Protocol) -> Snapshot:
+def load_source(folder: Path, protocol: Protocol, say: Callable[[str], None]) -> Snapshot:
     """A run keeps the winners that it began with, even once we have replaced their snapshot."""
 
     def is_wanted(source: Snapshot) -> bool:
@@ -26,7 +26,7 @@ def load_source(folder: Path, protocol: Protocol) -> Snapshot:
         # The retired searches noted no source, but knew only the snapshots of their own time.
         return source.manifest.protocol.search_revision == protocol.search_revision
 
-    return load_wanted_version(folder, is_wanted)
+    return load_wanted_version(folder, is_wanted, say)
 
 
 def starts_in(sources: Iterable[Snapshot]) -> list[Start]:

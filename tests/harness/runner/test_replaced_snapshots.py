@@ -35,7 +35,7 @@ def test_a_joined_folder_resumes_and_grows_under_its_own_snapshot(publish, cli, 
     assert grown.status == 0 and "the staged search" in flat(grown.out)
     fresh = cli(*join, "sgc", "--out", "fresh")
     assert "the joint search" in flat(fresh.out)
-    assert "another --out" in flat(grown.err) and "another --out" not in flat(fresh.err)
+    assert flat(grown.err).count("goes on with tiny-0.2") == 1 and "tiny-0.2" not in fresh.err
 
 
 def test_a_replaced_snapshot_can_be_named_but_not_mixed_with_its_successor(publish, cli):
@@ -54,4 +54,5 @@ def test_a_folder_keeps_the_starts_of_the_replaced_snapshot(publish, run, search
     publish("staged")
     assert "began with its winners" in flat(run(*options).out)
     publish("joint")
-    assert "0 fits computed" in run(*options).err
+    resumed = flat(run(*options).err)
+    assert "0 fits computed" in resumed and resumed.count("goes on with tiny-0.2") == 1
