@@ -47,7 +47,7 @@ def run(options: Namespace) -> int:
     deadline = time.monotonic() + (options.max_time or math.inf)
     from harness.reports.build import printed_tables
     from harness.reports.render import to_text
-    from harness.reports.tables.repeats import repeat_table
+    from harness.reports.tables.joined import joined_tables
     from harness.runner.driver import run_request
     from harness.runner.probe import probe
     from harness.runner.request import Request, plan_request
@@ -74,8 +74,9 @@ def run(options: Namespace) -> int:
         return 0
     results, asked = run_request(request)
     print(printed_tables(results))
-    if request.snapshot and (repeats := repeat_table(request.snapshot, asked)):
-        print(to_text(repeats))
+    if request.snapshot:
+        for table in joined_tables(request.snapshot, asked):
+            print(to_text(table))
     print(f"Tables: {request.folder / 'tables'}")
     print(f"MLflow: python -m harness ui {shlex.quote(str(request.folder))}")
     return FAILED if any(cell.state == "failed" for cell in asked) else 0

@@ -43,7 +43,7 @@ def test_a_cell_is_repeated_exactly_with_no_tuning(run, cli, join, selection):
     assert "3 fits computed, 0 reused" in result.err and "+0.00" in result.out
     pd.testing.assert_frame_equal(scores("new")[FITS], scores()[FITS])
     assert origins() == {"mlp": "copied", "gcn": "repeated"}
-    assert "not tuned again" in result.out
+    assert "not tuned again" in result.out and "you added" not in result.out
 
 
 def test_an_own_model_is_tuned_beside_marked_reference_rows(shared, join, run, cli):
@@ -56,6 +56,13 @@ def test_an_own_model_is_tuned_beside_marked_reference_rows(shared, join, run, c
     pd.testing.assert_frame_equal(scores("new")[FITS], scores()[FITS])
     asked = cli("predict", "new", "--model", "gcn", "--dataset", "synthetic-mixed")
     assert_one_line_error(asked, "copied from a snapshot", "--models gcn")
+
+
+def test_the_output_ends_with_the_cells_that_were_added(shared, join):
+    added = join("--models", f"{OWN},gcn").out.partition("Difference")[2].partition("Test")[2]
+    mean = scores("new").query("model == 'MyNet'").test.mean()
+    assert "MyNet" in added and f"{mean:.2f} ±" in added
+    assert "gcn" not in added and "mlp" not in added
 
 
 def test_a_figure_names_the_reference_rows(shared, join):
