@@ -10,7 +10,7 @@ from harness.reports.build import report_files
 from harness.reports.frames import fits_frame
 from harness.results.read import load_results
 from harness.results.snapshot import open_results
-from tests.helpers import ROOT
+from tests.helpers import ROOT, flat
 from tests.typesetting import needs_latex, typeset
 
 HETEROPHILY = ROOT / "docs" / "results" / "heterophily"
@@ -67,6 +67,22 @@ def test_a_published_cell_comes_out_the_same_here(cli, real):
     ours = load_results(Path("new")).cells["mlp", "texas"].summary()
     # Another processor rounds differently, and one of Texas's test nodes is 2.7 points.
     assert ours["test_mean"] == pytest.approx(theirs.test.mean(), abs=5)
+
+
+def test_a_folder_that_joined_the_replaced_heterophily_goes_on_with_it(cli, real):
+    real("texas")
+    join = ["run", "--models", "mlp", "--datasets", "texas", "--no-tracking", "--from"]
+    assert "10 fits computed" in cli(*join, "heterophily-0.2").err
+    resumed = cli(*join, "heterophily")
+    assert "0 fits computed, 10 reused" in resumed.err and "the staged search" in flat(resumed.out)
+
+
+def test_the_manual_has_the_scores_of_our_extension_that_the_snapshot_gives():
+    results = open_results(HETEROPHILY)
+    cells = [results.cells["mpformer-plus", name] for name in results.manifest.datasets]
+    (line,) = re.findall(r"\| \[Measured.*", (ROOT / "docs" / "heterpos.md").read_text())
+    means = [round(cell.summary()["test_mean"], 1) for cell in cells]
+    assert figures_in(line)[: len(cells)] == means
 
 
 @needs_latex
