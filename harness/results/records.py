@@ -103,6 +103,9 @@ class RowInfo(_Part):
     def is_users_own(self) -> bool:
         return not self.built_in or (self.encoding is not None and not self.encoding.built_in)
 
+    def runs_on(self, dataset: str) -> bool:
+        return self.only is None or dataset in self.only
+
     def is_same_as(self, other: "RowInfo") -> bool:
         """Whether cells of the two, which may come from two folders, can stand in one row."""
         ours, theirs = self.lineage, other.lineage
@@ -176,8 +179,8 @@ class Manifest(Record):
 
     def leaves_out(self, row: str, dataset: str) -> bool:
         """Whether the suite keeps the row off this column on purpose."""
-        only, variant = self.rows[row].only, self.datasets[dataset].variant
-        return only is not None and (variant.of if variant else dataset) not in only
+        variant = self.datasets[dataset].variant
+        return not self.rows[row].runs_on(variant.of if variant else dataset)
 
     def has_outdated(self, cell: "Cell") -> bool:
         """Whether the cell's model, its pinned settings or its data have changed since it ran."""

@@ -187,8 +187,7 @@ def plan_cells(
         if dataset.variant and dataset.variant.kind == "budget":
             trials = int(dataset.variant.amount)
         for row in rows:
-            only = suite.row(row.key_in_suite).only
-            if only is not None and dataset.name_in_suite not in only:
+            if not row.info.runs_on(dataset.name_in_suite):
                 continue
             protocol = suite.protocol_of(row.key_in_suite, dataset.name_in_suite)
             search = row_search(suite, row, dataset.name_in_suite, dataset.directed)

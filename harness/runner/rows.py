@@ -130,12 +130,11 @@ def _backbone_row(
         name = name_of(model)
         key = model if isinstance(model, str) else name
     spec = suite.resolve(model, "")[0] if isinstance(model, str) else model
-    loaded = _load(spec, "model", import_fault)
+    loaded, row = _load(spec, "model", import_fault), suite.row(key)
+    unloaded = RowInfo(model=name_of(spec), identity="", family=Model.family, only=row.only)
     if isinstance(loaded, str):
-        info = RowInfo(model=name_of(spec), identity="", family=Model.family)
-        return RowPlan(name, key, Code(spec), Pair(Model), info, error=loaded)
-    found, row = loaded.plug_in, suite.row(key)
-    runs_on = [name for name in datasets if row.only is None or name in row.only]
+        return RowPlan(name, key, Code(spec), Pair(Model), unloaded, error=loaded)
+    found, runs_on = loaded.plug_in, filter(unloaded.runs_on, datasets)
     ruled = [name for name in runs_on if row.training or name in row.training_on]
     code = Code(spec, model_identity=identity(spec, loaded))
     lineage = _lineage(suite, key, code.model_identity, found)

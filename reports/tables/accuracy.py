@@ -5,7 +5,7 @@ from statistics import fmean
 
 from harness.reports.frames import column_contenders, comparable_means
 from harness.reports.statistics import Contenders, friedman
-from harness.reports.table import Entry, Table, mean_and_std
+from harness.reports.table import Entry, Table
 from harness.reports.tables import labels
 from harness.reports.tables.range_edges import range_edges_note
 from harness.reports.tables.search_notes import search_marks
@@ -116,7 +116,6 @@ def score_column(
         if not cell.complete:
             column.append(labels.missing(table, cell))
             continue
-        summary = cell.summary()
         place = places.index(shown[cell.row])
         marks = labels.approximations(table, cell) + labels.edge_weights(table, cell)
         marks += labels.starts(table, cell) + search_marks(table, results, cell)
@@ -125,7 +124,7 @@ def score_column(
         marks += (
             table.mark(tie.format(among=among), kind="ties") if place and cell.row in ties else ()
         )
-        text = mean_and_std(summary["test_mean"], summary.get("test_std"), table.options.decimals)
+        text = labels.score(cell, table.options.decimals)
         column.append(
             Entry(text, bold=place == 0, underlined=place == 1, marks=tuple(sorted(marks)))
         )

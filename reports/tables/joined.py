@@ -2,7 +2,8 @@
 
 from statistics import fmean
 
-from harness.reports.table import Table, entries, mean_and_std
+from harness.reports.table import Table, entries
+from harness.reports.tables import labels
 from harness.results.read import CellResult
 from harness.results.snapshot import Snapshot
 
@@ -38,7 +39,5 @@ def _new(cells: list[CellResult]) -> Table:
     table.header = entries("Dataset", "Model", "Test")
     for cell in cells:
         if not cell.origin:
-            summary = cell.summary()
-            score = mean_and_std(summary["test_mean"], summary.get("test_std"))
-            table.groups[0].append(entries(cell.dataset, cell.row, score))
+            table.groups[0].append(entries(cell.dataset, cell.row, labels.score(cell)))
     return table

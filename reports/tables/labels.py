@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable
 
 from harness.protocol import PER_CLASS, TEMPORAL, Protocol
-from harness.reports.table import Entry, Table, counted
+from harness.reports.table import Entry, Table, counted, mean_and_std
 from harness.reports.tables.search_notes import usual_repeats
 from harness.results.read import CellResult, Results
 from harness.results.records import DatasetInfo, Manifest
@@ -180,6 +180,12 @@ def origin(table: Table, *cells: CellResult) -> tuple[str, ...]:
     origins = {cell.origin for cell in cells}
     alike = len(origins) == 1 and cells[0].origin
     return table.mark(ORIGINS[cells[0].origin], kind="sources") if alike else ()
+
+
+def score(cell: CellResult, decimals: int = 2) -> str:
+    """A complete cell's test score. One fit alone has no deviation."""
+    summary = cell.summary()
+    return mean_and_std(summary["test_mean"], summary.get("test_std"), decimals)
 
 
 def missing(table: Table, cell: CellResult) -> Entry:

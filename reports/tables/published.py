@@ -76,10 +76,8 @@ def published_table(results: Results) -> Table:
 
 def _line(table: Table, manifest: Manifest, cell: CellResult, figure: Any) -> Line:
     if cell.complete:
-        summary = cell.summary()
-        text = mean_and_std(summary["test_mean"], summary.get("test_std"))
-        measured = Entry(text, marks=labels.approximations(table, cell))
-        points = summary["test_mean"] - figure.mean
+        measured = Entry(labels.score(cell), marks=labels.approximations(table, cell))
+        points = cell.summary()["test_mean"] - figure.mean
         miss, allowed = (
             (abs(points), AUTHORS_TOLERANCE) if manifest.published else (-points, TOLERANCE)
         )

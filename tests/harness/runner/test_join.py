@@ -147,6 +147,16 @@ def test_a_cell_that_the_suite_leaves_out_does_not_make_its_snapshot_partial(run
     assert "Complete cells: 3 of 3" in Path("again/provenance.md").read_text()
 
 
+def test_a_row_that_cannot_be_imported_is_missing_only_where_the_suite_wants_it(run, cli):
+    Path("broken.py").write_text("raise RuntimeError('no')")
+    row = '[model.mine]\nbase = "broken.py:Net"\nonly = ["synthetic-mixed"]'
+    Path("some.toml").write_text(f"{TINY.read_text()}\n{row}")
+    datasets = "synthetic-mixed,synthetic-hops"
+    run("--suite", "some.toml", "--models", "mlp,mine", "--datasets", datasets, "--trials", 1)
+    cli("report", "out", "--share", "shared")
+    assert "Complete cells: 2 of 3" in Path("shared/provenance.md").read_text()
+
+
 def test_a_cell_that_no_run_asked_for_counts_as_missing(run, cli):
     run("--models", "gcn,mlp", "--datasets", "synthetic-mixed", "--trials", 1, "--out", "first")
     run("--models", "mlp", "--datasets", "synthetic-hops", "--trials", 1, "--out", "second")
