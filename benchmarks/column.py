@@ -1,7 +1,8 @@
 """Times a column of `transformers` against another checkout of the harness, in one run.
 
-Each model trains with the settings that won its published cell, and the two checkouts take turns.
-A model's ratio is weighted by what its cell cost. Boosted trees count as unchanged.
+Each model trains with the settings that won its cell in `transformers-0.2`, which every release
+since can build. The two checkouts take turns. A model's ratio is weighted by what its cell cost.
+Boosted trees count as unchanged.
 """
 
 import argparse
@@ -57,7 +58,7 @@ def seconds(timer: Any, *cell: object) -> float:
 def time_column(dataset: str, ours: Any, theirs: Any) -> tuple[float, float]:
     """The column's seconds as published, and what they come to at our speed."""
     before = now = 0.0
-    for cell in open_results(Path("transformers")).column(dataset):
+    for cell in open_results(Path("transformers-0.2")).column(dataset):
         (search,) = cell.searches
         cost = sum(fit.seconds for fit in cell.fits) + sum(each.seconds for each in search.trials)
         ratio = 1.0

@@ -27,8 +27,17 @@ def test_the_readme_shows_every_mean_of_the_transformers():
     readme = (ROOT / "README.md").read_text()
     assert f"| | {' | '.join(datasets)} |" in readme
     for model in scores.model.unique():
-        (line,) = re.findall(rf"^\| {model} \|.*", readme, re.MULTILINE)
+        (line,) = re.findall(rf"^\| {model}‡? \|.*", readme, re.MULTILINE)
         assert re.findall(r"\d+\.\d", line) == [f"{means[model, d]:.1f}" for d in datasets]
+
+
+def test_the_transformers_that_rank_best_on_validation_have_three_repeats():
+    scores = fits_frame(open_results(TRANSFORMERS))
+    first_search = scores.query("repeat == 0").pivot_table("val", "model", "dataset")
+    ranks = first_search.rank(ascending=False).mean(axis="columns")
+    repeated = {"mpformer", "gcn", *ranks.drop(["mpformer", "gcn"]).nsmallest(2).index}
+    for (model, dataset), cell in scores.groupby(["model", "dataset"]):
+        assert len(cell) == (30 if model in repeated else 10), (model, dataset)
 
 
 @pytest.mark.parametrize(
@@ -55,8 +64,9 @@ def test_the_manual_has_the_gains_of_node_encodings_that_the_snapshot_gives(cli)
         assert figures_in(stated) == figures_in(computed)
 
 
-def test_the_encodings_snapshot_has_every_cell_of_its_suite():
-    assert "Complete cells: 60 of 60" in provenance(open_results(Path("encodings")))
+@pytest.mark.parametrize(("name", "cells"), [("encodings", 60), ("transformers", 96)])
+def test_a_snapshot_has_every_cell_of_its_suite(name, cells):
+    assert f"Complete cells: {cells} of {cells}" in provenance(open_results(Path(name)))
 
 
 def test_a_published_cell_comes_out_the_same_here(cli, real):
@@ -69,11 +79,14 @@ def test_a_published_cell_comes_out_the_same_here(cli, real):
     assert ours["test_mean"] == pytest.approx(theirs.test.mean(), abs=5)
 
 
-def test_a_folder_that_joined_the_replaced_heterophily_goes_on_with_it(cli, real):
-    real("texas")
-    join = ["run", "--models", "mlp", "--datasets", "texas", "--no-tracking", "--from"]
-    assert "10 fits computed" in cli(*join, "heterophily-0.2").err
-    resumed = cli(*join, "heterophily")
+@pytest.mark.parametrize(
+    ("name", "dataset"), [("heterophily", "texas"), ("transformers", "squirrel-filtered")]
+)
+def test_a_folder_that_joined_a_replaced_snapshot_goes_on_with_it(cli, real, name, dataset):
+    real(dataset)
+    join = ["run", "--models", "mlp", "--datasets", dataset, "--no-tracking", "--from"]
+    assert "10 fits computed" in cli(*join, f"{name}-0.2").err
+    resumed = cli(*join, name)
     assert "0 fits computed, 10 reused" in resumed.err and "the staged search" in flat(resumed.out)
 
 
@@ -86,7 +99,7 @@ def test_the_manual_has_the_scores_of_our_extension_that_the_snapshot_gives():
 
 
 @needs_latex
-@pytest.mark.parametrize("name", ["heterophily", "all-models", "ablation-social"])
+@pytest.mark.parametrize("name", ["heterophily", "transformers", "all-models", "ablation-social"])
 def test_every_table_fits_one_column_and_two_without_shrinking(cli, name):
     files = report_files(open_results(Path(name)), published=True, with_figures=False)
     tables = [content for path, content in files if path.endswith(".tex")]
