@@ -3,7 +3,8 @@
 import torch
 from torch import Tensor, nn
 
-from harness.model import Choice, Graph, Matrix, Model, Uniform, dropout, take_rows
+from harness.model import Graph, Matrix, Model, Uniform, dropout, take_rows
+from harness.model.space import WIDTHS
 
 CHANNELS = 3
 
@@ -20,13 +21,8 @@ class ACMGCN(Model):
     citation = (
         "Luan et al. 2022. Revisiting heterophily for graph neural networks. arXiv:2210.07606"
     )
-    space = {"dropout": Uniform(0.0, 0.9)}
-    full_space = {"width": Choice(64, 128, 256)}
+    space = {"width": WIDTHS, "dropout": Uniform(0.0, 0.9)}
     defaults = {"features": "row", "lr": 0.05}
-    try_first = [  # the authors' settings for Squirrel and for Actor
-        {"dropout": 0.7, "weight_decay": 5e-6},
-        {"dropout": 0.0, "lr": 0.01, "weight_decay": 5e-3},
-    ]
 
     def __init__(self, graph: Graph, width: int = 64, dropout: float = 0.5) -> None:
         super().__init__(graph)

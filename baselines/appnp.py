@@ -3,7 +3,8 @@
 import torch
 from torch import Tensor
 
-from harness.model import Choice, Graph, Linear, Model, Uniform, dropout, take_rows
+from harness.model import Graph, Linear, Model, Uniform, dropout, take_rows
+from harness.model.space import WIDTHS
 
 
 class APPNP(Model):
@@ -16,8 +17,7 @@ class APPNP(Model):
     revision = 1
     family = "Other GNNs"
     citation = "Gasteiger et al. 2019. Predict then propagate: graph neural networks meet personalized PageRank. arXiv:1810.05997"  # noqa: E501
-    space = {"alpha": Uniform(0.05, 0.95), "dropout": Uniform(0.0, 0.8)}
-    full_space = {"width": Choice(16, 32, 64, 128, 256)}
+    space = {"width": WIDTHS, "alpha": Uniform(0.05, 0.95), "dropout": Uniform(0.0, 0.8)}
     defaults = {"features": "row"}
 
     def __init__(

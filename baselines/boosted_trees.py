@@ -10,36 +10,42 @@ from scipy import sparse
 from torch import Tensor
 
 from harness.errors import InterfaceError
-from harness.model import Choice, Graph, Integer, LogUniform, Method, Training, Uniform
+from harness.model import Choice, Graph, Integer, LogUniform, Method, Training, Uniform, When
 from harness.model.graph import normalised_features, weighted
+from harness.ops.extremes import neighbour_extremes
 
 
 class BoostedTrees(Method):
-    """The columns are X, its means over 1 to `hops` steps, and the degree. A round is an epoch."""
+    """The columns are X, its means over 1 to `hops` steps, and the degree. A round is an epoch.
 
-    revision = 1
+    `extremes` adds the largest and the smallest value among the neighbours, as in GraphLand.
+    """
+
+    revision = 2
     family = "Simple methods"
     citation = "Ke et al. 2017. LightGBM: a highly efficient gradient boosting decision tree"
     space = {
-        "hops": Choice(0, 1),
+        "hops": Choice(0, 1, 2),
+        "extremes": When("hops", [1, 2], Choice(True, False)),
         "rate": LogUniform(0.03, 0.3),
         "leaves": Integer(4, 64, log=True),
         "leaf_size": Integer(2, 50, log=True),
         "column_share": Uniform(0.05, 0.5),
     }
-    full_space = {"hops": Choice(0, 1, 2), "column_share": Uniform(0.05, 1.0)}
+    full_space = {"column_share": Uniform(0.05, 1.0)}
 
     def __init__(
         self,
         graph: Graph,
         hops: int = 1,
+        extremes: bool = True,
         rate: float = 0.1,
         leaves: int = 15,
         leaf_size: int = 5,
         column_share: float = 0.2,
     ) -> None:
         super().__init__(graph)
-        self.columns = graph.cached(neighbourhood_columns, hops, uses_features=True)
+        self.columns = self.columns_of(hops, extremes)
         self.options = {
             "objective": "multiclass",
             "num_class": graph.num_classes,
@@ -55,6 +61,9 @@ class BoostedTrees(Method):
             "force_col_wise": True,
             "verbosity": -1,
         }
+
+    def columns_of(self, hops: int, extremes: bool) -> sparse.csr_array:
+        return self.graph.cached(neighbourhood_columns, hops, extremes, uses_features=True)
 
     def fit(self, training: Training) -> None:
         if reason := self.declines(self.graph, {}):  # `check` does not ask
@@ -99,7 +108,7 @@ class BoostedTrees(Method):
         for _ in range(settings["hops"]):
             entries = np.minimum(graph.links @ entries, graph.num_features)
             total += entries.sum()
-        return 40 * total
+        return 40 * total * (2 if settings["extremes"] else 1)
 
     @classmethod
     def declines(cls, graph: Graph, settings: Mapping[str, Any]) -> str | None:
@@ -110,9 +119,11 @@ class BoostedTrees(Method):
         return None
 
 
-def neighbourhood_columns(graph: Graph, hops: int) -> sparse.csr_array:
+def neighbourhood_columns(graph: Graph, hops: int, extremes: bool) -> sparse.csr_array:
     parts, means = [normalised_features(graph)], weighted(graph.weighted_links, "mean")
     for _ in range(hops):
         parts.append(means @ parts[-1])
+    if hops and extremes:
+        parts += neighbour_extremes(graph.links, parts[0])
     degrees = sparse.csr_array(graph.links.sum(axis=1)[:, None])
     return sparse.hstack([*parts, degrees], format="csr", dtype=np.float32)

@@ -6,6 +6,7 @@ from torch import Tensor
 from harness.baselines.layers.propagation import known_labels, spread
 from harness.baselines.mlp import MLP
 from harness.model import Choice, Graph, Method, Training, Uniform
+from harness.model.space import WIDTHS
 
 # A node that the errors hardly reached is not scaled up beyond this, as in the authors' code.
 LARGEST_SCALE = 1000
@@ -23,12 +24,13 @@ class CorrectAndSmooth(Method):
     family = "Simple methods"
     citation = "Huang et al. 2021. Combining label propagation and simple models out-performs graph neural networks. arXiv:2010.13993"  # noqa: E501
     space = {
+        "width": WIDTHS,
         "dropout": Uniform(0.0, 0.8),
         "correction": Uniform(0.0, 1.0),
         "smoothing": Uniform(0.0, 1.0),
         "hops": Choice(1, 2),
     }
-    full_space = {"width": Choice(64, 128, 256), "depth": Choice(1, 2, 3)}
+    full_space = {"depth": Choice(1, 2, 3)}
 
     def __init__(
         self,

@@ -5,7 +5,9 @@ from torch.nn import functional as F
 
 from harness.baselines.layers.last_rows import LastRows
 from harness.baselines.layers.linear_attention import linear_attention
-from harness.model import Choice, Graph, Integer, Linear, Model, Uniform, take_rows
+from harness.model import Choice, Graph, Linear, Model, Uniform, take_rows
+from harness.model.layers import DenseLinear
+from harness.model.space import DEPTHS, WIDTHS
 from harness.ops.masks import fused_dropout
 
 
@@ -20,24 +22,15 @@ class DIFFormer(Model):
     family = "Graph transformers"
     citation = "Wu et al. 2023. DIFFormer: scalable (graph) transformers induced by energy constrained diffusion. arXiv:2301.09474"  # noqa: E501
     space = {
-        "width": Choice(32, 64),
-        "depth": Choice(2, 4, 8),
+        "width": WIDTHS,
+        "depth": DEPTHS,
         "graph_weight": Choice(None, 0.0, 0.8),
         "norm": Choice(True, False),
         "value_map": Choice(False, True),
         "dropout": Uniform(0.0, 0.7),
     }
-    full_space = {
-        "width": Choice(32, 64, 128, 256),
-        "depth": Integer(1, 8),
-        "alpha": Choice(0.5, 1.0),
-        "graph_weight": Choice(None, 0.0, 0.5, 0.7, 0.8),
-    }
+    full_space = {"alpha": Choice(0.5, 1.0), "graph_weight": Choice(None, 0.0, 0.5, 0.7, 0.8)}
     defaults = {"lr": 0.005, "weight_decay": 1e-3}
-    try_first = [  # the authors' depth for Cora, with more weight on edges; and theirs for Actor
-        {"width": 32, "depth": 8, "graph_weight": 0.8, "value_map": True, "weight_decay": 1e-5},
-        {"graph_weight": 0.0, "dropout": 0.5, "weight_decay": 1e-2},
-    ]
 
     def __init__(
         self,
@@ -55,7 +48,7 @@ class DIFFormer(Model):
         self.shares = (1.0, 1.0) if graph_weight is None else (1 - graph_weight, graph_weight)
         self.adjacency = graph.adjacency("gcn", self_loops=True, edge_weights=True)
         self.project = Linear(graph.num_features, width)
-        self.maps = nn.ModuleList(nn.Linear(width, (2 + value_map) * width) for _ in range(depth))
+        self.maps = nn.ModuleList(DenseLinear(width, (2 + value_map) * width) for _ in range(depth))
         norm_type = nn.LayerNorm if norm else nn.Identity
         self.first_norm = norm_type(width)
         self.norms = nn.ModuleList(norm_type(width) for _ in range(depth))

@@ -10,7 +10,6 @@ from torch.nn import functional as F
 from harness.model import (
     Choice,
     Graph,
-    Integer,
     Linear,
     Matrix,
     Model,
@@ -20,6 +19,7 @@ from harness.model import (
     take_rows,
 )
 from harness.model.graph import Weights, weighted
+from harness.model.space import DEPTHS, WIDTHS
 
 Layer = Literal["gcn", "sage"]
 
@@ -39,14 +39,13 @@ class DirGNN(Model):
         "arXiv:2305.10498"
     )
     space = {
-        "width": Choice(64, 128),
-        "depth": Choice(2, 3, 4, 5),
+        "width": WIDTHS,
+        "depth": DEPTHS,
         "layer": Choice("gcn", "sage"),
         "alpha": Choice(0.0, 0.5, 1.0),
         "dropout": Uniform(0.0, 0.6),
-        "edges": Choice("outgoing", "undirected"),  # alpha = 0 gives the incoming edges
+        "edges": Choice("outgoing", "undirected"),
     }
-    full_space = {"width": Choice(64, 128, 256), "depth": Integer(2, 6)}
     defaults = {"edges": "outgoing", "weight_decay": 0.0, "features": "row"}
 
     def __init__(

@@ -16,7 +16,6 @@ from harness.baselines.layers.edge_attention import (
 from harness.baselines.layers.hybrid import HybridLayer, LaplacianInput
 from harness.baselines.layers.last_rows import LastRows
 from harness.baselines.layers.transformer import (
-    TRANSFORMER_FIRST_TRIALS,
     TRANSFORMER_FULL_SPACE,
     TRANSFORMER_SPACE,
 )
@@ -27,7 +26,8 @@ from harness.model import (
     SparseMatrix,
     take_rows,
 )
-from harness.model.layers import require_whole_heads
+from harness.model.layers import DenseLinear, require_whole_heads
+from harness.ops.dense import affine
 from harness.ops.links import binary_links
 
 # The graph's edges, the expander's, and those of the virtual nodes.
@@ -41,13 +41,12 @@ class Exphormer(Model):
     near-Ramanujan; each layer learns its e directly; edges to and from a virtual node share one.
     """
 
-    revision = 1
+    revision = 2
     family = "Graph transformers"
     citation = "Shirzad et al. 2023. Exphormer: sparse transformers for graphs. arXiv:2303.06147"
-    space = TRANSFORMER_SPACE | {"depth": Choice(1, 2, 4), "virtual_nodes": Choice(0, 1)}
+    space = TRANSFORMER_SPACE | {"virtual_nodes": Choice(0, 1)}
     full_space = TRANSFORMER_FULL_SPACE
     without_encoding = {"eigenvectors": 0}
-    try_first = TRANSFORMER_FIRST_TRIALS
 
     def __init__(
         self,
@@ -99,16 +98,16 @@ class KindAttention(nn.Module):
     def __init__(self, edges: KindEdges, width: int, heads: int) -> None:
         super().__init__()
         self.edges, self.heads = edges, heads
-        self.project = nn.Linear(width, 3 * width, bias=False)
+        self.project = DenseLinear(width, 3 * width, bias=False)
         self.kinds = nn.Parameter(torch.randn(EDGE_KINDS, 1, width) * 3**-0.5)
 
     def forward(self, h: Tensor, rows: Tensor | None = None) -> Tensor:
         query, key, value = attention_maps(self.project, self.heads)
         key_of_each_kind = (self.kinds.mT * key).flatten(0, 1)
-        keys = (h @ key_of_each_kind.T).view(-1, h.shape[1])
+        keys = affine(h, key_of_each_kind.T).view(-1, h.shape[1])
         to_keys, to_values = (take_rows(each, rows).pattern for each in self.edges)
-        queries = take_rows(h, rows) @ query.T
-        return edge_attention(to_keys, self.heads, queries, keys, h @ value.T, to_values)
+        queries = affine(take_rows(h, rows), query.T)
+        return edge_attention(to_keys, self.heads, queries, keys, affine(h, value.T), to_values)
 
 
 def expander(nodes: int, cycles: int) -> sparse.csr_array:

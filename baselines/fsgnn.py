@@ -8,6 +8,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from harness.model import Choice, Graph, Linear, LogUniform, Model, Uniform, dropout, take_rows
+from harness.model.layers import DenseLinear
 from harness.model.walks import walk
 
 
@@ -35,7 +36,6 @@ class FSGNN(Model):
         "selection_lr": LogUniform(5e-3, 4e-2),
     }
     defaults = {"features": "row", "weight_decay": 1e-3}  # the authors' settings for Cora
-    try_first = [{"edges": "outgoing", "lr": 0.005, "weight_decay": 1e-6}]  # theirs for Chameleon
 
     def __init__(
         self,
@@ -58,7 +58,7 @@ class FSGNN(Model):
         self.own = Linear(graph.num_features, width)
         self.maps = nn.ModuleList(Linear(graph.num_features, width) for _ in self.walks)
         self.selection = nn.Parameter(torch.ones(1 + len(self.walks)))
-        self.classify = nn.Linear(len(self.selection) * width, graph.num_classes)
+        self.classify = DenseLinear(len(self.selection) * width, graph.num_classes)
 
     def forward(self, nodes: Tensor) -> Tensor:
         x = self.graph.x

@@ -5,7 +5,7 @@ from typing import Any
 
 from torch import nn
 
-from harness.baselines.layers.classic import CLASSIC_FULL_SPACE, GNN_SPACE, ClassicModel
+from harness.baselines.layers.classic import GNN_SPACE, ClassicModel
 from harness.baselines.layers.edge_attention import edge_attention_bytes
 from harness.baselines.layers.graph_attention import GraphAttention
 from harness.model import Choice, Graph, Uniform
@@ -21,7 +21,7 @@ class GAT(ClassicModel):
     revision = 1
     citation = "Veličković et al. 2018. Graph attention networks. arXiv:1710.10903"
     space = GNN_SPACE | {"heads": Choice(1, 2, 8), "attention_dropout": Uniform(0.0, 0.6)}
-    full_space = CLASSIC_FULL_SPACE | {"activation": Choice("elu", "relu")}
+    full_space = {"activation": Choice("elu", "relu")}
     defaults = {
         "dropout": 0.6,
         "input_dropout": 0.6,

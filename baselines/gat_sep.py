@@ -6,6 +6,7 @@ from torch.nn import functional as F
 
 from harness.baselines.layers.additive_attention import SLOPE
 from harness.baselines.layers.separated import SeparatedModel, TwoLayers
+from harness.model.layers import DenseLinear
 from harness.ops.edges import aggregate, edge_softmax, edge_sums
 from harness.ops.pattern import Pattern
 
@@ -24,8 +25,11 @@ class GATSep(SeparatedModel):
 class BesideAttention(nn.Module):
     def __init__(self, pattern: Pattern, width: int, heads: int) -> None:
         super().__init__()
-        self.pattern, self.heads, self.project = pattern, heads, nn.Linear(width, width)
-        self.receiver, self.sender = nn.Linear(width, heads, bias=False), nn.Linear(width, heads)
+        self.pattern, self.heads, self.project = pattern, heads, DenseLinear(width, width)
+        self.receiver, self.sender = (
+            DenseLinear(width, heads, bias=False),
+            DenseLinear(width, heads),
+        )
 
     def forward(self, h: Tensor) -> Tensor:
         values = self.project(h)

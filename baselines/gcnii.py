@@ -6,6 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from harness.model import Choice, Graph, Linear, Model, Uniform, dropout, take_rows
+from harness.model.space import WIDTHS
 
 
 class GCNII(Model):
@@ -18,18 +19,15 @@ class GCNII(Model):
     family = "Other GNNs"
     citation = "Chen et al. 2020. Simple and deep graph convolutional networks. arXiv:2007.02133"
     space = {
+        "width": WIDTHS,
         "depth": Choice(4, 8, 16),
         "alpha": Uniform(0.1, 0.9),
         "strength": Uniform(0.5, 1.5),
         "dropout": Uniform(0.0, 0.7),
         "star": Choice(False, True),
     }
-    full_space = {"width": Choice(16, 64, 128, 256), "depth": Choice(2, 4, 8, 16, 32, 64)}
+    full_space = {"depth": Choice(2, 4, 8, 16, 32, 64)}
     defaults = {"features": "row"}
-    try_first = [  # the authors' settings for Chameleon and for Texas
-        {"star": True, "depth": 4, "alpha": 0.2, "strength": 1.5},
-        {"star": True, "depth": 16, "strength": 1.5, "weight_decay": 1e-4},
-    ]
 
     def __init__(
         self,

@@ -18,6 +18,7 @@ from harness.model import (
     Uniform,
     dropout,
 )
+from harness.model.space import DEPTHS, WIDTHS
 from harness.ops.edges import edge_products
 
 DECAY_EXPONENT = 3
@@ -37,12 +38,12 @@ class GGCN(Model):
         "convolutional neural networks. arXiv:2102.06462"
     )
     space = {
-        "width": Choice(16, 64),
-        "depth": Choice(2, 3, 5),
+        "width": WIDTHS,
+        "depth": DEPTHS,
         "decay": Uniform(0.0, 1.5),
         "dropout": Uniform(0.0, 0.7),
     }
-    full_space = {"width": Choice(16, 32, 64, 80), "depth": Integer(2, 32, log=True)}
+    full_space = {"width": Choice(80, *WIDTHS.values), "depth": Integer(1, 32, log=True)}
     defaults = {"features": "row"}
 
     def __init__(

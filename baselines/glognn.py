@@ -14,6 +14,7 @@ from harness.model import (
     dropout,
     take_rows,
 )
+from harness.model.space import WIDTHS
 
 
 class GloGNN(Model):
@@ -27,6 +28,7 @@ class GloGNN(Model):
     family = "Other GNNs"
     citation = "Li et al. 2022. Finding global homophily in graph neural networks when meeting heterophily. arXiv:2205.07308"  # noqa: E501
     space = {
+        "width": WIDTHS,
         "depth": Integer(1, 3),
         "hops": Integer(1, 6),
         "alpha": LogUniform(0.1, 100.0, or_zero=True),
@@ -35,12 +37,7 @@ class GloGNN(Model):
         "delta": Choice(0.0, 0.5, 0.9, 1.0),
         "dropout": Uniform(0.0, 0.9),
     }
-    full_space = {"width": Choice(64, 128, 256)}
     defaults = {"features": "row", "weight_decay": 5e-5}
-    try_first = [  # the authors' settings for Chameleon and for Cora
-        {"hops": 1, "gamma": 0.0, "delta": 0.0, "dropout": 0.0},
-        {"hops": 6, "alpha": 77.0, "beta": 1000.0, "gamma": 0.8, "dropout": 0.8},
-    ]
 
     def __init__(
         self,

@@ -5,7 +5,8 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from harness.model import Choice, Graph, Linear, Model, Uniform, dropout, take_rows
+from harness.model import Graph, Linear, Model, Uniform, dropout, take_rows
+from harness.model.space import WIDTHS
 
 
 class GPRGNN(Model):
@@ -18,13 +19,13 @@ class GPRGNN(Model):
         "arXiv:2006.07988"
     )
     space = {
+        "width": WIDTHS,
         "alpha": Uniform(0.1, 1.0),
         "dropout": Uniform(0.0, 0.7),
         "propagation_dropout": Uniform(0.0, 0.7),
     }
-    full_space = {"width": Choice(64, 128, 256), "alpha": Uniform(0.0, 1.0)}
+    full_space = {"alpha": Uniform(0.0, 1.0)}
     defaults = {"features": "row"}
-    try_first = [{"alpha": 1.0, "lr": 0.05, "weight_decay": 1e-6}]  # the authors' for Chameleon
 
     def __init__(
         self,

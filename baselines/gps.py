@@ -5,46 +5,41 @@ from typing import Any
 
 from torch import Tensor, nn
 
+from harness.baselines.layers.biased_attention import plain_attention
 from harness.baselines.layers.blocks import Blocks, Reach, block_size_for, blocks_of, score_bytes
 from harness.baselines.layers.hybrid import Activation, HybridLayer, LaplacianInput
 from harness.baselines.layers.last_rows import LastRows
 from harness.baselines.layers.transformer import (
-    TRANSFORMER_FIRST_TRIALS,
     TRANSFORMER_FULL_SPACE,
     TRANSFORMER_SPACE,
 )
 from harness.model import Choice, Graph, Model
-from harness.model.layers import require_whole_heads
+from harness.model.layers import DenseLinear, require_whole_heads
 
 
 class GPS(Model):
     """The GCN + Transformer instance of the GPS recipe, with Laplacian eigenvectors.
 
     The defaults are the paper's layer, with batch norm. For node classification its authors use no
-    norm and GELU, which the search tries next.
+    norm and GELU.
 
     Departures: the eigenvectors are those of the normalised Laplacian, and enter through a linear
     map, not a DeepSet. Attention has no dropout.
     On a large graph it stays within graph-aware blocks unless `attention` is "exact".
     """
 
-    revision = 2
+    revision = 3
     family = "Graph transformers"
     citation = (
         "Rampášek et al. 2022. Recipe for a general, powerful, scalable graph transformer. "
         "arXiv:2205.12454"
     )
     space = TRANSFORMER_SPACE | {
-        "depth": Choice(1, 2, 4),
         "norm": Choice(True, False),
         "activation": Choice("relu", "gelu"),
     }
     full_space = TRANSFORMER_FULL_SPACE | {"eigenvectors": Choice(4, 8)}
     without_encoding = {"eigenvectors": 0}
-    try_first = [
-        {"norm": False, "activation": "gelu", "width": 64, "heads": 4, "lr": 0.002},  # the authors'
-        *TRANSFORMER_FIRST_TRIALS,
-    ]
 
     def __init__(
         self,
@@ -90,8 +85,8 @@ class SelfAttention(nn.Module):
     def __init__(self, blocks: Blocks, width: int, heads: int) -> None:
         super().__init__()
         self.blocks, self.heads = blocks, heads
-        self.project, self.mix = nn.Linear(width, 3 * width), nn.Linear(width, width)
+        self.project, self.mix = DenseLinear(width, 3 * width), DenseLinear(width, width)
 
     def forward(self, h: Tensor, rows: Tensor | None = None) -> Tensor:
-        projected = self.project(self.blocks.arrange(h)).chunk(3, dim=1)
-        return self.mix(self.blocks.attend_arranged(self.heads, rows, *projected))
+        projected = self.project(h).chunk(3, dim=1)
+        return self.mix(plain_attention(self.blocks, self.heads, rows, *projected))

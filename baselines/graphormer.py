@@ -6,17 +6,18 @@ from typing import Any
 
 import numpy as np
 import torch
+from scipy import sparse
 from torch import Tensor, nn
 
 from harness.baselines.layers.biased_attention import PADDING, biased_attention, padded
 from harness.baselines.layers.blocks import Reach, block_size_for, blocks_of, score_bytes
+from harness.baselines.layers.edge_attention import edge_attention_bytes
 from harness.baselines.layers.transformer import (
-    TRANSFORMER_FIRST_TRIALS,
     TRANSFORMER_FULL_SPACE,
     TRANSFORMER_SPACE,
     TransformerLayer,
 )
-from harness.model import Graph, Linear, Model, dropout
+from harness.model import Graph, Linear, Model, SparseMatrix, dropout
 from harness.model.hops import distances_among
 from harness.model.layers import require_whole_heads
 
@@ -30,17 +31,16 @@ class Graphormer(Model):
     Departures: the paper predicts properties of whole molecules, so there is no virtual node or
     edge encoding here, and the network is far smaller. Attention has no dropout. Distances past 5
     share a bias with unreachable pairs. The bias starts out falling with distance, since a flat
-    start drowns a node's few neighbours among thousands. On a large graph, attention stays
-    within graph-aware blocks unless `attention` is "exact".
+    start drowns a node's few neighbours among thousands. On a large graph, unless `attention` is
+    "exact", a node attends to its graph-aware block and to all its `neighbours`.
     """
 
-    revision = 1
+    revision = 2
     family = "Graph transformers"
     citation = "Ying et al. 2021. Do transformers really perform bad for graph representation? arXiv:2106.05234"  # noqa: E501
     space = TRANSFORMER_SPACE
     full_space = TRANSFORMER_FULL_SPACE
     without_encoding = {"degrees": False}  # the distance bias is part of its attention, and stays
-    try_first = TRANSFORMER_FIRST_TRIALS
 
     def __init__(
         self,
@@ -53,6 +53,7 @@ class Graphormer(Model):
         attention: Reach = "auto",
         block_size: int = 128,
         degrees: bool = True,
+        neighbours: bool = True,
     ) -> None:
         super().__init__(graph)
         require_whole_heads(width, heads)
@@ -60,6 +61,9 @@ class Graphormer(Model):
         size = block_size_for(graph, attention, block_size)
         self.blocks = blocks_of(graph, size)
         self.distances = graph.cached(_block_distances, size)
+        self.across = None
+        if neighbours and self.blocks.count > 1:
+            self.across = graph.cached(_edges_across_blocks, size)
         self.degrees = graph.cached(_degrees)
         self.project = Linear(graph.num_features, width)
         self.centrality = None
@@ -77,18 +81,24 @@ class Graphormer(Model):
                 h = h + table.index_select(0, degrees)
         for layer in self.layers:
             wanted = nodes if layer is self.layers[-1] else None
-            attend = partial(biased_attention, self.blocks, self.distances, self.bias, wanted)
+            attend = partial(
+                biased_attention, self.blocks, self.distances, self.bias, wanted, across=self.across
+            )
             h = layer(h, attend, wanted)
         return self.classify(h)
 
     def approximation(self) -> str | None:
-        return self.blocks.approximation()
+        if self.across is None:
+            return self.blocks.approximation()
+        return "attention to all neighbours and within graph-aware blocks, not exact"
 
     @classmethod
     def memory(cls, graph: Graph, settings: Mapping[str, Any]) -> float:
         size = block_size_for(graph, settings["attention"], settings["block_size"])
         distances = 4.0 * graph.num_nodes * size
-        return super().memory(graph, settings) + distances + 2 * score_bytes(graph, settings)
+        scores = 2 * score_bytes(graph, settings)
+        scores += edge_attention_bytes(graph.num_edges, settings["heads"], settings["depth"])
+        return super().memory(graph, settings) + distances + scores
 
 
 def _degrees(graph: Graph) -> Tensor:
@@ -102,3 +112,13 @@ def _block_distances(graph: Graph, size: int) -> Tensor:
         [distances_among(graph, part, MAX_DISTANCE) for part in blocks.members.split(blocks.size)]
     )
     return padded(distances, blocks)
+
+
+def _edges_across_blocks(graph: Graph, size: int) -> SparseMatrix:
+    blocks, links = blocks_of(graph, size), graph.links.tocoo()
+    block_of = blocks.slots.cpu().numpy() // blocks.size
+    crosses = block_of[links.row] != block_of[links.col]
+    across = sparse.coo_array(
+        (links.data[crosses], (links.row[crosses], links.col[crosses])), links.shape
+    )
+    return SparseMatrix.from_scipy(across, graph.device)

@@ -13,12 +13,12 @@ from harness.baselines.layers.edge_attention import (
 from harness.baselines.layers.hybrid import FeedForward, LaplacianInput
 from harness.baselines.layers.last_rows import LastRows
 from harness.baselines.layers.transformer import (
-    TRANSFORMER_FIRST_TRIALS,
     TRANSFORMER_FULL_SPACE,
     TRANSFORMER_SPACE,
 )
 from harness.model import Choice, Graph, Model, take_rows
-from harness.model.layers import require_whole_heads
+from harness.model.layers import DenseLinear, require_whole_heads
+from harness.ops.dense import affine
 from harness.ops.masks import fused_dropout
 
 
@@ -28,16 +28,15 @@ class GT(Model):
     Departure: a linear classifier.
     """
 
-    revision = 2
+    revision = 3
     family = "Graph transformers"
     citation = (
         "Dwivedi and Bresson 2021. A generalization of transformer networks to graphs. "
         "arXiv:2012.09699"
     )
-    space = TRANSFORMER_SPACE | {"depth": Choice(1, 2, 4)}
+    space = TRANSFORMER_SPACE
     full_space = TRANSFORMER_FULL_SPACE | {"eigenvectors": Choice(4, 8)}
     without_encoding = {"eigenvectors": 0}
-    try_first = TRANSFORMER_FIRST_TRIALS
 
     def __init__(
         self,
@@ -73,13 +72,17 @@ class NeighbourLayer(nn.Module):
     def __init__(self, graph: Graph, width: int, heads: int, rate: float) -> None:
         super().__init__()
         self.adjacency, self.heads, self.rate = graph.adjacency(), heads, rate
-        self.project, self.mix = nn.Linear(width, 3 * width, bias=False), nn.Linear(width, width)
+        self.project, self.mix = (
+            DenseLinear(width, 3 * width, bias=False),
+            DenseLinear(width, width),
+        )
         self.feed = FeedForward(width, rate)
         self.attention_norm, self.feed_norm = nn.BatchNorm1d(width), nn.BatchNorm1d(width)
 
     def forward(self, h: Tensor, rows: Tensor | None = None) -> Tensor:
         own, pattern = take_rows(h, rows), take_rows(self.adjacency, rows).pattern
         query, key, value = attention_maps(self.project, self.heads)
-        attended = edge_attention(pattern, self.heads, own @ query.T, h @ key.T, h @ value.T)
+        projected = affine(own, query.T), affine(h, key.T), affine(h, value.T)
+        attended = edge_attention(pattern, self.heads, *projected)
         h = self.attention_norm(own + self.mix(fused_dropout(attended, self.rate, self.training)))
         return self.feed_norm(h + self.feed(h))

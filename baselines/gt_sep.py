@@ -4,6 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from harness.baselines.layers.separated import SeparatedModel, TwoLayers
+from harness.model.layers import DenseLinear
 from harness.ops.edges import aggregate, edge_products, edge_softmax
 from harness.ops.pattern import Pattern
 
@@ -23,7 +24,7 @@ class BesideAttention(nn.Module):
     def __init__(self, pattern: Pattern, width: int, heads: int) -> None:
         super().__init__()
         self.pattern, self.heads = pattern, heads
-        self.project, self.mix = nn.Linear(width, 3 * width), nn.Linear(2 * width, width)
+        self.project, self.mix = DenseLinear(width, 3 * width), DenseLinear(2 * width, width)
 
     def forward(self, h: Tensor) -> Tensor:
         query, key, value = self.project(h).unflatten(1, (3, self.heads, -1)).unbind(1)

@@ -8,6 +8,7 @@ from torch import Tensor
 
 from harness.model import Choice, Graph, Linear, Model, Uniform, dropout, take_rows
 from harness.model.hops import aggregate_shell, cap_note, shell, shell_entries
+from harness.model.space import WIDTHS
 
 
 class H2GCN(Model):
@@ -23,8 +24,12 @@ class H2GCN(Model):
         "Zhu et al. 2020. Beyond homophily in graph neural networks: current limitations and "
         "effective designs. arXiv:2006.11468"
     )
-    space = {"depth": Choice(1, 2), "relu": Choice(True, False), "dropout": Uniform(0.0, 0.8)}
-    full_space = {"width": Choice(64, 128, 256)}
+    space = {
+        "width": WIDTHS,
+        "depth": Choice(1, 2),
+        "relu": Choice(True, False),
+        "dropout": Uniform(0.0, 0.8),
+    }
     defaults = {"features": "row"}
 
     def __init__(

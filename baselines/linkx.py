@@ -14,6 +14,8 @@ from harness.model import (
     dropout,
     take_rows,
 )
+from harness.model.layers import DenseLinear
+from harness.model.space import WIDTHS
 
 
 class LINKX(Model):
@@ -30,12 +32,11 @@ class LINKX(Model):
         "strong simple methods. arXiv:2110.14446"
     )
     space = {
-        "width": Choice(32, 128, 256),
+        "width": WIDTHS,
         "depth": Choice(1, 2, 3),
         "dropout": Uniform(0.0, 0.8),
         "decoupled_decay": Choice(False, True),
     }
-    full_space = {"width": Choice(16, 32, 128, 256)}
     defaults = {"weight_decay": 1e-3}
 
     def __init__(
@@ -51,9 +52,9 @@ class LINKX(Model):
         self.decoupled_decay = decoupled_decay
         self.from_links = Linear(graph.num_nodes, width)
         self.from_features = Linear(graph.num_features, width)
-        self.mix = nn.Linear(2 * width, width)
+        self.mix = DenseLinear(2 * width, width)
         self.hidden = nn.ModuleList(
-            nn.Sequential(nn.Linear(width, width), nn.ReLU(), nn.BatchNorm1d(width))
+            nn.Sequential(DenseLinear(width, width), nn.ReLU(), nn.BatchNorm1d(width))
             for _ in range(depth - 1)
         )
         self.classify = nn.Linear(width, graph.num_classes)

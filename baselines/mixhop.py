@@ -21,11 +21,11 @@ class MixHop(Model):
         "sparsified neighborhood mixing. arXiv:1905.00067"
     )
     space = {
-        "width": Choice(20, 64),
+        "width": Choice(20, 64, 128, 256, 512),
         "dropout": Uniform(0.0, 0.9),
         "input_dropout": Uniform(0.0, 0.8),
     }
-    full_space = {"width": Choice(20, 64, 128, 256), "depth": Choice(2, 3)}
+    full_space = {"depth": Choice(2, 3)}
     defaults = {"features": "row"}
 
     def __init__(

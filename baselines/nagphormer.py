@@ -8,9 +8,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from harness.baselines.layers.transformer import TRANSFORMER_FIRST_TRIALS
 from harness.model import Choice, Graph, Integer, Linear, Model, Uniform, dropout, take_rows
 from harness.model.encodings import laplacian_eigenvectors
+from harness.model.layers import DenseLinear
+from harness.model.space import HOPS, WIDTHS
 from harness.model.token_table import TokenTable, batch_note, batch_size_for, token_bytes
 from harness.model.tokens import TokenLayer
 
@@ -24,28 +25,25 @@ class NAGphormer(Model):
     optional dropout on the input.
     """
 
-    revision = 2
+    revision = 3
     family = "Graph transformers"
     citation = (
         "Chen et al. 2023. NAGphormer: a tokenized graph transformer for node classification in "
         "large graphs. arXiv:2206.04910"
     )
     space = {
-        "width": Choice(32, 64),
-        "hops": Choice(1, 2, 3, 5),
+        "width": WIDTHS,
+        "hops": HOPS,
         "dropout": Uniform(0.0, 0.7),
         "input_dropout": Uniform(0.0, 0.8),
     }
     full_space = {
-        "width": Choice(32, 64, 128, 256, 512),
         "depth": Integer(1, 3),
         "heads": Choice(1, 2, 8),
-        "hops": Integer(1, 10),
         "eigenvectors": Choice(3, 10, 15),
     }
     defaults = {"lr": 0.005, "weight_decay": 1e-5}
     without_encoding = {"eigenvectors": 0}
-    try_first = TRANSFORMER_FIRST_TRIALS
 
     def __init__(
         self,
@@ -73,7 +71,7 @@ class NAGphormer(Model):
         self.layers = nn.ModuleList(TokenLayer(width, heads, dropout, F.gelu) for _ in range(depth))
         self.norm, self.score = nn.LayerNorm(width), nn.Linear(2 * width, 1)
         self.classify = nn.Sequential(
-            nn.Linear(width, width // 2), nn.ReLU(), nn.Linear(width // 2, graph.num_classes)
+            DenseLinear(width, width // 2), nn.ReLU(), nn.Linear(width // 2, graph.num_classes)
         )
         for module in self.modules():
             if isinstance(module, Linear | nn.Linear):

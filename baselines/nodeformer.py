@@ -11,6 +11,8 @@ from harness.baselines.layers.kernel_attention import kernel_attention
 from harness.baselines.layers.last_rows import LastRows
 from harness.model import Choice, Graph, Linear, LogUniform, Model, Uniform, take_rows
 from harness.model.hops import Shell, aggregate_shell, aggregator, shell_entries
+from harness.model.layers import DenseLinear
+from harness.model.space import DEPTHS, WIDTHS
 from harness.ops.devices import is_host
 from harness.ops.edges import edge_products
 from harness.ops.masks import fused_dropout
@@ -33,18 +35,14 @@ class NodeFormer(Model):
         "classification. arXiv:2306.08385"
     )
     space = {
-        "width": Choice(32, 64),
-        "depth": Choice(1, 2, 3),
+        "width": WIDTHS,
+        "depth": DEPTHS,
         "heads": Choice(1, 2),
         "hops": Choice(1, 2),
         "edge_loss": LogUniform(0.01, 1.0),
         "dropout": Uniform(0.0, 0.7),
     }
-    full_space = {"width": Choice(32, 64, 128, 256), "heads": Choice(1, 2, 4)}
-    try_first = [  # the authors' settings for Cora and for Actor
-        {"heads": 2, "hops": 2, "edge_loss": 1.0, "lr": 0.002, "weight_decay": 5e-3},
-        {"hops": 2, "edge_loss": 0.01, "lr": 0.002, "weight_decay": 1e-2},
-    ]
+    full_space = {"heads": Choice(1, 2, 4)}
 
     def __init__(
         self,
@@ -92,8 +90,8 @@ class KernelLayer(nn.Module):
         super().__init__()
         self.heads, self.pattern = heads, graph.adjacency(self_loops=True).pattern
         self.relations = [graph.cached(_within, hop) for hop in range(1, hops + 1)]
-        self.project = nn.Linear(width, 3 * heads * width)
-        self.mix, self.norm = nn.Linear(heads * width, width), nn.LayerNorm(width)
+        self.project = DenseLinear(width, 3 * heads * width)
+        self.mix, self.norm = DenseLinear(heads * width, width), nn.LayerNorm(width)
         self.relation_bias = nn.Parameter(torch.full((hops, heads, 1), 0.1))
         self.register_buffer("directions", orthogonal_gaussians(features, width, graph.device))
 

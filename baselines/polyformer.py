@@ -18,7 +18,8 @@ from harness.model import (
     dropout,
     take_rows,
 )
-from harness.model.layers import require_whole_heads
+from harness.model.layers import DenseLinear, require_whole_heads
+from harness.model.space import HOPS, WIDTHS
 
 Basis = Literal["monomial", "chebyshev"]
 
@@ -31,36 +32,31 @@ class PolyFormer(Model):
     input may have dropout.
     """
 
-    revision = 1
+    revision = 2
     family = "Graph transformers"
     citation = (
         "Ma et al. 2024. PolyFormer: scalable node-wise filters via polynomial graph transformer. "
         "arXiv:2407.14459"
     )
     space = {
-        "width": Choice(32, 64),
-        "hops": Choice(2, 4, 6),
+        "width": WIDTHS,
+        "hops": HOPS,
         "basis": Choice("monomial", "chebyshev"),
         "dropout": Uniform(0.0, 0.7),
         "block_dropout": Uniform(0.0, 0.8),
         "input_dropout": Uniform(0.0, 0.8),
     }
     full_space = {
-        "width": Choice(32, 64, 128, 256),
         "depth": Integer(1, 4),
-        "heads": Choice(1, 2, 4, 8),
-        "hops": Integer(2, 14),
+        "heads": Choice(1, 2, 4, 8, 16),
+        "dropout": Uniform(0.0, 0.9),
         "falloff": Uniform(1.0, 2.0),
-        "expansion": Choice(1, 2),
-        "feed_width": Choice(32, 64, 128),
+        "expansion": Choice(0.5, 1.0, 2.0),
+        "feed_width": Choice(32, 64, 128, 256),
         "attention_lr": LogUniform(5e-5, 1e-2),
-        "attention_decay": LogUniform(1e-7, 1e-3),
+        "attention_decay": LogUniform(1e-8, 1e-3, or_zero=True),
     }
     defaults = {"lr": 0.005, "weight_decay": 1e-5}
-    try_first = [  # the authors' dropouts for the filtered Squirrel; and dropout on inputs alone
-        {"width": 64, "hops": 6, "dropout": 0.3, "block_dropout": 0.8, "lr": 0.002},
-        {"dropout": 0.0, "block_dropout": 0.0, "input_dropout": 0.7, "weight_decay": 1e-6},
-    ]
 
     def __init__(
         self,
@@ -71,7 +67,7 @@ class PolyFormer(Model):
         hops: int = 4,
         basis: Basis = "monomial",
         falloff: float = 1.4,
-        expansion: int = 1,
+        expansion: float = 1.0,
         feed_width: int = 32,
         dropout: float = 0.3,
         block_dropout: float = 0.4,
@@ -89,7 +85,7 @@ class PolyFormer(Model):
             PolyBlock(hops + 1, width, heads, falloff, expansion, feed_width, block_dropout)
             for _ in range(depth)
         )
-        self.hidden, self.classify = nn.Linear(width, width), nn.Linear(width, graph.num_classes)
+        self.hidden, self.classify = DenseLinear(width, width), nn.Linear(width, graph.num_classes)
 
     def forward(self, nodes: Tensor) -> Tensor:
         tokens = self.encode_tokens(self.tokens(nodes))
@@ -137,24 +133,24 @@ class PolyBlock(nn.Module):
         width: int,
         heads: int,
         falloff: float,
-        expansion: int,
+        expansion: float,
         feed_width: int,
         rate: float,
     ) -> None:
         super().__init__()
         self.heads, self.rate = heads, rate
         self.attention_norm, self.feed_norm = nn.LayerNorm(width), nn.LayerNorm(width)
-        self.token_in = TokenwiseLinear(tokens, width, expansion * width)
-        self.token_out = TokenwiseLinear(tokens, expansion * width, width)
-        self.query, self.key = (nn.Linear(width, width, bias=False) for _ in range(2))
+        self.token_in = TokenwiseLinear(tokens, width, int(expansion * width))
+        self.token_out = TokenwiseLinear(tokens, int(expansion * width), width)
+        self.query, self.key = (DenseLinear(width, width, bias=False) for _ in range(2))
         self.key_weights = nn.Parameter(torch.ones(heads, tokens))
         self.register_buffer("falloffs", torch.arange(1.0, tokens + 1) ** -falloff)
-        self.expand, self.shrink = nn.Linear(width, feed_width), nn.Linear(feed_width, width)
+        self.expand, self.shrink = DenseLinear(width, feed_width), DenseLinear(feed_width, width)
 
     def forward(self, tokens: Tensor) -> Tensor:
         """Take and return [tokens, nodes, width]."""
         tokens = tokens + self._drop(self.attend(self.attention_norm(tokens)))
-        hidden = self._drop(F.gelu(self.expand(self.feed_norm(tokens))))
+        hidden = F.gelu(self.expand(self.feed_norm(tokens)))
         return tokens + self._drop(self.shrink(hidden))
 
     def attend(self, normed: Tensor) -> Tensor:

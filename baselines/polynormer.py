@@ -5,13 +5,14 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional as F
 
 from harness.baselines.layers.edge_attention import edge_attention_bytes
 from harness.baselines.layers.graph_attention import GraphAttention
 from harness.baselines.layers.last_rows import LastRows
-from harness.baselines.layers.transformer import TRANSFORMER_FIRST_TRIALS
 from harness.model import Choice, Graph, Integer, Linear, Model, Uniform, dropout, take_rows
+from harness.model.layers import DenseLinear
+from harness.model.space import DEPTHS, WIDTHS
+from harness.ops.dense import add_product, affine
 from harness.ops.masks import fused_dropout
 
 
@@ -31,30 +32,18 @@ class Polynormer(Model):
         "arXiv:2403.01232"
     )
     space = {
-        "width": Choice(32, 64),
-        "depth": Choice(1, 3, 5, 10),
+        "width": WIDTHS,
+        "depth": DEPTHS,
         "global_depth": Choice(1, 2),
         "heads": Choice(1, 2),
         "dropout": Uniform(0.0, 0.7),
         "input_dropout": Uniform(0.0, 0.8),
     }
     full_space = {
-        "width": Choice(32, 64, 128, 256, 512),
-        "depth": Integer(1, 10),
         "global_depth": Integer(1, 4),
         "heads": Choice(1, 2, 8, 16),
         "warmup": Choice(100, 200),
     }
-    try_first = [
-        {
-            "width": 64,
-            "depth": 5,
-            "dropout": 0.3,
-            "lr": 0.002,
-            "weight_decay": 1e-6,
-        },  # the authors'
-        TRANSFORMER_FIRST_TRIALS[0],
-    ]
 
     def __init__(
         self,
@@ -74,7 +63,7 @@ class Polynormer(Model):
             LocalLayer(graph, width, heads, dropout) for _ in range(depth)
         )
         self.global_layers = nn.ModuleList(GlobalLayer(width, heads) for _ in range(global_depth))
-        self.norm, self.mix = nn.LayerNorm(width), nn.Linear(width, width)
+        self.norm, self.mix = nn.LayerNorm(width), DenseLinear(width, width)
         self.classify_local = nn.Linear(width, graph.num_classes)
         self.classify_global = nn.Linear(width, graph.num_classes)
         self.is_global = False
@@ -122,13 +111,13 @@ class LocalLayer(nn.Module):
         self.rate = rate
         adjacency = graph.adjacency(self_loops=True)
         self.attention = GraphAttention(adjacency, width, width, heads, rate=0.0)
-        self.own, self.gate = nn.Linear(width, width, bias=False), nn.Linear(width, width)
+        self.own, self.gate = DenseLinear(width, width, bias=False), DenseLinear(width, width)
         self.norm = nn.LayerNorm(width)
         self.beta = nn.Parameter(torch.zeros(width))
 
     def forward(self, h: Tensor, rows: Tensor | None = None) -> Tensor:
         own = take_rows(h, rows)
-        value = self.attention(h, rows).addmm_(own, self.own.weight.T)
+        value = add_product(self.attention(h, rows), own, self.own.weight.T)
         value = fused_dropout(value, self.rate, self.training, relu=True, rows=rows)
         return torch.lerp(self.norm(self.gate(own).relu_() * value), value, self.beta.sigmoid())
 
@@ -142,15 +131,15 @@ class GlobalLayer(nn.Module):
         super().__init__()
         head_of = torch.arange(width) // (width // heads)
         self.register_buffer("same_head", (head_of[:, None] == head_of).float(), persistent=False)
-        self.project, self.norm = nn.Linear(width, 3 * width), nn.LayerNorm(width)
+        self.project, self.norm = DenseLinear(width, 3 * width), nn.LayerNorm(width)
         self.beta = nn.Parameter(torch.zeros(width))
 
     def forward(self, h: Tensor, rows: Tensor | None = None) -> Tensor:
         to_gate, to_key, to_value = self.project.weight.chunk(3)
         gate_bias, key_bias, value_bias = self.project.bias.chunk(3)
-        gate = F.linear(take_rows(h, rows), to_gate, gate_bias + self.beta.sigmoid())
-        key, value = F.linear(h, to_key, key_bias).sigmoid_(), F.linear(h, to_value, value_bias)
+        gate = affine(take_rows(h, rows), to_gate.T, gate_bias + self.beta.sigmoid())
+        key, value = affine(h, to_key.T, key_bias).sigmoid_(), affine(h, to_value.T, value_bias)
         # Products over the whole width, masked to each head's block, avoid moving heads about.
         own_key, pooled = take_rows(key, rows), key.T @ value * self.same_head
-        totals = own_key @ (key.sum(0)[:, None] * self.same_head)
-        return self.norm(own_key @ pooled / totals) * gate
+        totals = affine(own_key, key.sum(0)[:, None] * self.same_head)
+        return self.norm(affine(own_key, pooled) / totals) * gate

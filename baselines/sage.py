@@ -1,36 +1,45 @@
 """GraphSAGE with the mean aggregator (Hamilton et al. 2017)."""
 
+from typing import Any
+
 from torch import Tensor, nn
 
 from harness.baselines.layers.classic import GNN_SPACE, ClassicModel
-from harness.model import Graph, Linear, Matrix, take_rows
+from harness.model import Choice, Graph, Linear, Matrix, SparseMatrix, take_rows
+from harness.model.layers import is_widening
 
 
 class SAGE(ClassicModel):
     """h_i' = W_own h_i + W_neighbours mean_j h_j + b.
 
-    Departures, both as in PyG's SAGEConv: whole neighbourhoods are used, not samples, and layer
-    outputs are not scaled to unit length.
+    With `self_loops` the mean includes the node itself, as in Luo et al.'s code. Departures, both
+    as in PyG's SAGEConv: whole neighbourhoods are used, not samples, and layer outputs are not
+    scaled to unit length.
     """
 
-    revision = 1
+    revision = 2
     citation = (
         "Hamilton et al. 2017. Inductive representation learning on large graphs. arXiv:1706.02216"
     )
-    # W_own is a residual connection already.
-    space = {name: values for name, values in GNN_SPACE.items() if name != "residual"}
+    space = GNN_SPACE | {"self_loops": Choice(False, True)}
     defaults = {"features": "row"}
 
+    def __init__(self, graph: Graph, self_loops: bool = False, **classic: Any) -> None:
+        self.self_loops = self_loops
+        super().__init__(graph, **classic)
+
     def layer(self, inputs: int, outputs: int, last: bool) -> nn.Module:
-        return MeanLayer(self.graph, inputs, outputs)
+        return MeanLayer(self.graph.adjacency("mean", self.self_loops), inputs, outputs)
 
 
 class MeanLayer(nn.Module):
-    def __init__(self, graph: Graph, inputs: int, outputs: int) -> None:
+    def __init__(self, adjacency: SparseMatrix, inputs: int, outputs: int) -> None:
         super().__init__()
-        self.adjacency = graph.adjacency("mean")
+        self.adjacency = adjacency
         self.own, self.neighbours = Linear(inputs, outputs), Linear(inputs, outputs, bias=False)
 
     def forward(self, h: Matrix, nodes: Tensor | None = None) -> Tensor:
-        heard = take_rows(self.adjacency, nodes) @ self.neighbours(h)
-        return self.own(take_rows(h, nodes)).add_(heard)
+        adjacency, own = take_rows(self.adjacency, nodes), self.own(take_rows(h, nodes))
+        if isinstance(h, Tensor) and is_widening(self.neighbours.weight):
+            return self.neighbours.added_to(own, adjacency @ h)
+        return own.add_(adjacency @ self.neighbours(h))

@@ -1,7 +1,7 @@
 """SGFormer: one layer of linear all-pairs attention, blended with a GCN (Wu et al. 2023)."""
 
 from itertools import pairwise
-from typing import Any
+from typing import Any, cast
 
 import torch
 from torch import Tensor, nn
@@ -11,7 +11,6 @@ from harness.baselines.layers.linear_attention import linear_attention
 from harness.model import (
     Choice,
     Graph,
-    Integer,
     Linear,
     LogUniform,
     Matrix,
@@ -19,7 +18,10 @@ from harness.model import (
     Uniform,
     take_rows,
 )
+from harness.model.layers import DenseLinear
+from harness.model.space import DEPTHS, WIDTHS
 from harness.ops.masks import fused_dropout
+from harness.ops.norms import norm_relu_dropout
 
 
 class SGFormer(Model):
@@ -39,16 +41,14 @@ class SGFormer(Model):
         "representations. arXiv:2306.10759"
     )
     space = {
-        "width": Choice(32, 64),
-        "depth": Choice(2, 4, 8),
+        "width": WIDTHS,
+        "depth": DEPTHS,
         "graph_weight": Choice(0.2, 0.5, 0.8, 0.95),
         "norm": Choice(False, True),
         "residual": Choice(False, True),
         "dropout": Uniform(0.0, 0.8),
     }
     full_space = {
-        "width": Choice(32, 64, 128, 256),
-        "depth": Integer(2, 10),
         "graph_weight": Uniform(0.2, 0.95),
         "attention_weight": Choice(0.5, 1.0),
         "attention_dropout": Uniform(0.0, 0.8),
@@ -56,10 +56,6 @@ class SGFormer(Model):
         "value_map": Choice(True, False),
     }
     defaults = {"features": "row"}
-    try_first = [  # a lightly regularised GCN, nearly alone; and a deeper one beside the attention
-        {"norm": True, "graph_weight": 0.95, "dropout": 0.1, "lr": 0.003, "weight_decay": 1e-6},
-        {"norm": True, "graph_weight": 0.5, "depth": 4, "residual": True, "features": "raw"},
-    ]
 
     def __init__(
         self,
@@ -81,7 +77,7 @@ class SGFormer(Model):
         self.attention_rate = dropout if attention_dropout is None else attention_dropout
         layer_norm, batch_norm = (nn.LayerNorm, nn.BatchNorm1d) if norm else (nn.Identity,) * 2
         self.embed = nn.Sequential(Linear(graph.num_features, width), layer_norm(width))
-        self.project, self.norm = nn.Linear(width, (2 + value_map) * width), layer_norm(width)
+        self.project, self.norm = DenseLinear(width, (2 + value_map) * width), layer_norm(width)
         sizes = list(pairwise([graph.num_features, *[width] * depth]))
         self.convolutions = nn.ModuleList(Convolution(graph, *size) for size in sizes)
         self.skips = nn.ModuleList(Linear(*size, bias=False) for size in sizes if residual)
@@ -107,10 +103,11 @@ class SGFormer(Model):
     def _local(self, nodes: Tensor) -> Tensor:
         h = self.graph.x
         for index, norm in enumerate(self.norms):
-            convolved = norm(self._convolve(index, h, None))
-            h = fused_dropout(convolved, self.rate, self.training, relu=True)
+            h = norm_relu_dropout(self._convolve(index, h, None), norm, self.rate, self.training)
         return self._convolve(-1, h, nodes)
 
     def _convolve(self, index: int, h: Matrix, nodes: Tensor | None) -> Tensor:
         output = self.convolutions[index](h, nodes)
-        return output + take_rows(self.skips[index](h), nodes) if self.skips else output
+        if not self.skips:
+            return output
+        return cast(Linear, self.skips[index]).added_to(output, take_rows(h, nodes))

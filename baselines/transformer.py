@@ -6,9 +6,9 @@ from typing import Any
 
 from torch import Tensor, nn
 
+from harness.baselines.layers.biased_attention import plain_attention
 from harness.baselines.layers.blocks import Reach, block_size_for, blocks_of, score_bytes
 from harness.baselines.layers.transformer import (
-    TRANSFORMER_FIRST_TRIALS,
     TRANSFORMER_FULL_SPACE,
     TRANSFORMER_SPACE,
     TransformerLayer,
@@ -24,12 +24,11 @@ class Transformer(Model):
     attention stays within random blocks unless `attention` is "exact".
     """
 
-    revision = 1
+    revision = 2
     family = "Graph transformers"
     citation = "Vaswani et al. 2017. Attention is all you need. arXiv:1706.03762"
     space = TRANSFORMER_SPACE | {"edges": Choice("undirected")}
     full_space = TRANSFORMER_FULL_SPACE
-    try_first = TRANSFORMER_FIRST_TRIALS
 
     def __init__(
         self,
@@ -54,7 +53,7 @@ class Transformer(Model):
         h = self.project(dropout(self.graph.x, self.input_dropout, self.training))
         for layer in self.layers:
             wanted = nodes if layer is self.layers[-1] else None
-            h = layer(h, partial(self.blocks.attend, self.heads, wanted), wanted)
+            h = layer(h, partial(plain_attention, self.blocks, self.heads, wanted), wanted)
         return self.classify(h)
 
     def approximation(self) -> str | None:

@@ -2,23 +2,35 @@
 
 import time
 
+import numpy as np
+
 from harness.fit.execute import execute
 from harness.fit.task import Task
 from harness.results.records import Fit
 from harness.results.store import Store
+from harness.runner.held_out import score_on_test
 from harness.runner.plan import CellPlan
-from harness.search.problem import Result, Steps
+from harness.search.problem import Result, Steps, WantedFit
 
 
 def fit_of(task: Task, store: Store) -> Fit:
     """Its seconds are the processor's, which other work on the machine does not add to."""
     if not (fit := store.stored_fit(task.key)):
         began = time.process_time()
-        fit = execute(task).fit
-        assert fit is not None
+        outcome = execute(task)
+        fit, logits = outcome.fit, outcome.log_probabilities
+        assert fit is not None, outcome.error
         fit.seconds = time.process_time() - began
-        store.save_fit(task.key, fit)
+        store.save_fit(task.key, fit, None if logits is None else np.exp(logits))
     return fit
+
+
+def score_of(selected: WantedFit, plan: CellPlan, store: Store) -> float:
+    task = plan.task(selected)
+    fit, probabilities = fit_of(task, store), store.stored_probabilities(task.key)
+    assert probabilities is not None
+    score_on_test(fit, probabilities, plan.dataset, plan.splits)
+    return fit.test or 0.0
 
 
 def drive(steps: Steps[Result], plan: CellPlan, store: Store) -> tuple[Result, float]:
@@ -32,5 +44,5 @@ def drive(steps: Steps[Result], plan: CellPlan, store: Store) -> tuple[Result, f
         except StopIteration as end:
             return end.value, seconds
         seconds += time.process_time() - began
-        fits = [fit_of(plan.task(*wanted), store) for wanted in batch]
+        fits = [fit_of(plan.task(wanted), store) for wanted in batch]
         seconds += sum(fit.seconds for fit in fits)

@@ -13,7 +13,7 @@ import torch
 from harness.data.load import InMemory, Source, load_dataset
 from harness.data.own.columns import columns_of
 from harness.plugins.find import EncodingSpec, ModelSpec
-from harness.reports.frames import COLUMNS, fits_frame, model_and_encoding
+from harness.reports.frames import COLUMNS, fits_frame
 from harness.runner import predicting
 from harness.runner.driver import run_request
 from harness.runner.predicting import Wanted
@@ -44,7 +44,6 @@ def run(
     metric: str | None = None,
     split_scheme: str | None = None,
     columns: Mapping[str, Any] | None = None,
-    search: Literal["joint", "staged", "race"] | None = None,
     starts: str | Path | Sequence[str | Path] = (),
     encodings: EncodingSpec | Sequence[EncodingSpec] | None = None,
     inductive: bool | None = None,
@@ -71,7 +70,6 @@ def run(
                 "splits": splits,
                 "selection": selection,
                 "seed": seed,
-                "search": search,
                 "repeats": repeats,
                 "spaces": spaces,
                 "metric": metric,
@@ -97,7 +95,7 @@ def run(
         else:
             reason = cell.cell.reason if cell.cell else cell.reason
             warnings.warn(f"{cell.row} on {cell.dataset} {cell.state}: {reason}", stacklevel=2)
-            model, encoding = model_and_encoding(results.manifest, cell.row)
+            model, encoding = results.manifest.model_and_encoding(cell.row)
             row = {
                 "model": model,
                 "encoding": encoding,

@@ -18,20 +18,23 @@ from harness.errors import InputError
 
 STOPPING = ("max_epochs", "patience", "keep")
 # A folder keeps these as it has them, unless the user names others.
-KEPT_BY_A_FOLDER = ("search", "search_revision", "spaces", "repeats", "starts")
+KEPT_BY_A_FOLDER = ("selection", "spaces", "repeats", "starts")
 # No suite or flag sets these directly.
-DERIVED = ("search_revision", "starts")
-# Raise it when a change alters what the search tries: its stages, any built-in model's ranges or
-# first trials, or the give-up rule. `harness.compat` must then keep the revision before.
-SEARCH_REVISION = 2
-# The searches of revision 1, which `harness.compat` keeps.
-RETIRED_SEARCHES = ("race", "staged")
+DERIVED = ("search", "starts")
+# Give it a new number when a change alters what the search tries: its stages, its lists, a built-in
+# model's ranges, or the rule for giving up. Results of any other search can only be read.
+SEARCH = "growing-1"
+# A trial lasts at most this many patiences, and a winner that trains on has this many.
+TRIAL_PATIENCES, LONGER_PATIENCE = 10, 4
 
+# A plain fit has the protocol's own stopping rule.
+Length = Literal["plain", "trial", "longer"]
 Metric = Literal["accuracy", "balanced_accuracy", "macro_f1", "roc_auc", "average_precision"]
 METRIC_NAMES = [name.replace("_", "-") for name in get_args(Metric)]
-# `first` are the spaces of release 0.1.
-Spaces = Literal["laptop", "full", "first"]
+Spaces = Literal["laptop", "full"]
 TEMPORAL = "temporal"
+# As the value of --starts, it leaves every search with a covering design for its opening.
+NO_LISTS = "none"
 RATIOS = re.compile(r"(\d+)/(\d+)/(\d+)")
 PER_CLASS = re.compile(r"([1-9]\d*)-per-class")
 
@@ -52,24 +55,19 @@ def _split_scheme(text: str) -> str:
     return text
 
 
-def _revision_of_search(fields: dict[str, Any]) -> int:
-    return 1 if fields.get("search") in RETIRED_SEARCHES else SEARCH_REVISION
-
-
 AnyMetric = Annotated[Metric, BeforeValidator(_metric)]
 
 
 class Protocol(BaseModel):
     model_config = ConfigDict(frozen=True)
 
-    selection: Literal["shared", "per-split"] = "shared"
+    selection: Literal["shared", "per-split"] = "per-split"
     seed: int = Field(default=0, ge=0)
-    max_epochs: PositiveInt = 500
+    max_epochs: PositiveInt = 2000
     patience: PositiveInt = 50
     keep: Literal["metric", "loss", "last"] = "metric"
-    search: Literal["joint", "staged", "race"] = "joint"
-    search_revision: int = Field(default_factory=_revision_of_search)
-    starts: list[str] = []  # names the results whose winners each search tries first
+    search: str = SEARCH
+    starts: list[str] = []  # names the results that the opening lists come from, before ours
     spaces: Spaces = "laptop"
     repeats: PositiveInt = 1
     metric: AnyMetric | None = None  # None leaves each dataset its own
@@ -89,6 +87,18 @@ class Protocol(BaseModel):
         unnamed = set(KEPT_BY_A_FOLDER) - self.model_fields_set
         return self.updated(earlier.model_dump(include=unnamed))
 
+    @property
+    def is_retired(self) -> bool:
+        return self.search != SEARCH
+
+    def of_length(self, length: Length) -> "Protocol":
+        changes = {
+            "plain": {},
+            "trial": {"max_epochs": min(self.max_epochs, TRIAL_PATIENCES * self.patience)},
+            "longer": {"patience": LONGER_PATIENCE * self.patience},
+        }
+        return self.model_copy(update=changes[length])
+
     def searches(self, splits: int) -> list[tuple[int, list[int]]]:
         """The repeat of each of a cell's searches, and the splits that it chooses a setting for."""
         shared = self.selection == "shared"
@@ -99,13 +109,11 @@ class Protocol(BaseModel):
         """Repeats are a budget, which may be raised."""
         ours, theirs = (each.model_dump(exclude={"repeats"}) for each in (self, other))
         differing = [key for key in ours if ours[key] != theirs[key]]
-        if "search" in differing and "search_revision" in differing:
-            differing.remove("search_revision")
         return [f"{key} {_shown(ours[key])}, not {_shown(theirs[key])}" for key in differing]
 
 
 def _shown(value: Any) -> str:
-    return (" and ".join(value) or "none") if isinstance(value, list) else str(value)
+    return (" and ".join(value) or "ours") if isinstance(value, list) else str(value)
 
 
 def invalid(error: ValidationError, where: str = "") -> InputError:

@@ -15,7 +15,6 @@ class HeterPos(nn.Module):
     """
 
     frequency: Tensor
-    start: Start = "random"  # for a module that was pickled without one
 
     def __init__(
         self,

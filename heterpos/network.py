@@ -7,7 +7,7 @@ from torch import Tensor, nn
 
 from harness.model import Graph, Linear, Matrix, dropout
 from harness.model.graph import Edges
-from heterpos.controls import HopEmbedding, StructureEmbedding
+from harness.model.layers import product
 from heterpos.encoder import Encoder
 from heterpos.encoding import HeterPos
 from heterpos.options import Aggregation, Encoding, Frequencies, Readout, Shells, Start, require
@@ -45,14 +45,9 @@ class MPformer(nn.Module):
         self.project = Linear(in_channels, width)
         self.encoder = Encoder(hops + 1, width, out_channels, depth, heads, dropout, readout)
         # Built last, so that under one seed every encoding starts from the same backbone.
-        self.position: HeterPos | HopEmbedding | None = None
-        self.structure: StructureEmbedding | None = None
-        if encoding in ("heterpos", "hop-weights"):
-            self.position = HeterPos(width, hops, c, frequencies, start, encoding == "heterpos")
-        elif encoding in ("learned", "sinusoid"):
-            self.position = HopEmbedding(width, hops, learned=encoding == "learned")
-        elif encoding in ("laplacian", "random-walk"):
-            self.structure = StructureEmbedding(width, laplacian=encoding == "laplacian")
+        self.position = (
+            HeterPos(width, hops, c, frequencies, start) if encoding == "heterpos" else None
+        )
 
     def reset_parameters(self) -> None:
         for module in self.modules():
@@ -82,9 +77,7 @@ class MPformer(nn.Module):
     def tokens(self, graph: Graph, x: Matrix, nodes: Tensor | None) -> Tensor:
         """The x of Eq. 18, as [hops + 1, nodes, width]."""
         # Aggregation is linear, so the sparse features can be projected first, at far less cost.
-        projected = dropout(x, self.feature_dropout, self.training) @ self.project.weight
-        if self.structure is not None:
-            projected = projected + self.structure(graph)
+        projected = product(dropout(x, self.feature_dropout, self.training), self.project.weight)
         return self.project.shift(self.tree2token.tokens(graph, projected, nodes))
 
     def encode(self, tokens: Tensor) -> Tensor:
@@ -92,4 +85,4 @@ class MPformer(nn.Module):
 
     def position_norm(self) -> Tensor | float:
         """The squared Frobenius norm of W_PE, to add to a loss. It is 0 without a W_PE."""
-        return self.position.weight.square().sum() if isinstance(self.position, HeterPos) else 0.0
+        return 0.0 if self.position is None else self.position.weight.square().sum()

@@ -12,9 +12,7 @@ Shells = Literal["exact", "powers"]
 Frequencies = Literal["paper", "transformer"]
 Start = Literal["random", "identity"]
 Readout = Literal["own", "mean", "concat", "attention"]
-Encoding = Literal[
-    "heterpos", "hop-weights", "learned", "sinusoid", "laplacian", "random-walk", "none"
-]
+Encoding = Literal["heterpos", "none"]
 
 
 def require(name: str, value: str, choices: Any) -> None:

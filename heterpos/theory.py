@@ -80,7 +80,7 @@ def measure(network: MPformer, tokens: Tensor) -> dict[str, float]:
     norms = measure_norms(layer, tokens)
     found = {"token_norm": norms.token, "covering_eq24": norms.plain_covering()}
     covering = norms.plain_covering()
-    if isinstance(position, HeterPos) and position.waves:
+    if position is not None:
         position_norm = torch.linalg.matrix_norm(position.weight, 2).max().item()
         covering = norms.encoded_covering(position_norm)
         found |= {"position_norm": position_norm, "covering_eq26": norms.encoded_covering()}

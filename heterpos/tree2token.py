@@ -20,7 +20,7 @@ class Tree2Token(nn.Module):
     limits each exact shell to a seeded sample of that many nodes.
     """
 
-    shell_cap = 0  # for a module that was pickled without one
+    like: Tensor
 
     def __init__(
         self,
@@ -44,7 +44,7 @@ class Tree2Token(nn.Module):
 
     def forward(self, data: Any, nodes: Tensor | None = None) -> Tensor:
         """The tokens of `nodes` (indices or a mask; all by default), as [nodes, hops + 1, F]."""
-        graph, x = self.inputs(data, getattr(self, "like", torch.empty(0)).dtype)
+        graph, x = self.inputs(data, self.like.dtype)
         return self.tokens(graph, x.to_dense(), as_indices(nodes)).transpose(0, 1)
 
     def tokens(self, graph: Graph, x: Tensor, nodes: Tensor | None) -> Tensor:

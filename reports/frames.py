@@ -8,7 +8,7 @@ import pandas as pd
 from harness import escape
 from harness.reports.statistics import Contenders, Difference, Scores, contenders, paired_difference
 from harness.results.read import CellResult, Results
-from harness.results.records import FORMAT, Manifest
+from harness.results.records import FORMAT
 
 FIT_COLUMNS = ["val", "test", "epochs", "seconds", "best_epoch", "parameters", "seed"]
 COLUMNS = [
@@ -17,17 +17,11 @@ COLUMNS = [
 ]
 
 
-def model_and_encoding(manifest: Manifest, row: str) -> tuple[str, str]:
-    """The encoding is empty where the model has its own."""
-    info = manifest.rows[row]
-    return (info.backbone, info.encoding.name) if info.encoding else (row, "")
-
-
 def fits_frame(results: Results) -> pd.DataFrame:
     """`state` is that of the whole cell: average only the rows where it is "complete"."""
     rows = []
     for cell in results.cells.values():
-        model, encoding = model_and_encoding(results.manifest, cell.row)
+        model, encoding = results.manifest.model_and_encoding(cell.row)
         metric = results.manifest.datasets[cell.dataset].metric
         of_cell = {"model": model, "encoding": encoding, "dataset": cell.dataset, "metric": metric}
         of_cell |= {"state": cell.state, "origin": cell.origin}
@@ -74,7 +68,8 @@ def settings_json(results: Results) -> str:
     """JSON keeps every digit, so that a chosen setting can be run again exactly."""
     chosen = [
         {
-            "model": cell.row,
+            "model": results.manifest.model_and_encoding(cell.row)[0],
+            "encoding": results.manifest.model_and_encoding(cell.row)[1],
             "dataset": cell.dataset,
             "splits": search.splits,
             "repeat": search.repeat,

@@ -17,7 +17,7 @@ PROTOCOL_KEYS = [key for key in Protocol.model_fields if key not in (*STOPPING, 
 # In a list of encodings, it stands for the backbone as its authors have it.
 OWN_ENCODING = "own"
 NO_KEYS = {"protocol", "files"}
-USUAL_TRIALS = {"joint": 36, "staged": 24, "race": 12}
+USUAL_TRIALS = 24
 
 
 class _Strict(BaseModel):
@@ -71,7 +71,7 @@ class Suite(_Strict):
         return self.row(row).encodings or self.encodings or [OWN_ENCODING]
 
     def trials_for(self, dataset: str) -> int:
-        return self.trials_on.get(dataset, self.trials or USUAL_TRIALS[self.protocol.search])
+        return self.trials_on.get(dataset, self.trials or USUAL_TRIALS)
 
     def protocol_of(self, row: str, dataset: str) -> Protocol:
         """The suite's, unless the row has a stopping rule or repeats of its own."""
@@ -117,6 +117,8 @@ def load_suite(name: str | Path, extended_by: tuple[Path, ...] = ()) -> Suite:
     if path.resolve() in extended_by:
         raise InputError(f"{path} extends itself, by way of {extended_by[-1]}; drop one `extends`")
     entries = _read(path)
+    if "search" in entries:
+        raise InputError(f"{path} chooses a search, and there is only one now; remove `search`")
     _require_known(entries, {*Suite.model_fields, *PROTOCOL_KEYS, "training"} - NO_KEYS, path)
     rules = {key: entries.pop(key) for key in PROTOCOL_KEYS if key in entries}
     stopping = entries.pop("training", {})

@@ -20,6 +20,7 @@ from harness.plugins.pairs import Pair
 from harness.plugins.settings import default_settings
 from harness.plugins.spaces import search_space
 from harness.protocol import Protocol
+from harness.search.growth import FIRST_LIMITS
 from tests.helpers import FIXTURES
 
 FILE = FIXTURES / "golden.json"
@@ -71,6 +72,8 @@ def cases_of(name):
     model = find_model(name)
     space = search_space(model, {"lr": None, "weight_decay": None}, directed=True)
     ends = {key: values.extremes for key, values in space.items()}
+    # Rounding grows too fast in the largest networks.
+    ends |= {key: (ends[key][0], limit) for key, limit in FIRST_LIMITS.items() if key in ends}
     corners = [{key: values[end] for key, values in ends.items()} for end in (0, -1)]
     large = {key: value for key, value in LARGE_GRAPH.items() if key in default_settings(model)}
     return [{}, *corners, *([large] if large else [])]
@@ -95,7 +98,9 @@ def numbers(name, case):
         # Adam takes a whole step along a gradient that is only rounding. Off zero, weight decay
         # gives each entry a real one.
         parameter.data += 0.05 * (1 + torch.rand_like(parameter)) * parameter.data.eq(0)
-    fitted = fit_method(built, supervision, settings, Protocol(**rule), final=name == LOOP)
+    # Below its bar, a model stays at its last epoch.
+    final, bar = (True, 0) if name == LOOP else (False, 101)
+    fitted = fit_method(built, supervision, settings, Protocol(**rule), final, bar)
     history, kept = fitted.history, fitted.logits(torch.arange(2)).log_softmax(1).flatten()
     found = [len(history.val), *history.train_loss[-3:], *history.val_loss[-1:], *kept.tolist()]
     return [round(value, 6) for value in found]

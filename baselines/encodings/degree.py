@@ -10,12 +10,16 @@ BINS = 12
 
 
 class Degree(NodeEncoding):
-    """The bins hold the undirected degrees 0, 1, 2 to 3, 4 to 7, and so on."""
+    """The bins hold the undirected degrees 0, 1, 2 to 3, 4 to 7, and so on.
 
-    revision = 1
+    An edge counts by its weight, in units of the mean weight.
+    """
+
+    revision = 2
     display_name = "Degree"
 
     def forward(self) -> Tensor:
-        degrees = torch.as_tensor(self.graph.links.sum(axis=1))
+        links = self.graph.weighted_links
+        degrees = torch.as_tensor(links.sum(axis=1) / (links.data.mean() if links.nnz else 1))
         lower_bounds = 2.0 ** torch.arange(BINS - 1)
         return F.one_hot(torch.bucketize(degrees, lower_bounds, right=True), BINS)

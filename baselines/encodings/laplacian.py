@@ -12,7 +12,7 @@ class Laplacian(NodeEncoding):
     Flipping teaches a model to ignore signs that differ between graphs, and here there is one.
     """
 
-    revision = 1
+    revision = 2
     display_name = "Laplacian"
     citation = "Dwivedi et al. 2023. Benchmarking graph neural networks. arXiv:2003.00982"
     space = {"count": Choice(8, 16, 64)}

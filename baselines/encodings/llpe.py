@@ -28,7 +28,7 @@ class LLPE(NodeEncoding):
     2,048 most extreme eigenvalues.
     """
 
-    revision = 1
+    revision = 2
     display_name = "LLPE"
     citation = (
         "Ito et al. 2025. Learning Laplacian positional encodings for heterophilous graphs. "
@@ -36,10 +36,9 @@ class LLPE(NodeEncoding):
     )
     space = {
         "order": Choice(64, 128),
-        "width": Choice(16, 32),
-        "sparsity": Choice(0.0, 1e-3, 0.1),
+        "width": Choice(16, 32, 64, 128),
+        "sparsity": Choice(0.0, 1e-3, 0.1, 1.0, 10.0),
     }
-    full_space = {"width": Choice(16, 32, 64, 128), "sparsity": Choice(0.0, 1e-3, 0.1, 1.0, 10.0)}
 
     def __init__(
         self, graph: Graph, order: int = 64, width: int = 16, sparsity: float = 0.0
@@ -79,7 +78,7 @@ def _basis(graph: Graph, order: int) -> tuple[Tensor, Tensor]:
 
 def _spectrum(graph: Graph) -> tuple[np.ndarray, np.ndarray]:
     """The Laplacian is I less this matrix, so its stretched eigenvalues are those of -A."""
-    negated = -weighted(graph.links, "symmetric").toarray()
+    negated = -weighted(graph.weighted_links, "symmetric").toarray()
     values, vectors = linalg.eigh(negated, overwrite_a=True, check_finite=False, driver="evd")
     # An eigenvector's sign is arbitrary, so its largest entry is made positive.
     signs = np.where(vectors.max(0) >= -vectors.min(0), 1, -1).astype(np.float32)

@@ -3,7 +3,7 @@
 from torch import Tensor
 
 from harness.model import Choice, Graph, NodeEncoding
-from harness.model.encodings import return_probabilities
+from harness.model.encodings import PROBES, return_probabilities
 
 
 class RandomWalk(NodeEncoding):
@@ -12,7 +12,7 @@ class RandomWalk(NodeEncoding):
     The chances fall by orders of magnitude with the number of steps.
     """
 
-    revision = 1
+    revision = 2
     display_name = "Random walk"
     citation = (
         "Dwivedi et al. 2022. Graph neural networks with learnable structural and positional "
@@ -28,3 +28,9 @@ class RandomWalk(NodeEncoding):
         chances = return_probabilities(self.graph, self.steps)
         # The floor keeps a column that is constant but for rounding from becoming noise.
         return (chances - chances.mean(0)) / chances.std(0).clamp(min=1e-6)
+
+    @classmethod
+    def approximation(cls, graph: Graph) -> str | None:
+        if graph.num_nodes <= PROBES:
+            return None
+        return f"return probabilities estimated from {PROBES:,} random probes, not exact"

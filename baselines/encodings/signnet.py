@@ -8,6 +8,7 @@ from torch import Tensor, nn
 
 from harness.model import Choice, Graph, NodeEncoding
 from harness.model.encodings import laplacian_eigenvectors
+from harness.model.layers import DenseLinear
 
 HIDDEN = 8
 
@@ -20,7 +21,7 @@ class SignNet(NodeEncoding):
     concatenation, as in the paper's form for a fixed number of eigenvectors, not a transformer.
     """
 
-    revision = 1
+    revision = 2
     display_name = "SignNet"
     citation = (
         "Lim et al. 2023. Sign and basis invariant networks for spectral graph representation "
@@ -31,7 +32,7 @@ class SignNet(NodeEncoding):
 
     def __init__(self, graph: Graph, count: int = 8, depth: int = 1, width: int = 16) -> None:
         super().__init__(graph)
-        self.adjacency = graph.adjacency("mean")
+        self.adjacency = graph.adjacency("mean", edge_weights=True)
         self.vectors = laplacian_eigenvectors(graph, count) * graph.num_nodes**0.5
         sizes = [1, *[HIDDEN] * (depth - 1)]
         self.phi = nn.ModuleList(_mlp(size, HIDDEN, HIDDEN) for size in sizes)
@@ -51,4 +52,4 @@ class SignNet(NodeEncoding):
 
 
 def _mlp(inputs: int, hidden: int, outputs: int) -> nn.Module:
-    return nn.Sequential(nn.Linear(inputs, hidden), nn.ReLU(), nn.Linear(hidden, outputs))
+    return nn.Sequential(DenseLinear(inputs, hidden), nn.ReLU(), DenseLinear(hidden, outputs))

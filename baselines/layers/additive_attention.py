@@ -59,7 +59,7 @@ class _Attention(torch.autograd.Function):
         edges = (*arrays(pattern.offsets, pattern.columns, mask), rows.astype(np.int64))
         context.fixed = (edges, scorers.shape[2])
         output, context.kept = _forward(*context.fixed, *_padded(values, scorers.flatten(1)))
-        return torch.tensor(output[:, : values.shape[1]])
+        return torch.from_numpy(output[:, : values.shape[1]])
 
     @staticmethod
     @once_differentiable

@@ -8,14 +8,13 @@ from typing import Any, Literal
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn import functional as F
 
-from harness.model import Graph, take_rows
+from harness.model import Graph
 from harness.ops.devices import card_bytes, is_host
 
 Reach = Literal["auto", "exact", "blocks"]
 
-EXACT_UP_TO = 1000
+EXACT_UP_TO = 3000
 # A card stores the scores. This is what a pair of nodes takes at most in the laptop spaces.
 BYTES_A_PAIR = 128
 CARD_SHARE = 1 / 8
@@ -75,30 +74,6 @@ class Blocks:
         """False at the padding, as [blocks, size]."""
         slots = torch.arange(len(self.members), device=self.members.device)
         return (slots < len(self.slots)).view(self.count, self.size)
-
-    def attend(
-        self, heads: int, nodes: Tensor | None, query: Tensor, key: Tensor, value: Tensor
-    ) -> Tensor:
-        """Plain softmax attention within each block, for the rows of `nodes`."""
-        return self.attend_arranged(heads, nodes, *map(self.arrange, (query, key, value)))
-
-    def attend_arranged(
-        self, heads: int, nodes: Tensor | None, query: Tensor, key: Tensor, value: Tensor
-    ) -> Tensor:
-        if self.count == 1:  # exact attention can skip the queries that nobody reads
-            query, nodes = take_rows(query, nodes), None
-        mask = self.real_slots()[:, None, None] if self.padding else None
-        shape = (self.count, -1, heads, query.shape[1] // heads)
-        query, key, value = (x.view(shape).transpose(1, 2) for x in (query, key, value))
-        if is_host(query.device):
-            attended = F.scaled_dot_product_attention(query, key, value, mask)
-        else:  # the fused kernel's gradient differs from run to run there
-            scores = query * query.shape[-1] ** -0.5 @ key.mT
-            if mask is not None:
-                scores = scores.masked_fill(~mask, -torch.inf)
-            attended = scores.softmax(-1) @ value
-        attended = attended.transpose(1, 2).flatten(2).flatten(0, 1)
-        return attended if self.count == 1 else take_rows(attended, take_rows(self.slots, nodes))
 
     def approximation(self) -> str | None:
         return None if self.count == 1 else f"attention within {self.kind} blocks, not exact"

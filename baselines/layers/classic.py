@@ -7,36 +7,23 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from harness.baselines.layers.last_rows import LastRows
-from harness.model import Choice, Graph, Integer, Linear, Matrix, Model, Uniform, dropout, take_rows
-from harness.model.space import Settings, Space
+from harness.model import Choice, Graph, Linear, Matrix, Model, Uniform, dropout, take_rows
+from harness.model.space import DEPTHS, WIDTHS, Space
 from harness.ops.masks import fused_dropout
+from harness.ops.norms import norm_relu_dropout
 
 Norm = Literal["none", "layer", "batch"]
 Activation = Literal["relu", "elu"]
 
 CLASSIC_SPACE: Space = {
-    "width": Choice(16, 64, 128),
-    "depth": Choice(2, 3, 4),
+    "width": WIDTHS,
+    "depth": DEPTHS,
     "dropout": Uniform(0.0, 0.8),
     "input_dropout": Uniform(0.0, 0.8),
     "residual": Choice(False, True),
     "norm": Choice("none", "layer", "batch"),
 }
 GNN_SPACE = CLASSIC_SPACE | {"classifier": Choice(False, True), "projection": Choice(False, True)}
-CLASSIC_FULL_SPACE: Space = {
-    "width": Choice(16, 64, 128, 256, 512),
-    "depth": Integer(1, 15, log=True),
-}
-# The first two are Luo et al.'s recipes for Squirrel and for Questions, cut to these widths. The
-# third drops inputs and nothing else. A model takes those of the settings that it searches.
-_DEEP = {"depth": 4, "residual": True, "classifier": True, "features": "raw", "input_dropout": 0.0}
-_LIGHT = {"dropout": 0.1, "projection": True, "lr": 0.005, "weight_decay": 1e-6}
-_NO_ATTENTION_DROPOUT = {"heads": 1, "attention_dropout": 0.0}
-CLASSIC_FIRST_TRIALS: list[Settings] = [
-    _DEEP | _NO_ATTENTION_DROPOUT | {"width": 128, "norm": "batch", "dropout": 0.7},
-    _DEEP | _NO_ATTENTION_DROPOUT | _LIGHT | {"width": 64, "norm": "layer"},
-    _DEEP | _LIGHT | {"width": 16, "depth": 3, "norm": "batch", "input_dropout": 0.7},
-]
 
 
 class ClassicModel(Model):
@@ -47,8 +34,6 @@ class ClassicModel(Model):
     """
 
     family = "Classic"
-    full_space = CLASSIC_FULL_SPACE
-    try_first = CLASSIC_FIRST_TRIALS
     # Whether a layer draws random numbers, which would then depend on the rows that it computes.
     layers_draw = False
 
@@ -91,15 +76,19 @@ class ClassicModel(Model):
         if self.project is not None:
             h = fused_dropout(self.project(h), self.rate, self.training)
         may_skip_rows = self.classify is not None and not (self.training and self.layers_draw)
-        last, is_relu = LastRows(self.norms, nodes, may_skip_rows), self.activation == "relu"
+        last = LastRows(self.norms, nodes, may_skip_rows)
         for index, (norm, rows) in enumerate(zip(self.norms, last.by_layer, strict=True)):
-            h = norm(self._apply_layer(index, h, rows))
-            h = h if is_relu else F.elu(h)
-            h = fused_dropout(h, self.rate, self.training, relu=is_relu, rows=rows)
+            h = self._apply_layer(index, h, rows)
+            if self.activation == "relu":
+                h = norm_relu_dropout(h, norm, self.rate, self.training, rows)
+            else:
+                h = fused_dropout(F.elu(norm(h)), self.rate, self.training, rows=rows)
         if self.classify is not None:
             return self.classify(last.taken_from(cast(Tensor, h)))
         return self._apply_layer(-1, h, nodes)
 
     def _apply_layer(self, index: int, h: Matrix, nodes: Tensor | None) -> Tensor:
         output = self.layers[index](h, nodes)
-        return output + take_rows(self.skips[index](h), nodes) if self.skips else output
+        if not self.skips:
+            return output
+        return cast(Linear, self.skips[index]).added_to(output, take_rows(h, nodes))

@@ -4,6 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from harness.model import Graph, Matrix, take_rows
+from harness.model.layers import is_widening, product
 
 
 class Convolution(nn.Module):
@@ -15,4 +16,7 @@ class Convolution(nn.Module):
         self.bias = nn.Parameter(torch.empty(outputs).uniform_(-bound, bound))
 
     def forward(self, h: Matrix, nodes: Tensor | None = None) -> Tensor:
-        return (take_rows(self.adjacency, nodes) @ (h @ self.weight)).add_(self.bias)
+        adjacency = take_rows(self.adjacency, nodes)
+        if isinstance(h, Tensor) and is_widening(self.weight):
+            return product(adjacency @ h, self.weight, self.bias)
+        return (adjacency @ product(h, self.weight)).add_(self.bias)

@@ -5,7 +5,7 @@ from torch import Tensor, nn
 
 from harness.baselines.layers.additive_attention import additive_attention
 from harness.model import Matrix, SparseMatrix, take_rows
-from harness.model.layers import require_whole_heads
+from harness.model.layers import product, require_whole_heads
 from harness.ops.masks import dropout_mask
 
 
@@ -23,7 +23,8 @@ class GraphAttention(nn.Module):
 
     def forward(self, h: Matrix, nodes: Tensor | None = None) -> Tensor:
         pattern = take_rows(self.adjacency, nodes).pattern
-        values, scorers, mask = h @ self.weight, torch.stack([self.receiver, self.sender]), None
+        values = product(h, self.weight)
+        scorers, mask = torch.stack([self.receiver, self.sender]), None
         if self.training and self.rate:
             mask = dropout_mask((len(pattern.columns), self.sender.shape[1]), self.rate, values)
         return additive_attention(pattern, nodes, values, scorers, mask) + self.bias

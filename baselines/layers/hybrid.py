@@ -9,6 +9,7 @@ from torch.nn import functional as F
 from harness.baselines.layers.convolution import Convolution
 from harness.model import Graph, Linear, dropout, take_rows
 from harness.model.encodings import laplacian_eigenvectors
+from harness.model.layers import DenseLinear
 from harness.ops.masks import fused_dropout
 
 Activation = Literal["relu", "gelu"]
@@ -22,7 +23,7 @@ class LaplacianInput(nn.Module):
         self.x, self.rate = graph.x, rate
         self.features = Linear(graph.num_features, width)
         self.vectors = laplacian_eigenvectors(graph, eigenvectors) if eigenvectors else None
-        self.positions = nn.Linear(eigenvectors, width) if eigenvectors else None
+        self.positions = DenseLinear(eigenvectors, width) if eigenvectors else None
 
     def forward(self) -> Tensor:
         h, vectors = self.features(dropout(self.x, self.rate, self.training)), self.vectors
@@ -37,7 +38,7 @@ class FeedForward(nn.Module):
     def __init__(self, width: int, rate: float, activation: Activation = "relu") -> None:
         super().__init__()
         self.rate, self.activation = rate, activation
-        self.expand, self.shrink = nn.Linear(width, 2 * width), nn.Linear(2 * width, width)
+        self.expand, self.shrink = DenseLinear(width, 2 * width), DenseLinear(2 * width, width)
 
     def forward(self, h: Tensor, rows: Tensor | None = None) -> Tensor:
         hidden, is_relu = self.expand(h), self.activation == "relu"

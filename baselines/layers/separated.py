@@ -7,8 +7,9 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from harness.baselines.layers.edge_attention import edge_attention_bytes
-from harness.model import Choice, Graph, Integer, Linear, Model, Uniform, dropout, take_rows
-from harness.model.layers import require_whole_heads
+from harness.model import Choice, Graph, Linear, Model, Uniform, dropout, take_rows
+from harness.model.layers import DenseLinear, require_whole_heads
+from harness.model.space import DEPTHS, WIDTHS
 
 
 class SeparatedModel(Model):
@@ -22,12 +23,12 @@ class SeparatedModel(Model):
         "really making progress? arXiv:2302.11640"
     )
     space = {
-        "width": Choice(32, 64),
-        "depth": Integer(1, 5),
+        "width": WIDTHS,
+        "depth": DEPTHS,
         "heads": Choice(1, 2, 4),
         "dropout": Uniform(0.0, 0.7),
     }
-    full_space = {"width": Choice(32, 64, 128, 256, 512), "heads": Choice(1, 2, 4, 8)}
+    full_space = {"heads": Choice(1, 2, 4, 8)}
     defaults = {"lr": 0.003}
 
     def __init__(
@@ -58,7 +59,11 @@ class SeparatedModel(Model):
 class TwoLayers(nn.Module):
     def __init__(self, inputs: int, width: int, rate: float) -> None:
         super().__init__()
-        self.rate, self.first, self.second = rate, nn.Linear(inputs, width), nn.Linear(width, width)
+        self.rate, self.first, self.second = (
+            rate,
+            DenseLinear(inputs, width),
+            DenseLinear(width, width),
+        )
 
     def forward(self, h: Tensor) -> Tensor:
         return self.second(F.gelu(dropout(self.first(h), self.rate, self.training)))

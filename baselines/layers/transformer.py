@@ -5,29 +5,24 @@ from collections.abc import Callable
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from harness.model import Choice, Integer, Uniform, take_rows
-from harness.model.space import Settings, Space
+from harness.model import Choice, Uniform, take_rows
+from harness.model.layers import DenseLinear
+from harness.model.space import DEPTHS, WIDTHS, Space
 from harness.ops.masks import fused_dropout
 
 Attend = Callable[[Tensor, Tensor, Tensor], Tensor]
 
 TRANSFORMER_SPACE: Space = {
-    "width": Choice(32, 64),
-    "depth": Choice(1, 2),
+    "width": WIDTHS,
+    "depth": DEPTHS,
     "heads": Choice(1, 2, 4),
     "dropout": Uniform(0.0, 0.7),
     "input_dropout": Uniform(0.0, 0.8),
 }
 TRANSFORMER_FULL_SPACE: Space = {
-    "width": Choice(32, 64, 96, 128, 256, 512),
-    "depth": Integer(1, 10, log=True),
+    "width": Choice(96, *WIDTHS.values),
     "heads": Choice(1, 2, 4, 8),
 }
-# Heavy dropout on the inputs alone, and hardly any regularisation.
-TRANSFORMER_FIRST_TRIALS: list[Settings] = [
-    {"dropout": 0.0, "input_dropout": 0.7, "lr": 0.005, "weight_decay": 1e-6},
-    {"width": 64, "dropout": 0.1, "input_dropout": 0.0, "lr": 0.002, "weight_decay": 1e-5},
-]
 
 
 class TransformerLayer(nn.Module):
@@ -37,8 +32,8 @@ class TransformerLayer(nn.Module):
         super().__init__()
         self.rate = rate
         self.attention_norm, self.feed_norm = nn.LayerNorm(width), nn.LayerNorm(width)
-        self.project, self.mix = nn.Linear(width, 3 * width), nn.Linear(width, width)
-        self.expand, self.shrink = nn.Linear(width, width), nn.Linear(width, width)
+        self.project, self.mix = DenseLinear(width, 3 * width), DenseLinear(width, width)
+        self.expand, self.shrink = DenseLinear(width, width), DenseLinear(width, width)
 
     def forward(self, h: Tensor, attend: Attend, nodes: Tensor | None = None) -> Tensor:
         """`attend(queries, keys, values)` must return the rows of `nodes`."""

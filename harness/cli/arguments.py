@@ -62,10 +62,15 @@ def build_parser() -> Parser:
     add("--datasets", type=comma_list, metavar="a,b", help="names, paths or FILE.py:function")
     add("--trials", type=int, metavar="N", help="trials for each model; 1 runs its defaults only")
     add("--splits", type=int, metavar="N", help="use the first N splits")
-    add("--selection", choices=["shared", "per-split"], help="tune over all splits, or each alone")
+    add("--selection", choices=["per-split", "shared"], help="tune each split alone, or all as one")
     add("--repeats", type=int, metavar="N", help="repeat each search with independent seeds")
-    add("--search", metavar="S", help="default: joint; staged and race are retired")
-    add("--starts", type=comma_list, default=[], metavar="DIR,DIR", help="try their winners first")
+    add(
+        "--starts",
+        type=comma_list,
+        default=[],
+        metavar="DIR,DIR",
+        help="open with their winners; or none",
+    )
     add("--spaces", metavar="laptop|full", help="full ones hold the authors' settings, at a cost")
     add(
         "--metric",
@@ -75,7 +80,7 @@ def build_parser() -> Parser:
     add("--split-scheme", metavar="S", help="own, temporal, 20-per-class, or as in 60/20/20")
     add("--max-parameters", type=int, metavar="N", help="keep every trial of every model under N")
     add("--inductive", action="store_const", const=True, help="hide later nodes from training")
-    add("--keep-weights", action="store_true", help="store every final fit's, however large")
+    add("--keep-weights", action="store_true", help="store every selected fit's, however large")
     add("--jobs", type=int, metavar="N", help="processes; default: what cores and memory allow")
     add("--seed", type=int, metavar="N", help="default: 0")
     add("--device", default="cpu", metavar="D", help="cpu, the default, cuda, or cuda:0,cuda:1")

@@ -21,7 +21,6 @@ OVERRIDES = (
     "splits",
     "selection",
     "seed",
-    "search",
     "spaces",
     "repeats",
     "metric",
@@ -131,6 +130,7 @@ def explain(options: Namespace) -> int:
     from harness.reports.render import to_text
     from harness.reports.tables.breakdown import breakdown_table
     from harness.results.lookup import find_column, find_row
+    from harness.results.nodes import load_nodes
     from harness.results.read import load_results
 
     results = load_results(options.folder)
@@ -138,7 +138,14 @@ def explain(options: Namespace) -> int:
     names = list(results.manifest.datasets)
     finished = [n for n in names if all(results.cells[row, n].complete for row in (first, second))]
     for name in options.datasets or finished or names:
-        print(to_text(breakdown_table(results, first, second, find_column(results, name))))
+        column = find_column(results, name)
+        nodes = load_nodes(results.layout, results.manifest.datasets[column].hash)
+        if nodes is None:  # they are damaged, or the folder is of the first release
+            from harness.runner.datasets import dataset_as_run
+            from harness.runner.manifest import nodes_of
+
+            nodes = nodes_of(dataset_as_run(results.manifest, column, name, None, "--datasets"))
+        print(to_text(breakdown_table(results, first, second, column, nodes)))
     return 0
 
 

@@ -56,9 +56,7 @@ class Dataset:
     caveat: str = ""  # what its source says and no measurement can
     reading_notes: Sequence[str] = ()  # the choices made in reading a user's own graph
     described: Sequence[Feature] = ()  # each column of `features`, for a user's own graph
-    # What the user said of its columns. None if it is read as release 0.2 read it.
-    declared: dict[str, Any] | None = field(default_factory=dict)
-    date_columns: Sequence[str] = ()
+    declared: dict[str, Any] = field(default_factory=dict)  # what the user said of its columns
     times: np.ndarray | None = None
     positive_class: str | None = None
     rescales: bool = False  # whether columns on odd scales are brought to the usual one

@@ -9,16 +9,20 @@ from harness.errors import ResultsError
 from harness.files import portable
 from harness.owned_files import write_owned
 from harness.reports.build import report_files
-from harness.reports.frames import model_and_encoding
 from harness.reports.tables.search_notes import row_options
 from harness.results.layout import SNAPSHOT_FILE, Layout, read_record
+from harness.results.migrate import FIRST_WITH_A_FILE_LIST
 from harness.results.read import Results
-from harness.results.records import NEWEST_FORMAT, Manifest, Sources
+from harness.results.records import Manifest, Sources
 from harness.results.snapshot import Snapshot, snapshot_json
 from harness.studies import suite_descriptions
 from harness.studies.suite import OWN_ENCODING, PROTOCOL_KEYS, Suite, load_suite
 
 PROVENANCE = "provenance.md"
+RETIRED = (
+    "An earlier release made them, and its search is retired. To tune them again, check out the "
+    "commit below. `python -m harness run --from` with this folder repeats their selected fits."
+)
 TABLES = (
     *("accuracy", "encodings", "encodings-paired", "gains", "paired", "luck", "standings", "cost"),
     *("settings", "spaces", "published"),
@@ -61,7 +65,7 @@ def share(
     }
     if with_code:
         files |= _code(results)
-    is_older = earlier is not None and earlier.format < NEWEST_FORMAT
+    is_older = earlier is not None and earlier.format < FIRST_WITH_A_FILE_LIST
     obsolete = [] if is_older else [Path(name).name for name in FILES]
     write_owned(folder, files, obsolete, from_older_release=is_older)
 
@@ -82,8 +86,7 @@ def _code(results: Results) -> dict[str, str]:
 def provenance(results: Results) -> str:
     complete = results.complete()
     cells = [result.cell for result in complete if result.cell]
-    seconds = sum(fit.seconds for result in complete for fit in result.fits)
-    seconds += sum(t.seconds for cell in cells for search in cell.searches for t in search.trials)
+    seconds = sum(result.seconds(results.manifest) for result in complete)
     used = [environment for cell in cells for environment in cell.environments]
     planned = [
         key
@@ -92,7 +95,7 @@ def provenance(results: Results) -> str:
     ]
     facts = {
         "Complete cells": [f"{len(cells)} of {len(planned)}"],
-        "CPU time of their trials and final fits": [f"{seconds / 60:.0f} minutes"],
+        "CPU time of their fits": [f"{seconds / 60:.0f} minutes"],
         "Hardware": [each.hardware or "not recorded" for each in used],
         "Commit": [each.versions.get("commit", "not recorded") for each in used],
         "Versions": [
@@ -103,7 +106,10 @@ def provenance(results: Results) -> str:
     if borrowed := sum(bool(cell.origin) for cell in cells):
         facts["Cells whose scores or settings came from a snapshot"] = [str(borrowed)]
     lines = [f"- {k}: {escape.markdown('; '.join(dict.fromkeys(v)))}" for k, v in facts.items()]
-    commands = [f"    {escape.one_line(command)}" for command in _commands(results)]
+    if results.manifest.protocol.is_retired:
+        commands = [RETIRED]
+    else:
+        commands = [f"    {escape.one_line(command)}" for command in _commands(results)]
     return "\n".join(["# How these results were made", "", *commands, "", *lines, ""])
 
 
@@ -128,7 +134,7 @@ def _commands(results: Results) -> list[str]:
         if value != getattr(suite.protocol, option):
             flag = f"--{option.replace('_', '-')}"
             words += [flag] if value is True else [flag, str(value)]
-    if sources := [name.rpartition("@")[0] for name in manifest.protocol.starts]:
+    if sources := [name.rsplit("@", 1)[0] for name in manifest.protocol.starts]:
         words += ["--starts", ",".join(sources)]
     commands = []
     for options, names in groups.items():
@@ -165,6 +171,6 @@ def _grids(manifest: Manifest, rows: Iterable[str]) -> list[list[str]]:
         by_backbone.setdefault(manifest.rows[name].backbone or name, []).append(name)
     by_encodings: dict[tuple[str, ...], list[str]] = {}
     for names in by_backbone.values():
-        encodings = tuple(model_and_encoding(manifest, name)[1] for name in names)
+        encodings = tuple(manifest.model_and_encoding(name)[1] for name in names)
         by_encodings.setdefault(encodings, []).extend(names)
     return [row_options(manifest, names) for names in by_encodings.values()]

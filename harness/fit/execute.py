@@ -57,6 +57,7 @@ def refusal(pair: Pair, graph: Graph, settings: Settings) -> str | None:
 def execute(task: Task) -> Outcome:
     prepare_torch(task.device)
     fit = Fit(split=task.split, repeat=task.repeat, seed=task.seed, device=task.device)
+    fit.length, fit.bar = task.length, task.bar
     try:
         loaded = checked_code(task.code)
         with loaded.active():
@@ -68,6 +69,9 @@ def execute(task: Task) -> Outcome:
     except (Exception, SystemExit) as error:
         if is_out_of_memory(error):
             return Outcome(error=OUT_OF_MEMORY, out_of_memory=True)
+        if isinstance(error, TypeError) and "doesn't support float64" in str(error):
+            reason = f"it needs float64, which {task.device} lacks"
+            return Outcome(fit.model_copy(update={"state": "declined", "reason": reason}))
         return Outcome(error=own_traceback(error))
     finally:
         free_card(torch.device(task.device))
@@ -108,8 +112,9 @@ def parameters_of(model: BaseMethod) -> int:
     return sum(count_parameters(each) for each in networks if isinstance(each, torch.nn.Module))
 
 
-def preload(code: Code) -> None:
+def preload(code: Code, device: str) -> None:
     """So that a slow import is no fit's time. The fit itself reports any error."""
+    prepare_torch(device)  # the code keeps torch's switches as they are when it is imported
     with suppress(Exception, SystemExit):
         checked_code(code)
 
@@ -120,7 +125,7 @@ def _fit(task: Task, loaded: LoadedPair, fit: Fit) -> Outcome:
     if reason := refusal(loaded.pair, graph, task.settings):
         raise Declined(reason)
     helpers_before = helper_seconds() if loaded.is_users_own else 0.0
-    bytes_before = settled_bytes(graph.device) if task.final else None
+    bytes_before = settled_bytes(graph.device)
     common.inputs.reset_costs()
     started = clock(graph.device)
     seed_everything(task.seed)
@@ -144,9 +149,10 @@ def _fit(task: Task, loaded: LoadedPair, fit: Fit) -> Outcome:
     history, fit.val, fit.parameters = fitted.history, fitted.val, fitted.parameters
     fit.epochs, fit.best_epoch = len(history.val), history.best_epoch + bool(history.val)
     fit.peak_bytes = peak_bytes(graph.device)
-    fit.own_bytes = None if bytes_before is None else max(fit.peak_bytes - bytes_before, 0)
+    fit.own_bytes = max(fit.peak_bytes - bytes_before, 0) if fit.peak_bytes else None
     fit.used_edge_weights = any(key.compute is weighted_links for key in common.inputs.costs)
-    if not task.final:
+    fit.gave_up = history.gave_up
+    if not task.final and fit.val <= task.bar:
         return Outcome(fit, first_epoch_seconds=max(history.first_epoch_seconds - late_inputs, 0))
     fit.curves = {
         name: [round(value, 5) for value in curve]
@@ -165,7 +171,9 @@ def _fit(task: Task, loaded: LoadedPair, fit: Fit) -> Outcome:
         if isinstance(model, Model):
             train_nodes = torch.tensor(task.supervision.train_nodes, device=graph.device).long()
             fit.diagnostics = model.diagnostics(train_nodes)
-    fit.approximation = model.approximation()
+    encoding = loaded.pair.encoding
+    notes = [model.approximation(), encoding.approximation(graph) if encoding else None]
+    fit.approximation = "; ".join(filter(None, notes)) or None
     return Outcome(fit, logits.log_softmax(dim=1).cpu().numpy(), _weights(model, task))
 
 

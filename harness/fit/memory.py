@@ -53,8 +53,8 @@ def keep_freed_memory() -> None:
 
 
 def is_out_of_memory(error: BaseException) -> bool:
-    """torch raises a plain RuntimeError on a CPU, and its own subclass on other devices."""
-    phrases = ("can't allocate memory", "not enough memory", "out of memory")
+    """torch raises a plain RuntimeError on a CPU, and cuBLAS has words of its own."""
+    phrases = ("can't allocate memory", "not enough memory", "out of memory", "ALLOC_FAILED")
     said = isinstance(error, RuntimeError) and any(phrase in str(error) for phrase in phrases)
     return said or isinstance(error, MemoryError)
 
@@ -71,7 +71,8 @@ def memory_limit(device: torch.device = CPU) -> float:
 def free_card(device: torch.device) -> None:
     """Give back what a fit took of a card, which other processes share."""
     if device.type == "cuda":
-        torch.cuda.empty_cache()
+        with suppress(RuntimeError):  # a card that the fit broke would hide the fit's own error
+            torch.cuda.empty_cache()
 
 
 def settled_bytes(device: torch.device = CPU) -> int:
@@ -98,11 +99,11 @@ def forget_peak() -> None:
 def peak_bytes(device: torch.device = CPU) -> int:
     """This process's peak since it was last reset, on a card if the device is one.
 
-    Of the host's memory only Linux keeps a peak. Elsewhere this is the process's size now.
+    It is 0 where no peak is kept, which for the host's memory is anywhere but on Linux.
     """
     if device.type == "cuda":
         return torch.cuda.max_memory_allocated(device)
     with suppress(OSError):
         if found := re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text()):
             return 1024 * int(found[1])
-    return psutil.Process().memory_info().rss
+    return 0

@@ -27,7 +27,7 @@ SMALLEST_PROBABILITY = 1e-30
 
 @dataclass(frozen=True)
 class Fitted:
-    """`logits(nodes)` are those of the kept epoch only if the fit was final."""
+    """`logits(nodes)` are those of the kept epoch only if the fit was final, or beat its bar."""
 
     logits: Callable[[Tensor], Tensor]
     val: float
@@ -47,13 +47,13 @@ def fit_method(
     """`validator` is the method built again, if the validation nodes are in another graph."""
     if isinstance(method, Model):
         trainer = Trainer(method, split, settings, validator)
-        history = trainer.train(protocol, restore_best=final, bar=bar)
+        history = trainer.train(protocol, final, bar)
         return Fitted(
             trainer.predict, history.val[history.best_epoch], history, count_parameters(method)
         )
     assert isinstance(method, Method)
     method.graph.inputs.private = True
-    training = _Training(method.graph, split, protocol, validator or method)
+    training = _Training(method.graph, split, protocol, validator or method, bar)
     val_nodes = training.val_nodes.clone()
     method.fit(training)
     if validator:
@@ -75,7 +75,7 @@ class _Training:
     """`harness.model.Training`. It scores validation nodes, and hands out none of their labels."""
 
     def __init__(
-        self, graph: Graph, split: Supervision, protocol: Protocol, validator: Method
+        self, graph: Graph, split: Supervision, protocol: Protocol, validator: Method, bar: float
     ) -> None:
         self._graph, self._split, self.validator = graph, split, validator
         self.nodes, self.labels, self.val_nodes = (
@@ -83,7 +83,7 @@ class _Training:
             for values in (split.train_nodes, split.train_labels, split.val_nodes)
         )
         self.max_epochs, self.patience = protocol.max_epochs, protocol.patience
-        self.history, self.parameters = History(protocol), 0
+        self.history, self.parameters = History(protocol, bar=bar), 0
         self._started = clock(graph.device)
 
     def train(self, model: Model, lr: float = 0.01, weight_decay: float = 5e-4) -> Tensor:
@@ -93,7 +93,7 @@ class _Training:
             raise Declined("training.train cannot validate on another graph")
         rates = {"lr": lr, "weight_decay": weight_decay}
         trainer = Trainer(model.to(self._graph.device), self._split, rates)
-        self.history = trainer.train(self.history.protocol, restore_best=True)
+        self.history = trainer.train(self.history.protocol, final=True)
         self.parameters += count_parameters(model)
         everything = torch.arange(self._graph.num_nodes, device=self._graph.device)
         return trainer.predict(everything).softmax(dim=1)
@@ -122,7 +122,7 @@ def _as_logits(given: Any, nodes: int, graph: Graph, source: str) -> Tensor:
             f"{source} the shape {shape}, not {expected}; give a tensor or array with one row for "
             "each node and one probability for each class"
         )
-    probabilities = torch.as_tensor(given, dtype=torch.float64).detach()
+    probabilities = torch.as_tensor(given).detach().cpu().double()
     if not probabilities.isfinite().all():
         raise Diverged("some probabilities were not finite")
     if (probabilities < 0).any():

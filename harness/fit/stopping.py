@@ -7,7 +7,7 @@ from statistics import fmean
 from harness.protocol import Protocol
 
 # A trial with a bar trains for at least this many patiences, since deep networks start flat.
-GRACE = 2
+GRACE = 0.8
 # How much faster than of late it is imagined to gain, before it is called hopeless.
 OPTIMISM = 2
 
@@ -52,7 +52,7 @@ class History:
     @property
     def ended(self) -> bool:
         epochs, patience = len(self.val) - self.warmup_epochs, self.protocol.patience
-        if epochs >= self.protocol.max_epochs or self._is_hopeless(epochs):
+        if epochs >= self.protocol.max_epochs or self.gave_up:
             return True
         if self.protocol.keep == "last":
             return epochs > patience and self.val_loss[-1] > fmean(
@@ -60,8 +60,10 @@ class History:
             )
         return len(self.val) - 1 - max(self._last_gain, self.warmup_epochs) >= patience
 
-    def _is_hopeless(self, epochs: int) -> bool:
+    @property
+    def gave_up(self) -> bool:
         """Scores gain about as much in each doubling of the epochs as in the last, or less."""
+        epochs = len(self.val) - self.warmup_epochs
         if not self.bar or epochs < GRACE * self.protocol.patience:
             return False
         best, halfway = max(self.val), max(self.val[: self.warmup_epochs + epochs // 2])

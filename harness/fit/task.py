@@ -10,7 +10,7 @@ from harness.model import Graph
 from harness.model.space import Settings
 from harness.plugins.builtin import builtin_modules
 from harness.plugins.find import EncodingSpec, ModelSpec
-from harness.protocol import Metric, Protocol
+from harness.protocol import Length, Metric, Protocol
 from harness.results.records import Environment, Fit
 
 
@@ -87,16 +87,19 @@ class Task:
     final: bool
     device: str
     title: str
-    bar: float = 0.0  # a trial gives up once this validation score is out of its reach
-    # If inductive: the graph that has the validation nodes, and for a final fit the whole one.
+    # It gives up once this validation score is out of its reach. Only if it beats that, or is
+    # final, does it send back its predictions.
+    bar: float = 0.0
+    length: Length = "plain"
+    # If inductive: the graph that has the validation nodes, and the whole one.
     validation: Later | None = None
     whole: Later | None = None
-    weights_up_to: float = 0  # the bytes up to which a final fit's weights are sent back
+    weights_up_to: float = 0  # the bytes up to which weights go with the predictions
 
 
 @dataclass(frozen=True)
 class Outcome:
-    """A fit, with every node's log-probabilities if it is final, or the error that it raised."""
+    """A fit, with every node's log-probabilities if it may be selected, or its error."""
 
     fit: Fit | None = None
     log_probabilities: np.ndarray | None = None

@@ -16,7 +16,6 @@ from torch.nn.parameter import is_lazy
 from torch.optim.lr_scheduler import LRScheduler, ReduceLROnPlateau
 
 from harness.errors import Declined, InterfaceError
-from harness.fit.adam import adam, listed_weights, torch_adam
 from harness.fit.metrics import score
 from harness.fit.stopping import Diverged, History
 from harness.fit.task import Supervision
@@ -64,7 +63,7 @@ class Trainer:
             model.graph.inputs.private = True
         model.receive_labels(self.train_nodes.clone(), self.train_labels.clone())
         self.encoding: Any = getattr(model, ENCODING_MODULE, None)
-        self._columns_are_trained = False
+        self._passes_checked = 0
         self.optimiser, self.schedule = _optimiser_and_schedule(model, settings)
 
     def _tensor(self, values: np.ndarray) -> Tensor:
@@ -72,7 +71,7 @@ class Trainer:
 
     def step(self) -> Tensor:
         """One pass over the training nodes. Returns the loss of each batch."""
-        _set_training(self.model, True)
+        self.model.train()
         nodes, labels, size = self.train_nodes, self.train_labels, self.model.nodes_per_step()
         if size is None:
             return self._update(nodes, labels)
@@ -102,17 +101,19 @@ class Trainer:
         return loss if self.encoding is None else self._with_encoding(loss)
 
     def _with_encoding(self, loss: Tensor) -> Tensor:
-        """Add the encoding's penalty, once it is clear that the backbone's loss can train it."""
-        if isinstance(self.encoding, LearnedColumns) and not self._columns_are_trained:
+        """Add the encoding's penalty, once it is clear that the backbone's loss can train it.
+
+        A backbone that caches its input shows that only in its second pass.
+        """
+        if isinstance(self.encoding, LearnedColumns) and self._passes_checked < 2:
             columns = self.encoding.values
             if not columns.requires_grad:
                 raise InterfaceError("the encoding's forward must use its parameters, undetached")
             if torch.autograd.grad(loss, columns, retain_graph=True, allow_unused=True)[0] is None:
                 raise Declined(
-                    "it reads the features only before training, and so cannot train a learned "
-                    "encoding"
+                    "it reads the features only once, and so cannot train a learned encoding"
                 )
-            self._columns_are_trained = True
+            self._passes_checked += 1
         return loss + self.encoding.penalty()
 
     def predict(self, nodes: Tensor) -> Tensor:
@@ -137,7 +138,8 @@ class Trainer:
         value = score(metric, val_logits.reshape(len(labels), -1), labels)
         return Epoch(fmean(batch_losses), val_loss, value)
 
-    def train(self, protocol: Protocol, restore_best: bool, bar: float = 0.0) -> History:
+    def train(self, protocol: Protocol, final: bool, bar: float = 0.0) -> History:
+        """The model ends at its kept epoch, if the fit is final or that epoch beats the bar."""
         model, history = self.model, History(protocol, self.model.warmup_epochs, bar)
         started = clock(model.graph.device)
         best_state: State = {}
@@ -149,10 +151,10 @@ class Trainer:
                 raise Diverged(f"the loss was not finite at epoch {len(history.train_loss)}")
             if not history.val:
                 history.first_epoch_seconds = clock(model.graph.device) - started
-            if history.add(epoch.val_loss, epoch.val) and restore_best:
+            if history.add(epoch.val_loss, epoch.val) and (final or epoch.val > bar):
                 best_state = copy_state(model)
             self._step_schedule(epoch.val_loss, epoch.val)
-        if restore_best:
+        if best_state:
             model.load_state_dict(best_state, strict=False)
         return history
 
@@ -165,7 +167,7 @@ class Trainer:
 
 @torch.no_grad()
 def logits_of(model: Model, nodes: Tensor) -> Tensor:
-    _set_training(model, False)
+    model.eval()
     update_columns(model)
     size = model.nodes_per_step()
     if size is None:
@@ -189,23 +191,40 @@ def _optimiser_and_schedule(model: Model, settings: Settings) -> tuple[Any, Any]
         raise InterfaceError(
             f"{type(model).__name__} has no parameters; subclass Method, and define fit and predict"
         )
-    elif model.graph.device.type in ("cpu", "cuda") and not _overrides(model, "build_schedule"):
-        return adam(_groups_of(model), *rates), None
     else:
-        optimiser = torch_adam(_groups_of(model), *rates)
+        optimiser = _adam(_groups_of(model), *rates)
     schedule = model.build_schedule(optimiser)
     if schedule is not None and not isinstance(schedule, LRScheduler):
         raise InterfaceError("build_schedule must return a torch.optim.lr_scheduler schedule")
     return optimiser, schedule
 
 
+def _adam(groups: list[Any], lr: float, weight_decay: float) -> torch.optim.Adam:
+    weights = [weight for group in groups for weight in group["params"] if not is_lazy(weight)]
+    # The fused kernel walks raw memory, so it needs real numbers in the usual order.
+    fused = all(weight.is_floating_point() and weight.is_contiguous() for weight in weights)
+    for weight in (weight for weight in weights if weight.requires_grad):
+        weight.register_post_accumulate_grad_hook(_make_gradient_dense)
+    return torch.optim.Adam(groups, lr=lr, weight_decay=weight_decay, fused=fused)
+
+
+def _make_gradient_dense(weight: Tensor) -> None:
+    """Adam refuses sparse gradients."""
+    if weight.grad is not None and weight.grad.is_sparse:
+        weight.grad = weight.grad.to_dense()
+
+
+def _listed_weights(parameters: Any) -> list[Tensor]:
+    found = [parameters] if isinstance(parameters, Tensor) else list(parameters)
+    return [x[1] if isinstance(x, tuple) else x for x in found]  # they may come with their names
+
+
 def _groups_of(model: Model) -> list[Any]:
     groups: list[Any] = list(model.parameter_groups())
-    if not hasattr(model, ENCODING_MODULE):
-        return groups
-    groups = [group if isinstance(group, dict) else {"params": group} for group in groups]
+    if not all(isinstance(group, dict) for group in groups):
+        groups = [{"params": groups}]
     for group in groups:
-        group["params"] = listed_weights(group["params"])
+        group["params"] = _listed_weights(group["params"])
     return groups + _encoding_groups(model, groups)
 
 
@@ -225,14 +244,3 @@ def copy_state(model: Model) -> State:
         for name, x in state
         if not is_lazy(x)
     }
-
-
-def _set_training(module: nn.Module, training: bool) -> None:
-    """`module.train(training)`, less the attribute checks that are felt on a small graph."""
-    if type(module).train is not nn.Module.train:
-        module.train(training)
-        return
-    vars(module)["training"] = training
-    for child in module._modules.values():
-        if child is not None:
-            _set_training(child, training)

@@ -1,16 +1,20 @@
-"""Deterministic position encodings of the undirected graph."""
+"""Deterministic position encodings of the undirected graph, with its edges' weights."""
 
 import numpy as np
 import torch
 from scipy import linalg, sparse
-from scipy.sparse.csgraph import connected_components
-from scipy.sparse.linalg import aslinearoperator, eigsh
+from scipy.sparse.csgraph import connected_components, reverse_cuthill_mckee
+from scipy.sparse.linalg import LinearOperator, aslinearoperator, eigsh, splu
 from torch import Tensor
 
 from harness.model.graph import Graph, weighted
 
 DENSE_SOLVER_UP_TO = 1000
-NODES_AT_ONCE = 256
+# Keeps the Laplacian invertible, and is small beside the eigenvalues that are wanted.
+SHIFT = 1e-7
+# Return probabilities are exact up to this many nodes. On a larger graph, nodes share these probes.
+PROBES = 2048
+PROBES_AT_ONCE = 64
 
 
 def laplacian_eigenvectors(graph: Graph, count: int) -> Tensor:
@@ -28,7 +32,7 @@ def return_probabilities(graph: Graph, steps: int) -> Tensor:
 
 
 def _laplacian_eigenvectors(graph: Graph, count: int) -> Tensor:
-    adjacency = weighted(graph.links.astype(np.float64), "symmetric")
+    adjacency = weighted(graph.weighted_links.astype(np.float64), "symmetric")
     _, component = connected_components(adjacency, directed=False)
     boundaries = np.cumsum(np.bincount(component))[:-1]
     found = []
@@ -47,31 +51,56 @@ def _leading_pairs(matrix: sparse.csr_array, count: int) -> tuple[np.ndarray, np
     size = matrix.shape[0]
     if size <= DENSE_SOLVER_UP_TO:
         return linalg.eigh(matrix.toarray(), subset_by_index=(max(size - count, 0), size - 1))
-    random = np.random.default_rng(0)
-    values, vectors = eigsh(matrix, count, which="LA", tol=1e-8, v0=random.uniform(-1, 1, size))
+    if not _is_thin(matrix):
+        return _lanczos(aslinearoperator(matrix), count)
+    # Here Lanczos would need a step for each node, and the Laplacian is cheap to factor.
+    laplacian = (1 + SHIFT) * sparse.eye_array(size) - matrix
+    factors = splu(laplacian.tocsc(), permc_spec="MMD_AT_PLUS_A", diag_pivot_thresh=0)
+    inverses, vectors = _lanczos(LinearOperator(matrix.shape, factors.solve, dtype=float), count)
+    return 1 + SHIFT - 1 / inverses, vectors
+
+
+def _is_thin(matrix: sparse.csr_array) -> bool:
+    """Whether the nodes can be lined up with no edge much longer than in a square grid."""
+    places = np.argsort(reverse_cuthill_mckee(matrix, symmetric_mode=True))
+    rows, columns = matrix.nonzero()
+    return np.abs(places[rows] - places[columns]).max() <= 3 * len(places) ** 0.5
+
+
+def _lanczos(operator: LinearOperator, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """The largest eigenvalues in rising order, and their vectors. None may be below -1."""
+    random, size = np.random.default_rng(0), operator.shape[0]
+    values, vectors = eigsh(operator, count, which="LA", tol=1e-8, v0=random.uniform(-1, 1, size))
     # Lanczos can miss a copy of a repeated eigenvalue. With the pairs found so far moved to -1,
     # the bottom of the spectrum, a missed one is the largest that is left.
     while True:
         found = aslinearoperator(vectors * (values + 1)) @ aslinearoperator(vectors.T)
-        rest = aslinearoperator(matrix) - found
-        value, vector = eigsh(rest, 1, which="LA", tol=1e-8, v0=random.uniform(-1, 1, size))
-        if value[0] <= np.sort(values)[-count] + 1e-7:
+        start = random.uniform(-1, 1, size)
+        value, vector = eigsh(operator - found, 1, which="LA", tol=1e-8, v0=start)
+        lowest = np.sort(values)[-count]
+        if value[0] <= lowest + 1e-7 * max(lowest, 1):
             best = np.argsort(values, kind="stable")[-count:]
             return values[best], vectors[:, best]
         values, vectors = np.append(values, value), np.hstack([vectors, vector])
 
 
 def _return_probabilities(graph: Graph, steps: int) -> Tensor:
-    # With the symmetric S, which has the walk matrix's diagonals, diag(S^(a+b)) is the dot
-    # product of matching columns of S^a and S^b. That halves the number of products.
-    adjacency = graph.adjacency("symmetric")
-    parts = []
-    for nodes in torch.arange(graph.num_nodes, device=graph.device).split(NODES_AT_ONCE):
-        current = torch.zeros(graph.num_nodes, len(nodes), device=graph.device)
-        current[nodes, torch.arange(len(nodes))] = 1
-        diagonals: list[Tensor] = []
-        while len(diagonals) < steps:
+    """The symmetric S has the walk matrix's diagonals, and diag(S^(a+b)) is the dot product of
+    matching rows of S^a and S^b.
+
+    Each node's column is added, with a random sign, to one of the probes. That is a count sketch,
+    which keeps dot products on average, and exactly if no two nodes share a probe.
+    """
+    adjacency, random = graph.adjacency("symmetric", edge_weights=True), np.random.RandomState(0)
+    probe_of = torch.as_tensor(random.permutation(graph.num_nodes) % PROBES, device=graph.device)
+    signs = torch.as_tensor(random.choice([-1, 1], (graph.num_nodes, 1)), device=graph.device)
+    chances = torch.zeros(steps + 1, graph.num_nodes, device=graph.device)
+    probes = torch.arange(min(graph.num_nodes, PROBES), device=graph.device)
+    for some in probes.split(PROBES_AT_ONCE):
+        current = (probe_of[:, None] == some) * signs.float()
+        for step in range(0, steps, 2):
             previous, current = current, adjacency @ current
-            diagonals += [(previous * current).sum(0), (current * current).sum(0)]
-        parts.append(torch.stack(diagonals[:steps], dim=1))
-    return torch.cat(parts)
+            chances[step] += torch.linalg.vecdot(previous, current)
+            chances[step + 1] += torch.linalg.vector_norm(current, dim=1).square()
+    chances[0] = 0  # there are no self-loops, so a sketch would add only noise
+    return chances[:steps].T.clamp(min=0).contiguous()

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from harness.ops.dense import add_product, affine
 from harness.ops.devices import is_host
 from harness.ops.masks import dropout_mask
 from harness.ops.matrix import DENSE_SLICES, Matrix, SparseMatrix
@@ -29,13 +30,36 @@ class Linear(nn.Module):
             nn.init.uniform_(parameter, -bound, bound)
 
     def forward(self, x: Matrix) -> Tensor:
-        if self.bias is not None and isinstance(x, Tensor) and x.dim() == 2:
-            return torch.addmm(self.bias, x, self.weight)
-        return self.shift(x @ self.weight)
+        return product(x, self.weight, self.bias)
 
-    def shift(self, product: Tensor) -> Tensor:
+    def added_to(self, total: Tensor, x: Matrix) -> Tensor:
+        """`total + self(x)`, for a map with no bias. It may overwrite `total`."""
+        if isinstance(x, Tensor):
+            return add_product(total, x, self.weight)
+        return total + x @ self.weight
+
+    def shift(self, x: Tensor) -> Tensor:
         """Add the bias alone, for models that aggregate between the product and the bias."""
-        return product if self.bias is None else product + self.bias
+        return x if self.bias is None else x + self.bias
+
+
+class DenseLinear(nn.Linear):
+    """`nn.Linear`, with the faster product of `harness.ops.dense`."""
+
+    def forward(self, x: Tensor) -> Tensor:
+        return affine(x, self.weight.T, self.bias)
+
+
+def product(x: Matrix, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+    """`x @ weight + bias`, for sparse or dense `x`."""
+    if isinstance(x, Tensor):
+        return affine(x, weight, bias)
+    return x @ weight if bias is None else x @ weight + bias
+
+
+def is_widening(weight: Tensor) -> bool:
+    """Whether it gives no fewer columns than it takes, so that aggregating is cheaper before it."""
+    return weight.shape[0] <= weight.shape[1]
 
 
 def dropout(x: AnyMatrix, rate: float, training: bool) -> AnyMatrix:

@@ -14,6 +14,11 @@ class Encoding(PlugIn, nn.Module):
         """Return a term to add to the loss of the latest training pass."""
         return 0.0
 
+    @classmethod
+    def approximation(cls, graph: Graph) -> str | None:
+        """Say how it approximates the published encoding here. Tables print it as a footnote."""
+        return None
+
 
 class NodeEncoding(Encoding):
     """A vector for each node, which the backbone gets as further feature columns.

@@ -13,6 +13,8 @@ from harness.model.pyg_arguments import ADJACENCIES, inputs_of
 from harness.ops.looks_dense import DataAssignments, LooksDense
 from harness.ops.matrix import SparseMatrix
 
+ADJ_HINT = "`adj` and `adj_t` are matrices. To get an edge list, name that argument `edge_index`."
+
 
 class PyGModel(Model):
     """Define `build`, to return a module whose `forward` names the inputs that it wants.
@@ -28,7 +30,7 @@ class PyGModel(Model):
         super().__init__(graph)
         self._copies: dict[str, tuple[Tensor, int]] = {}
         self._tried_modes: set[bool] = set()
-        self._needs_plain_x, self._adj_means_edges = not self.sparse_features, False
+        self._needs_plain_x = not self.sparse_features
         self.network = self.build(graph.num_features, graph.num_classes, **settings)
 
     @cached_property
@@ -61,20 +63,12 @@ class PyGModel(Model):
             try:
                 logits = self._call()
             except Exception as error:
-                logits = self._call_with_edges_as_adj(error)
+                in_order, by_name = self._arguments
+                if {*in_order, *by_name.values()} & set(ADJACENCIES):
+                    error.add_note(ADJ_HINT)
+                raise
         self._needs_plain_x |= assignments.seen
         return logits
-
-    def _call_with_edges_as_adj(self, error: Exception) -> Any:
-        """Many modules call their second argument `adj`, and use it as an edge_index."""
-        in_order, _ = self._arguments
-        if self._adj_means_edges or not set(in_order[1:2]) & set(ADJACENCIES):
-            raise error
-        self._adj_means_edges = True
-        try:
-            return self._call()
-        except Exception:
-            raise error from None
 
     def _call(self) -> Any:
         in_order, by_name = self._arguments
@@ -91,8 +85,6 @@ class PyGModel(Model):
             if isinstance(graph.x, SparseMatrix) and not self._needs_plain_x:
                 return LooksDense.of(graph.x, lambda: self._whole("dense_x"))
             return self._whole("dense_x")
-        if role in ADJACENCIES and self._adj_means_edges:
-            return self._whole("edge_index")
         if role == "adj":
             return LooksDense.of(self.adjacency_matrix())
         if role == "adj_t":

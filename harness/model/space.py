@@ -116,6 +116,10 @@ class When:
         return f"{self.values} when {self.setting} is in {self.equals}"
 
 
+# The built-in networks share these, so that none may be larger than its rivals.
+WIDTHS = Choice(16, 32, 64, 128, 256, 512)
+DEPTHS = HOPS = Integer(1, 16, log=True)
+
 Range = Choice | Uniform | When
 Space = dict[str, Range]
 

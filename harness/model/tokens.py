@@ -5,7 +5,7 @@ from collections.abc import Callable
 import torch
 from torch import Tensor, nn
 
-from harness.model.layers import dropout, require_whole_heads
+from harness.model.layers import DenseLinear, dropout, require_whole_heads
 from harness.ops.masks import dropout_mask
 from harness.ops.token_attention import attention_weights, token_attention
 
@@ -24,9 +24,9 @@ class TokenLayer(nn.Module):
         require_whole_heads(width, heads)
         self.heads, self.rate, self.activation = heads, rate, activation
         self.attention_norm, self.feed_norm = nn.LayerNorm(width), nn.LayerNorm(width)
-        self.query, self.key = nn.Linear(width, width), nn.Linear(width, width)
-        self.value, self.mix = nn.Linear(width, width), nn.Linear(width, width)
-        self.expand, self.shrink = nn.Linear(width, 2 * width), nn.Linear(2 * width, width)
+        self.query, self.key = DenseLinear(width, width), DenseLinear(width, width)
+        self.value, self.mix = DenseLinear(width, width), DenseLinear(width, width)
+        self.expand, self.shrink = DenseLinear(width, 2 * width), DenseLinear(2 * width, width)
 
     def attention(self, normed: Tensor, first_only: bool) -> Tensor:
         """Weights of the shape [queries, keys, nodes, heads]."""

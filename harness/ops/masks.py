@@ -20,7 +20,7 @@ def dropout_mask(shape: tuple[int, ...], rate: float, like: Tensor) -> Tensor:
     if not has_kernels(like) or not 0 <= rate < 1:
         return F.dropout(like.new_ones(shape), rate)
     mask = np.empty(shape, np.float32)
-    _fill(mask.reshape(-1), _draw(rate))
+    _fill(mask.reshape(-1), draw_mask(rate))
     return torch.from_numpy(mask)
 
 
@@ -39,12 +39,14 @@ def fused_dropout(
     """
     if training and 0 < rate < 1 and has_kernels(x):
         row_numbers = ALL_ROWS if rows is None else rows.long().contiguous().numpy()
-        return _Dropout.apply(x, x.detach() if relu else None, residual, row_numbers, _draw(rate))
+        return _Dropout.apply(
+            x, x.detach() if relu else None, residual, row_numbers, draw_mask(rate)
+        )
     x = F.dropout(x.relu() if relu else x, rate, training)
     return x if residual is None else residual + x
 
 
-def _draw(rate: float) -> tuple[int, int, float]:
+def draw_mask(rate: float) -> tuple[int, int, float]:
     """All that decides a mask: two random keys, and the rate."""
     first_key, second_key = divmod(int(torch.randint(2**62, ())), 2**31)
     return first_key, second_key, float(rate)
@@ -73,12 +75,12 @@ class _Dropout(torch.autograd.Function):
 # Each entry hashes a counter of its own, so none waits for another. The multipliers are those of
 # MurmurHash3's finaliser.
 @inner_helper
-def _counter_at(position: int, draw: Any) -> Any:
+def counter_at(position: int, draw: Any) -> Any:
     return word(draw[0] + (position + 1) * COUNTER_STEP)
 
 
 @inner_helper
-def _mask_entry(counter: Any, draw: Any) -> Any:
+def mask_entry(counter: Any, draw: Any) -> Any:
     _, key, rate = draw
     x = word(word(counter ^ word(counter >> word(16)) ^ word(key)) * word(0x85EBCA6B))
     x = word(word(x ^ word(x >> word(13))) * word(0xC2B2AE35))
@@ -87,9 +89,9 @@ def _mask_entry(counter: Any, draw: Any) -> Any:
 
 @kernel
 def _fill(mask: np.ndarray, draw: Any) -> None:
-    counter = _counter_at(0, draw)
+    counter = counter_at(0, draw)
     for position in range(len(mask)):
-        mask[position] = _mask_entry(counter, draw)
+        mask[position] = mask_entry(counter, draw)
         counter = word(counter + word(COUNTER_STEP))
 
 
@@ -100,12 +102,12 @@ def _drop(output: Any, x: Any, gate: Any, residual: Any, rows: Any, draw: Any) -
     length = x.size // stretches
     output, x, gate, residual = output.ravel(), x.ravel(), gate.ravel(), residual.ravel()
     for stretch in range(stretches):
-        counter = _counter_at(rows[stretch] * length if len(rows) else 0, draw)
+        counter = counter_at(rows[stretch] * length if len(rows) else 0, draw)
         for offset in range(length):
             at = np.uintp(stretch * length + offset)
             value = x[at]
             if len(gate) and gate[at] <= 0:
                 value = np.float32(0)
-            value *= _mask_entry(counter, draw)
+            value *= mask_entry(counter, draw)
             output[at] = residual[at] + value if len(residual) else value
             counter = word(counter + word(COUNTER_STEP))

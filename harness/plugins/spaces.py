@@ -7,22 +7,22 @@ from typing import Any, get_args
 from harness.errors import InputError, InterfaceError, unknown
 from harness.model import Choice, LogUniform, NodeEncoding, When
 from harness.model.base import BaseMethod
-from harness.model.graph import Edges, Features, is_ours
+from harness.model.graph import Edges, Features
 from harness.model.plug_in import PlugIn
-from harness.model.space import Range, Settings, Space, within
+from harness.model.space import Range, Settings, Space
 from harness.plugins.settings import default_settings, pin
 from harness.protocol import Spaces
 
 COMMON_SPACE: Space = {
-    "lr": LogUniform(2e-3, 5e-2),
-    "weight_decay": LogUniform(1e-6, 1e-2),
+    "lr": LogUniform(5e-4, 5e-2),
+    "weight_decay": LogUniform(1e-6, 1e-2, or_zero=True),
     "edges": Choice(*get_args(Edges)),
     "features": Choice(*get_args(Features)),
 }
 NODE_ENCODING_SPACE: Space = {"strength": Choice(0.25, 1.0, 4.0)}
 FULL_COMMON_SPACE: Space = {
     "lr": LogUniform(3e-5, 0.1),
-    "weight_decay": LogUniform(1e-7, 0.1, or_zero=True),
+    "weight_decay": LogUniform(1e-8, 0.1, or_zero=True),
 }
 
 
@@ -60,11 +60,6 @@ def first_trials(model: type[PlugIn], pinned: Mapping[str, Any]) -> list[Setting
     where, changes = f"try_first of {model.__name__}", model.try_first
     if not isinstance(changes, list | tuple) or not all(isinstance(c, dict) for c in changes):
         raise InterfaceError(f'{where} must be a list of dicts, as in [{{"lr": 0.001}}]')
-    owner = next(base for base in model.__mro__ if "try_first" in vars(base))
-    if is_ours(owner):
-        # A subclass may have other settings and ranges than those that ours were written for.
-        space = search_space(model, pinned, directed=True)
-        changes = [within(space, change) for change in changes]
     try:
         return [pin(model, {**change, **pinned}, where) for change in changes]
     except InputError as error:

@@ -40,9 +40,6 @@ class Layout:
     def cell(self, row: str, dataset: str) -> Path:
         return self.records / "cells" / f"{digest(row, dataset)}.json"
 
-    def model_inputs(self, model: str) -> Path:
-        return self.records / "models" / f"{digest(model)}.json"
-
     def splits(self, dataset: str) -> Path:
         return self.folder / "splits" / f"{file_stem(dataset)}.csv"
 

@@ -31,7 +31,7 @@ def save_nodes(layout: Layout, data_hash: str, nodes: Nodes) -> None:
 
 
 def load_nodes(layout: Layout, data_hash: str) -> Nodes | None:
-    """None if it is damaged, or in a folder from release 0.1 that has not been resumed."""
+    """None if it is damaged, or in a folder of the first release."""
     try:
         with np.load(path := layout.nodes(data_hash)) as stored:
             if stored["format"] <= FORMAT:

@@ -49,13 +49,19 @@ class CellResult:
 
     @property
     def searched_once(self) -> bool:
-        """Then its score holds for the settings found, and another search may find others."""
-        return self.cell is not None and self.cell.trials > 1 and self.repeats == 1
+        """Then all splits share one search's luck, and the score holds for the settings found."""
+        return self.cell is not None and self.cell.trials > 1 and len(self.searches) == 1
 
     @property
     def replicates(self) -> np.ndarray:
         """A complete cell's test scores, as [repeats, splits]."""
         return np.reshape(self.scores, (self.fits[-1].repeat + 1, -1))
+
+    def seconds(self, manifest: Manifest) -> float:
+        """What its trials and fits took. A retired search made its selected fits apart."""
+        trials = [trial.seconds for search in self.searches for trial in search.trials]
+        among_trials = trials and not manifest.protocol.is_retired
+        return sum(trials) + (0 if among_trials else sum(fit.seconds for fit in self.fits))
 
     def measured(self, name: str) -> list[float]:
         """One of the model's diagnostics on each split, or nothing if any split lacks it."""

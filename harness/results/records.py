@@ -3,25 +3,30 @@
 import hashlib
 import json
 import math
+from collections.abc import Callable
 from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from harness.protocol import Protocol
+from harness.protocol import Length, Protocol
+from harness.results import migrate
+from harness.results.evaluations import Evaluations
 from harness.table_options import TableOptions
 
 FORMAT = 1
-# A cell with an `origin` carries this one, so that a release that would not mark it refuses it.
-JOINED_FORMAT = 2
-# Manifests and snapshots. Their protocol names the search's revision and its starts, and their
-# cells may differ in repeats.
-NEWEST_FORMAT = 4
+# Manifests, cells and snapshots. migrate.py reads the earlier ones.
+NEWEST_FORMAT = 5
 # Far above what another processor's rounding does in a few steps, and below any real change.
 ROUNDING = 2e-4
 
 
 def _stored_as(key: str, **options: Any) -> Any:
     return Field(validation_alias=key, serialization_alias=key, **options)
+
+
+def _migrated(stored: Any, migration: Callable[[dict[str, Any]], dict[str, Any]]) -> Any:
+    is_older = isinstance(stored, dict) and stored.get("format", NEWEST_FORMAT) < NEWEST_FORMAT
+    return migration(stored) | {"format": NEWEST_FORMAT} if is_older else stored
 
 
 class _Part(BaseModel):
@@ -145,18 +150,6 @@ class DatasetInfo(_Part):
     majority_score: float | None = None  # the test score of calling every node the commonest class
 
 
-class Start(_Part):
-    """A row's winner on another graph, and what tells whether that graph is a relative."""
-
-    row: str
-    dataset: str
-    relative_of: str  # the dataset itself, or the one that it is a variant of
-    nodes: int
-    feature_hash: str
-    homophily: float
-    settings: dict[str, Any]
-
-
 class Manifest(Record):
     format: int = NEWEST_FORMAT
     suite: str
@@ -167,7 +160,7 @@ class Manifest(Record):
     sweeps: list[str] = []
     published: bool = False
     table: TableOptions = TableOptions()
-    starts: list[Start] = []
+    starts: list[Evaluations] = []  # those that --starts named
 
     def differences(self, other: "Manifest") -> list[str]:
         """What keeps the cells of the two from standing in one table."""
@@ -176,6 +169,11 @@ class Manifest(Record):
             for name, data in self.datasets.items()
             if name in other.datasets and data.metric != other.datasets[name].metric
         ]
+
+    def model_and_encoding(self, row: str) -> tuple[str, str]:
+        """The encoding is empty where the model has its own."""
+        info = self.rows[row]
+        return (info.backbone, info.encoding.name) if info.encoding else (row, "")
 
     def leaves_out(self, row: str, dataset: str) -> bool:
         """Whether the suite keeps the row off this column on purpose."""
@@ -199,12 +197,7 @@ class Manifest(Record):
     @model_validator(mode="before")
     @classmethod
     def _migrate(cls, stored: Any) -> Any:
-        if not isinstance(stored, dict) or stored.get("format", NEWEST_FORMAT) >= NEWEST_FORMAT:
-            return stored
-        protocol = stored["protocol"]
-        if stored["format"] < 3:  # there was one search then, and one set of spaces
-            protocol = protocol | {"search": "race", "spaces": "first"}
-        return stored | {"format": NEWEST_FORMAT, "protocol": protocol}
+        return _migrated(stored, migrate.manifest)
 
 
 class Names(Record):
@@ -215,11 +208,14 @@ class Names(Record):
 
 
 class Fit(Record):
-    """One training run. Scores are in percent, and only a final fit has `test`."""
+    """One training run. Scores are in percent, and only a selected fit has `test`."""
 
     split: int
     repeat: int = 0
     seed: int
+    length: Length = "plain"
+    bar: float = 0.0
+    gave_up: bool = False
     state: Literal["ok", "diverged", "declined", "out of memory"] = "ok"
     reason: str = ""
     val: float = 0.0
@@ -243,41 +239,30 @@ class Fit(Record):
 
 
 class Trial(_Part):
-    """`estimate` is the mean validation score, extrapolated if the trial was dropped early."""
+    """`estimate` is the mean of `scores`, which are on validation nodes. A dropped trial gave up.
+
+    `stage` names what proposed it. `origins` are the graphs that a listed one comes from.
+    """
 
     settings: dict[str, Any]
-    state: Literal["complete", "dropped", "failed"]
-    scores: list[float]
+    state: Literal["complete", "dropped", "failed"] = "complete"
+    stage: str = ""
+    origins: list[str] = []
+    scores: list[float] = []
     estimate: float | None = None
     seconds: float = 0.0
     reason: str = ""
     out_of_memory: bool = False
 
 
-class Winner(_Part):
-    """What a row's search chose by itself, for the other rows of its model to try."""
-
-    row: str
-    settings: dict[str, Any]
-    score: float
-
-
 class Search(_Part):
-    """One search. `finals` holds the key of the final fit on each of `splits`.
-
-    `shared_with` names the rows whose winners were on offer to it. `stalled` lists the splits whose
-    final fit fell far short and was restarted, and `still_stalled` those where it did again.
-    """
+    """One search. `finals` holds the key of the selected fit on each of `splits`."""
 
     splits: list[int]
     repeat: int = 0
     trials: list[Trial]
     settings: dict[str, Any]
     finals: list[str]
-    own_winner: Winner | None = None
-    shared_with: list[str] = []
-    stalled: list[int] = []
-    still_stalled: list[int] = []
 
 
 class Environment(_Part):
@@ -285,13 +270,6 @@ class Environment(_Part):
 
     versions: dict[str, str]
     hardware: str
-
-
-class ModelInputs(Record):
-    """Release 0.2 noted the files that a model read, and how often it had to start afresh."""
-
-    files: dict[str, str] = {}
-    reruns: int = 0
 
 
 class Sources(Record):
@@ -307,6 +285,7 @@ class Cell(Record):
     repeated here with the snapshot's settings.
     """
 
+    format: int = NEWEST_FORMAT
     row: str
     dataset: str
     identity: str = _stored_as("source")
@@ -317,12 +296,17 @@ class Cell(Record):
     state: Literal["ok", "failed", "declined"] = "ok"
     reason: str = ""
     space: dict[str, str] = {}
-    starts: dict[str, dict[str, Any]] = {}
+    notes: list[str] = []
     searches: list[Search] = _stored_as("studies", default=[])
     versions: dict[str, str] = {}
     hardware: str = ""
     later_environments: list[Environment] = []
     origin: Literal["", "copied", "repeated"] = ""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _migrate(cls, stored: Any) -> Any:
+        return _migrated(stored, migrate.cell)
 
     @property
     def environments(self) -> list[Environment]:

@@ -1,6 +1,5 @@
 """A snapshot: a folder's complete cells in one small file, for others to build on."""
 
-from collections.abc import Callable
 from pathlib import Path
 
 from harness.errors import ResultsError
@@ -27,13 +26,13 @@ class Snapshot(Record):
 
 
 def snapshot_of(results: Results) -> Snapshot:
-    """Curves and losing trials' settings are left out, being most of the size."""
+    """Curves are left out, and so are the settings that no trial could change."""
     cells = []
     for result in results.complete():
         assert result.cell is not None
         cell = result.cell.model_copy(deep=True)
         for trial in (trial for search in cell.searches for trial in search.trials):
-            trial.settings = {}
+            trial.settings = {k: v for k, v in trial.settings.items() if k in cell.space}
         fits = [fit.model_copy(update={"curves": {}, "diagnostics": {}}) for fit in result.fits]
         cells.append(SnapshotCell(cell=cell, fits=fits))
     not_run = [key for key, result in results.cells.items() if result.state == "not run"]
@@ -42,8 +41,10 @@ def snapshot_of(results: Results) -> Snapshot:
 
 def snapshot_json(results: Results) -> str:
     """A line for each cell, so that a new column is a small change under version control."""
-    text = snapshot_of(results).model_dump_json()
-    return text.replace(',"cell":{"format"', ',\n"cell":{"format"') + "\n"
+    snapshot = snapshot_of(results)
+    # Most of a cell's fields are at their defaults, which a new format alone may change.
+    cells = ",\n".join(each.model_dump_json(exclude_defaults=True) for each in snapshot.cells)
+    return f'{snapshot.model_dump_json(exclude={"cells"})[:-1]},"cells":[\n{cells}]}}\n'
 
 
 def load_snapshot(folder: Path) -> Snapshot:
@@ -67,26 +68,6 @@ def load_snapshot(folder: Path) -> Snapshot:
             cell = f"{each.cell.row} on {each.cell.dataset}"
             raise ResultsError(f"{path} is damaged: {cell} {fault}; get a fresh copy of it")
     return snapshot
-
-
-def load_wanted_version(
-    folder: Path, is_wanted: Callable[[Snapshot], bool], say: Callable[[str], None]
-) -> Snapshot:
-    """The snapshot, unless it is one of ours and one that it replaced is wanted in its place.
-
-    A replaced snapshot is kept beside the new one, with the release that made it after its name.
-    """
-    folder, named = _folder_of(folder).resolve(), load_snapshot(folder)
-    if is_wanted(named) or folder.parent != OURS.resolve():
-        return named
-    for path in sorted(OURS.glob(f"{folder.name}-[0-9]*"), reverse=True):
-        if is_wanted(replaced := load_snapshot(path)):
-            say(
-                f"This run goes on with {path.name}, which we have since replaced. For the current "
-                f"{folder.name}, use the default search and another --out."
-            )
-            return replaced
-    return named
 
 
 def open_results(folder: Path) -> Results:

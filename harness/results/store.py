@@ -12,7 +12,6 @@ from harness.errors import ResultsError
 from harness.files import write_atomically
 from harness.results.layout import Layout, read_manifest, read_record
 from harness.results.records import (
-    JOINED_FORMAT,
     Cell,
     Fit,
     Manifest,
@@ -88,15 +87,16 @@ class Store:
                 )
 
     def stored_fit(self, key: str) -> Fit | None:
-        fit = read_record(Fit, self.layout.fit(key), self.damaged)
-        if fit and fit.test is not None:
-            path = self.layout.probabilities(key)
-            try:
-                np.load(path, mmap_mode="r")
-            except (OSError, ValueError, EOFError):
-                self.damaged.append(path)
-                return None
-        return fit
+        return read_record(Fit, self.layout.fit(key), self.damaged)
+
+    def stored_probabilities(self, key: str) -> np.ndarray | None:
+        try:
+            return np.load(path := self.layout.probabilities(key))
+        except FileNotFoundError:
+            return None
+        except (OSError, ValueError, EOFError):
+            self.damaged.append(path)
+            return None
 
     def save_fit(self, key: str, fit: Fit, probabilities: np.ndarray | None = None) -> None:
         if probabilities is not None:
@@ -117,7 +117,7 @@ class Store:
             search.model_copy(update={"finals": [keys[search.repeat, s] for s in search.splits]})
             for search in cell.searches
         ]
-        changes = {"searches": searches, "origin": "copied", "format": JOINED_FORMAT}
+        changes = {"searches": searches, "origin": "copied"}
         self.save_cell(cell.model_copy(update=changes))
 
     def known_rows(self) -> dict[str, RowInfo]:

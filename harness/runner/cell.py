@@ -1,31 +1,41 @@
-"""One cell on its way: its searches, then its final fits, each taken from disk if it is there."""
+"""One cell on its way. Its searches go on side by side, and take from disk what is there."""
 
 from collections import deque
+from dataclasses import dataclass, field
 
 import numpy as np
 
-from harness.fit.methods import SMALLEST_PROBABILITY
 from harness.fit.task import Outcome, Task
-from harness.results.records import JOINED_FORMAT, Cell, Fit, Search
+from harness.model.space import Settings
+from harness.results.records import Cell, Fit, Search
 from harness.results.store import Store
-from harness.runner.held_out import needs_blocks, score_on_test, scores_without_blocks
+from harness.runner.held_out import score_on_test
 from harness.runner.keeping import keep_weights
 from harness.runner.plan import CellPlan
 from harness.runner.progress import Progress
-from harness.runner.steps import choose, final_fits
-from harness.runner.winners import WinnerBoard
+from harness.runner.steps import search_steps
 from harness.search.problem import CellEnded, Steps
 
-DECIDE_THE_TRIALS = ("space", "starts", "splits", "trials")
+
+@dataclass
+class _SearchRun:
+    """`batch` has the fits that the search is waiting for, by key. None is one still to come."""
+
+    repeat: int
+    steps: Steps[Search]
+    batch: dict[str, Fit | None] = field(default_factory=dict)
+    result: Search | None = None
+
+    @property
+    def fits(self) -> list[Fit]:
+        return [fit for fit in self.batch.values() if fit]
 
 
 class CellRun:
     """`queue` holds the fits that no worker has taken yet."""
 
-    def __init__(
-        self, plan: CellPlan, store: Store, progress: Progress, board: WinnerBoard
-    ) -> None:
-        self.plan, self.store, self.progress, self.board = plan, store, progress, board
+    def __init__(self, plan: CellPlan, store: Store, progress: Progress) -> None:
+        self.plan, self.store, self.progress = plan, store, progress
         self.record = Cell(
             row=plan.row.name,
             dataset=plan.dataset.name,
@@ -34,31 +44,41 @@ class CellRun:
             trials=plan.trials,
             splits=plan.splits,
             repeats=plan.protocol.repeats,
-            space={name: repr(values) for name, values in plan.space.items()},
-            starts=plan.starts,
+            space=plan.written_space,
+            origin="repeated" if plan.inherited else "",
         )
-        self._earlier_searches: list[Search] = []
-        self._carry_over()
-        if plan.inherited:
-            self.record.origin, self.record.format = "repeated", JOINED_FORMAT
-        self.ended, self._repeat = False, 0
+        self.ended = False
         self.queue: deque[Task] = deque()
-        self._batch: dict[str, Fit | None] = {}
-        self._steps = self._all_steps()
-        self._advance(None)
-        if not self.ended:  # so that a partial table shows it as begun
-            store.save_cell(self.record)
+        self._counted: set[str] = set()
+        tried = self._carry_over()
+        self._searches = [
+            _SearchRun(repeat, search_steps(plan, number, tried.get((repeat, splits[0]), [])))
+            for number, (repeat, splits) in enumerate(plan.protocol.searches(plan.splits))
+        ]
+        if plan.row.error:
+            self._end(CellEnded(plan.row.error))
+        for search in reversed(self._searches):  # each goes to the front of the queue
+            if not self.ended:
+                self._advance(search)
+        self._save_progress()
 
-    def _carry_over(self) -> None:
-        """Resuming adds to what is known of where the fits ran, and recalls what was tried."""
+    def _carry_over(self) -> dict[tuple[int, int], list[Settings]]:
+        """Add to what is known of where the fits ran. Return each finished search's trials."""
         now = self.record
         earlier = self.store.stored_cell(now.row, now.dataset)
         same = earlier and (earlier.identity, earlier.data_hash) == (now.identity, now.data_hash)
-        if earlier and same and earlier.origin != "copied":
-            for environment in earlier.environments:
-                now.add_environment(environment)
-            if all(getattr(earlier, key) == getattr(now, key) for key in DECIDE_THE_TRIALS):
-                self._earlier_searches = earlier.searches
+        if not earlier or not same or earlier.origin == "copied":
+            return {}
+        for environment in earlier.environments:
+            now.add_environment(environment)
+        return {
+            (search.repeat, search.splits[0]): [trial.settings for trial in search.trials]
+            for search in earlier.searches
+            if earlier.space == now.space and search.splits in self._groups()
+        }
+
+    def _groups(self) -> list[list[int]]:
+        return [splits for _, splits in self.plan.protocol.searches(self.plan.splits)]
 
     def receive(self, task: Task, outcome: Outcome) -> None:
         if outcome.environment and outcome.environment not in self.record.environments:
@@ -78,89 +98,60 @@ class CellRun:
         if fit is None:
             self._end(CellEnded(outcome.error))
             return
-        self._batch[task.key] = fit
+        (search,) = (each for each in self._searches if task.key in each.batch)
+        search.batch[task.key] = fit
+        self._counted.add(task.key)
         self.progress.fit_done(self.plan, computed=fit)
-        if all(self._batch.values()):
-            self._advance(self._fits())
+        if all(search.batch.values()):
+            self._advance(search)
+            if search.result:
+                self._save_progress()
 
     def _save(self, task: Task, fit: Fit, log_probabilities: np.ndarray | None) -> None:
-        if log_probabilities is None:
-            self.store.save_fit(task.key, fit)
-        else:
-            score_on_test(fit, log_probabilities, self.plan.dataset)
-            self._add_blocks(fit, log_probabilities)
-            self.store.save_fit(task.key, fit, np.exp(log_probabilities))
-
-    def _add_blocks(self, fit: Fit, log_probabilities: np.ndarray) -> None:
-        dataset = self.plan.dataset
-        if needs_blocks(dataset, self.plan.splits):
-            fit.test_without_block = scores_without_blocks(log_probabilities, dataset, fit.split)
-
-    def _all_steps(self) -> Steps[None]:
-        if self.plan.row.error:
-            raise CellEnded(self.plan.row.error)
-        for number, (repeat, _) in enumerate(self.plan.protocol.searches(self.plan.splits)):
-            self._repeat = repeat
-            earlier = self._earlier_searches[number : number + 1]
-            remembered = [trial.settings for search in earlier for trial in search.trials]
-            search = yield from choose(self.plan, number, remembered, self.board)
-            self.record.searches.append(search)
-            self.store.save_cell(self.record)  # so that a partial table finds its final fits
-            yield from final_fits(self.plan, search)
-            if search.stalled:
-                self.store.save_cell(self.record)
-
-    def wake(self) -> bool:
-        """Go on if the cell was waiting for another's winner and has it now. Say whether it did."""
-        if self.ended or self._batch:
-            return False
-        before = len(self.record.searches)
-        self._advance([])
-        return self.ended or bool(self._batch) or len(self.record.searches) > before
+        probabilities = None if log_probabilities is None else np.exp(log_probabilities)
+        if task.final and probabilities is not None:
+            score_on_test(fit, probabilities, self.plan.dataset, self.plan.splits)
+        self.store.save_fit(task.key, fit, probabilities)
 
     def _stored(self, task: Task) -> Fit | None:
+        """A selected fit is scored now, from the predictions that it left as a trial."""
         fit = self.store.stored_fit(task.key)
-        if not fit or not self.plan.rules.can_reuse(fit, task.device):
+        if fit is None or not task.final or fit.state != "ok":
+            return fit
+        if self.plan.keep_weights and not self.store.layout.weights(task.key).exists():
             return None
-        if (
-            task.final
-            and self.plan.keep_weights
-            and not self.store.layout.weights(task.key).exists()
-        ):
+        if (probabilities := self.store.stored_probabilities(task.key)) is None:
             return None
-        lacks_blocks = fit.test is not None and not fit.test_without_block
-        if lacks_blocks and needs_blocks(self.plan.dataset, self.plan.splits):
-            probabilities = np.load(self.store.layout.probabilities(task.key))
-            self._add_blocks(fit, np.log(probabilities.clip(min=SMALLEST_PROBABILITY)))
+        unscored = fit.model_copy()
+        score_on_test(fit, probabilities, self.plan.dataset, self.plan.splits)
+        if fit != unscored:
             self.store.save_fit(task.key, fit)
         return fit
 
-    def _fits(self) -> list[Fit]:
-        return [fit for fit in self._batch.values() if fit]
-
-    def _advance(self, fits: list[Fit] | None) -> None:
-        """Go on until the cell needs a fit that is not on disk, or must wait for another cell."""
+    def _advance(self, search: _SearchRun) -> None:
+        """Go on until the search needs a fit that is not on disk."""
         try:
-            while not self.queue:
-                batch = next(self._steps) if fits is None else self._steps.send(fits)
-                tasks = [self.plan.task(*wanted, repeat=self._repeat) for wanted in batch]
-                self._batch = {task.key: self._stored(task) for task in tasks}
-                if not batch:
-                    return
-                self.queue.extend(task for task in tasks if not self._batch[task.key])
-                fits = self._fits()
-                for _ in fits:
+            while all(search.batch.values()):
+                wanted = search.steps.send(search.fits) if search.batch else next(search.steps)
+                tasks = [self.plan.task(each, search.repeat) for each in wanted]
+                search.batch = {task.key: self._stored(task) for task in tasks}
+                self.queue.extendleft(task for task in tasks[::-1] if not search.batch[task.key])
+                for key in {key for key, fit in search.batch.items() if fit} - self._counted:
+                    self._counted.add(key)
                     self.progress.fit_done(self.plan, computed=None)
-        except StopIteration:
-            self._end(None)
+        except StopIteration as end:
+            search.result = end.value
         except CellEnded as ending:
             self._end(ending)
 
-    def _end(self, ending: CellEnded | None) -> None:
+    def _save_progress(self) -> None:
+        self.record.searches = [each.result for each in self._searches if each.result]
+        self.ended |= len(self.record.searches) == len(self._searches)
+        self.store.save_cell(self.record)
+
+    def _end(self, ending: CellEnded) -> None:
         self.ended = True
         self.queue.clear()
-        self.board.withdraw(self.plan)
-        if ending:
-            self.record.state = "declined" if ending.declined else "failed"
-            self.record.reason = str(ending)
-            self.store.save_cell(self.record)
+        self.record.state = "declined" if ending.declined else "failed"
+        self.record.reason = str(ending)
+        self.store.save_cell(self.record)

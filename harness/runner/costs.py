@@ -2,10 +2,7 @@
 
 from collections import Counter, defaultdict
 
-from harness.results.records import RowInfo
 from harness.runner.plan import CellPlan, effort
-from harness.runner.winners import MOST_SHARED
-from harness.search.scoring import first_splits
 
 # A tuned final fit's time over GCN's, in the geometric mean over our published tables. It counts
 # only until a model's own fits have been timed. Any other model is first taken to cost as GCN does.
@@ -28,23 +25,12 @@ USUAL_COST = {
 }
 # How many timed fits weigh as much as what was expected before them.
 PRIOR_FITS = 3
-# How many further rounds of scores a search gives its best trials, in all and on average.
-USUAL_ROUNDS = 7
 
 
-def expected_fits(plan: CellPlan, rows: dict[str, RowInfo]) -> int:
-    """`rows` are all the table's, since those of one model try each other's winners."""
-    trials, rounds = plan.trials, USUAL_ROUNDS
-    same_model = [row for row in rows.values() if row.model == plan.row.info.model]
-    if plan.rules.shares_winners and len(same_model) > 1:
-        trials += min(len(same_model) - 1, MOST_SHARED)
-        rounds += min(len(same_model), USUAL_ROUNDS)
+def expected_fits(plan: CellPlan) -> int:
     searches = plan.protocol.searches(plan.splits)
-    fits = plan.splits * plan.protocol.repeats
-    for _, splits in searches[len(plan.inherited) :] if plan.is_tuned else ():
-        first = len(first_splits(plan.problem(splits)))
-        fits += first * (trials + (rounds if len(splits) > first else 0))
-    return fits
+    further_trials = plan.searches_to_make * (plan.trials - 1) * len(searches[0][1])
+    return plan.splits * plan.protocol.repeats + further_trials
 
 
 class FitCosts:

@@ -25,7 +25,6 @@ from harness.runner.progress import Progress, console
 from harness.runner.request import Plan, Request, plan_request
 from harness.runner.reruns import continuing
 from harness.runner.scheduler import run_cells
-from harness.runner.winners import WinnerBoard
 from harness.studies.suite import suite_text
 from harness.tracking.tracker import Tracker
 from harness.workers.base import Workers
@@ -96,7 +95,7 @@ def _sources(plan: Plan) -> dict[str, str]:
 def _drive(
     request: Request, plan: Plan, manifest: Manifest, store: Store, workers: Workers
 ) -> Results:
-    folder, progress = request.folder, Progress(plan.cells, manifest.rows, request.quiet)
+    folder, progress = request.folder, Progress(plan.cells, request.quiet)
     tracker = Tracker(folder, progress.say) if request.track else None
 
     def track_cell(cell: Cell) -> None:
@@ -105,11 +104,10 @@ def _drive(
             tracker.log_cell(manifest, result)
 
     try:
-        # The workers hold every core, so more threads here would only spin: the search's Gaussian
-        # process would take five times as long. They close early, to free memory for the reports.
+        # The workers hold every core, so more threads here would only spin. They close early, to
+        # free memory for the reports.
         with progress, closing(workers), one_thread():
-            board, deadline = WinnerBoard(plan.cells, manifest, store), request.deadline
-            if not run_cells(plan.cells, store, board, workers, progress, track_cell, deadline):
+            if not run_cells(plan.cells, store, workers, progress, track_cell, request.deadline):
                 progress.say("Time is up. Finished fits are kept; the same command resumes.")
         for path in store.damaged:
             progress.say(f"warning: {path} was damaged, and has been made again")

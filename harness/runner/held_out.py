@@ -1,4 +1,4 @@
-"""Scores a final fit on the test nodes. Nothing else in a run is given their labels."""
+"""Scores a selected fit on the test nodes. Nothing else in a run is given their labels."""
 
 import numpy as np
 
@@ -9,11 +9,15 @@ from harness.results.records import Fit
 BLOCKS = 20
 
 
-def score_on_test(fit: Fit, log_probabilities: np.ndarray, dataset: Dataset) -> None:
+def score_on_test(fit: Fit, probabilities: np.ndarray, dataset: Dataset, splits: int) -> None:
+    """`splits` is how many of the dataset's the cell uses."""
     (train, _, test), labels = dataset.splits[fit.split], dataset.labels
-    fit.test = score(dataset.metric, log_probabilities[test], labels[test])
-    fit.train_loss = -float(log_probabilities[train, labels[train]].mean())
-    fit.test_loss = -float(log_probabilities[test, labels[test]].mean())
+    logits = np.log(probabilities.clip(min=np.finfo(np.float32).tiny))
+    fit.test = score(dataset.metric, logits[test], labels[test])
+    fit.train_loss = -float(logits[train, labels[train]].mean())
+    fit.test_loss = -float(logits[test, labels[test]].mean())
+    if needs_blocks(dataset, splits):
+        fit.test_without_block = scores_without_blocks(logits, dataset, fit.split)
 
 
 def majority_score(dataset: Dataset, train: np.ndarray, nodes: np.ndarray) -> float:

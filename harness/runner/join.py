@@ -8,11 +8,16 @@ from typing import cast
 from harness.data.dataset import Dataset
 from harness.errors import InputError, unknown
 from harness.plugins.builtin import builtin_modules
+from harness.plugins.pairs import PREFIX
+from harness.plugins.settings import pin
 from harness.protocol import STOPPING, Metric
+from harness.results import migrate
 from harness.results.records import Manifest, RowInfo
-from harness.results.snapshot import Snapshot
+from harness.results.snapshot import Snapshot, SnapshotCell
 from harness.results.store import Store
 from harness.runner.plan import CellPlan
+from harness.search.problem import WantedFit
+from harness.search.tuning import Selection
 from harness.studies import suite_descriptions
 from harness.studies.suite import OWN_ENCODING, Row, Suite, load_suite
 
@@ -94,7 +99,7 @@ def require_same_data(snapshot: Snapshot, datasets: Sequence[Dataset]) -> None:
         if dataset.name in known and dataset.hash != known[dataset.name].hash:
             raise InputError(
                 f"{dataset.name} is not the graph that the snapshot used, or has other splits; "
-                "give the same files, or run without --from"
+                "give the same files. If an earlier release read them otherwise, leave out --from"
             )
 
 
@@ -105,14 +110,15 @@ def inherit(
 
     `repeats` beyond the snapshot's are searched here.
     """
-    chosen = {(each.cell.row, each.cell.dataset): each.cell for each in snapshot.cells}
+    chosen = {(each.cell.row, each.cell.dataset): each for each in snapshot.cells}
     inherited = []
     for plan in plans:
         name, theirs = plan.row.name, snapshot.manifest.rows.get(plan.row.name)
         if theirs and theirs.is_users_own != plan.row.info.is_users_own:
             raise InputError(f"the snapshot has another model named {name!r}; rename your class")
         data = snapshot.manifest.datasets.get(plan.dataset.name)
-        cell = chosen.get((name, plan.dataset.name))
+        stored = chosen.get((name, plan.dataset.name))
+        cell = stored.cell if stored else None
         if data:
             plan = replace(plan, splits=data.splits)
         searches_anew = not data or (cell and (repeats or 0) > cell.repeats)
@@ -121,16 +127,37 @@ def inherit(
                 f"the snapshot does not say what {name} pins, which {plan.dataset.name} needs; "
                 "give its suite file with --suite, or leave it out of --models"
             )
-        if cell:
+        if stored and cell:
             for setting in (setting for search in cell.searches for setting in search.settings):
                 if setting not in plan.defaults and not plan.row.error:
                     raise unknown("setting", setting, plan.defaults, f" of {name} in the snapshot")
             own_rule = theirs.stopping.get(plan.dataset.name) if theirs else None
             stopping = (own_rule or plan.protocol).model_dump(include=set(STOPPING))
             protocol = plan.protocol.updated(stopping | {"repeats": cell.repeats})
-            plan = replace(plan, inherited=cell.searches, starts=cell.starts, protocol=protocol)
+            plan = _repeating(replace(plan, protocol=protocol), stored)
         inherited.append(plan)
     return inherited
+
+
+def _repeating(plan: CellPlan, stored: SnapshotCell) -> CellPlan:
+    """Each selected fit is to be made as it was: with its settings, its seed and its length."""
+    fits = {(fit.repeat, fit.split): fit for fit in stored.fits}
+    selections = []
+    for search in stored.cell.searches:
+        own = [fits[search.repeat, split] for split in search.splits]
+        # The snapshot may not have known every setting.
+        settings = plan.defaults | migrate.settings(
+            plan.row.info.model, search.settings, own[0].approximation
+        )
+        if plan.row.info.built_in:
+            of_model = {k: v for k, v in settings.items() if not k.startswith(PREFIX)}
+            pin(plan.row.pair.model, of_model, f"{plan.row.name} in the snapshot")
+        wanted = [WantedFit(settings, fit.split, fit.length, fit.bar) for fit in own]
+        selections.append(Selection(search.trials, wanted))
+    seeds = {key: fit.seed for key, fit in fits.items()}
+    return replace(
+        plan, inherited=selections, inherited_space=stored.cell.space, inherited_seeds=seeds
+    )
 
 
 def _pins_are_unknown(row: Row) -> bool:

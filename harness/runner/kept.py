@@ -28,13 +28,15 @@ from harness.model.base import BaseMethod
 from harness.model.randomness import own_streams
 from harness.model.space import Settings
 from harness.plugins.pairs import LoadedPair
+from harness.results import migrate
 from harness.results.layout import read_record
-from harness.results.nodes import PARTS, load_nodes
+from harness.results.nodes import PARTS, load_nodes, save_nodes
 from harness.results.predictions import REPAIR, load_names
 from harness.results.read import CellResult, Results
 from harness.results.records import Fit
 from harness.results.weights import Weights, load_weights
 from harness.runner.keeping import keep_weights
+from harness.runner.manifest import nodes_of
 from harness.runner.plan import shown_to_a_fit
 
 # Probabilities that differ by less come from the same weights.
@@ -57,7 +59,9 @@ class KeptFit:
     @property
     def settings(self) -> Settings:
         (search,) = (search for search in self.cell.searches if self.key in search.finals)
-        return self.loaded.pair.default_settings() | search.settings
+        model = self.results.manifest.rows[self.cell.row].model
+        stored = migrate.settings(model, search.settings, self.fit.approximation)
+        return self.loaded.pair.default_settings() | stored
 
     def stored(self) -> tuple[Weights, Preparation] | None:
         manifest, layout = self.results.manifest, self.results.layout
@@ -74,11 +78,13 @@ class KeptFit:
         if not can_transfer(self.loaded.pair.model):
             raise Declined(FITS_ONE_GRAPH)
         manifest, fit = self.results.manifest, self.fit
+        protocol = manifest.rows[self.cell.row].stopping.get(dataset.name, manifest.protocol)
         task = Task(
             key=self.key,
             code=self.code,
             settings=self.settings,
-            protocol=manifest.rows[self.cell.row].stopping.get(dataset.name, manifest.protocol),
+            protocol=protocol.of_length(fit.length),
+            bar=fit.bar,
             split=fit.split,
             repeat=fit.repeat,
             seed=fit.seed,
@@ -86,7 +92,7 @@ class KeptFit:
             device="cpu",
             title="",
             weights_up_to=np.inf,
-            **shown_to_a_fit(dataset, fit.split, final=True),
+            **shown_to_a_fit(dataset, fit.split),
         )
         with own_streams(fit.seed):
             outcome = execute(task)
@@ -102,12 +108,14 @@ class KeptFit:
                 f"that the table scored, by up to {gap:.2g} in a probability. The machine, a "
                 "library or the model has changed."
             )
+        save_nodes(self.results.layout, dataset.hash, nodes_of(dataset))  # if it had none
         keep_weights(self.results.layout, self.key, outcome.weights, dataset, fit.split)
 
     def probabilities(
         self, graph: Dataset, weights: Weights, preparation: Preparation
     ) -> np.ndarray:
-        if weights.code != self.code.identities:
+        trained_by = [migrate.identity(each, graph.weights is not None) for each in weights.code]
+        if trained_by != self.code.identities:
             raise InputError(
                 f"the code of {self.cell.row} has changed since it was trained; give the code as "
                 "it was then, or run it again"

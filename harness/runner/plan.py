@@ -3,27 +3,28 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any
 
 import torch
 
-from harness.compat import rules_for
 from harness.data.dataset import Dataset
 from harness.data.stages import Stage, stages_of
 from harness.errors import InputError
 from harness.fit.task import GraphData, Later, Supervision, Task
+from harness.fit.training import LOOP_REVISION
 from harness.model.space import Settings, Space
 from harness.plugins.own_ranges import moved_into, with_ranges
 from harness.plugins.pairs import joint_trials, prefixed, prefixed_space
 from harness.plugins.settings import pin
 from harness.plugins.spaces import first_trials, search_space
-from harness.protocol import Protocol
-from harness.results.records import Search, digest
-from harness.rules import FitInputs, Rules
+from harness.protocol import SEARCH, STOPPING, Protocol
+from harness.results.evaluations import Candidate
+from harness.results.records import digest
 from harness.runner.rows import RowPlan
 from harness.runner.sizes import SizeLimit
-from harness.search.problem import Problem
+from harness.search.problem import Problem, WantedFit
+from harness.search.tuning import Selection
 from harness.studies.suite import Suite
 
 # Larger weights are kept only on request, so that a folder stays small.
@@ -41,22 +42,28 @@ class CellPlan:
     defaults: Settings
     space: Space = field(default_factory=dict)
     try_first: list[Settings] = field(default_factory=list)
-    starts: dict[str, Settings] = field(default_factory=dict)  # by the dataset that each won on
-    inherited: list[Search] = field(default_factory=list)  # a snapshot's choices, to repeat
+    opening_list: list[Candidate] = field(default_factory=list)
+    inherited: list[Selection] = field(default_factory=list)  # a snapshot's choices, to repeat
+    inherited_space: dict[str, str] = field(default_factory=dict)  # what they were chosen from
+    inherited_seeds: dict[tuple[int, int], int] = field(default_factory=dict)  # by repeat and split
     keep_weights: bool = False
 
-    @cached_property
-    def rules(self) -> Rules:
-        return rules_for(self.protocol)
+    @property
+    def written_space(self) -> dict[str, str]:
+        return self.inherited_space or {name: repr(values) for name, values in self.space.items()}
+
+    @property
+    def searches_to_make(self) -> int:
+        searches = len(self.protocol.searches(self.splits))
+        return max(searches - len(self.inherited), 0) if self.is_tuned else 0
 
     @property
     def is_tuned(self) -> bool:
         return self.trials > 1 and bool(self.space)
 
-    @property
-    def weights_up_to(self) -> float:
+    def _weights_up_to(self, final: bool) -> float:
         """A user's own graph may be gone or changed by the time that its weights are wanted."""
-        if self.keep_weights:
+        if self.keep_weights and final:
             return math.inf
         return USUAL_WEIGHT_BYTES if self.dataset.described and not self.dataset.variant else 0
 
@@ -76,58 +83,44 @@ class CellPlan:
             defaults=self._shrink(self.defaults),
             space=self.space,
             trials=self.trials,
-            splits=self.rules.screening_order(splits, repeat),
-            val_nodes=len(self.dataset.splits[0].val),
-            seed=partial(self.seed_for, repeat, "sampler", splits[0]),
-            try_first=[*self.try_first, *self.starts.values()],
+            splits=splits,
+            val_nodes=len(self.dataset.splits[splits[0]].val),
+            patience=self.protocol.patience,
+            seed=self.seed_for(repeat, "sampler", splits[0]),
+            try_first=self.try_first,
+            opening_list=self.opening_list,
             shrink=self._shrink,
         )
 
-    def task(
-        self,
-        settings: Settings,
-        split: int,
-        final: bool,
-        bar: float = 0.0,
-        restart: int = 0,
-        repeat: int = 0,
-    ) -> Task:
-        data, protocol = self.dataset, self.protocol
-        purpose = "final" if final else "trial"
-        seed = self.seed_for(repeat, f"restart {restart}" if restart else purpose, split)
-        inputs = FitInputs(
-            data=data.hash,
-            metric=data.metric,
-            split=split,
-            model=self.row.fits_identity,
-            settings=settings,
-            max_epochs=protocol.max_epochs,
-            patience=protocol.patience,
-            keep=protocol.keep,
-            seed=seed,
-            final=final,
-            device_type=torch.device(self.device).type,
-            bar=bar,
+    def task(self, wanted: WantedFit, repeat: int = 0) -> Task:
+        """Its key covers all that the fit's numbers depend on, so not whether it is final."""
+        data, split, protocol = self.dataset, wanted.split, self.protocol.of_length(wanted.length)
+        seed = self.inherited_seeds.get((repeat, split), self.seed_for(repeat, "final", split))
+        key = digest(
+            [data.hash, data.metric, split],
+            [self.row.fits_identity, wanted.settings, seed, torch.device(self.device).type],
+            [LOOP_REVISION, protocol.model_dump(include=set(STOPPING)), wanted.length],
+            [SEARCH, wanted.bar] if wanted.bar else [],  # only then can the fit give up
         )
-        kind = "final fit" if final else "trial"
         return Task(
-            key=self.rules.fit_key(self.row.pair.model, inputs),
-            title=f"{self.row.name} on {data.name}, {kind} on split {split}",
+            key=key,
+            title=f"{self.row.name} on {data.name}, split {split}",
             code=self.row.code,
-            settings=settings,
+            settings=wanted.settings,
             protocol=protocol,
             split=split,
             repeat=repeat,
             seed=seed,
-            final=final,
+            final=wanted.final,
             device=self.device,
-            bar=bar,
-            weights_up_to=self.weights_up_to,
-            **shown_to_a_fit(data, split, final),
+            length=wanted.length,
+            bar=wanted.bar,
+            weights_up_to=self._weights_up_to(wanted.final),
+            **shown_to_a_fit(data, split),
         )
 
 
-def shown_to_a_fit(data: Dataset, split: int, final: bool) -> dict[str, Any]:
+def shown_to_a_fit(data: Dataset, split: int) -> dict[str, Any]:
     """The fields of a task that hold its graphs and labels."""
     stages, (train, val, _) = stages_of(data, split), data.splits[split]
     supervision = Supervision(
@@ -141,7 +134,7 @@ def shown_to_a_fit(data: Dataset, split: int, final: bool) -> dict[str, Any]:
         "graph": graph_data(stages.training, data.num_classes),
         "supervision": supervision,
     }
-    later = {"validation": stages.validation} | ({"whole": stages.whole} if final else {})
+    later = {"validation": stages.validation, "whole": stages.whole}
     for name, stage in later.items() if data.inductive else ():
         shown[name] = Later(graph_data(stage, data.num_classes), stage.positions(train))
     return shown
@@ -155,11 +148,11 @@ def row_search(
     suite: Suite, row: RowPlan, dataset: str, directed: bool
 ) -> tuple[Settings, Space, list[Settings]]:
     """A row's defaults, its space and its first trials, with those of its encoding."""
-    rules, size = rules_for(suite.protocol), suite.protocol.spaces
+    size = suite.protocol.spaces
     model, encoding = row.pair.model, row.pair.encoding
     pinned, of_encoding = row.pins(suite, dataset)
     defaults = pin(model, pinned, row.name)
-    space, first = rules.space(model, pinned, directed, size), rules.first_trials(model, pinned)
+    space, first = search_space(model, pinned, directed, size), first_trials(model, pinned)
     if encoding is not None:
         defaults |= prefixed(pin(encoding, of_encoding, row.name))
         space |= prefixed_space(search_space(encoding, of_encoding, directed, size))

@@ -3,28 +3,26 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from harness.data.catalog import CATALOG
 from harness.data.dataset import Dataset
 from harness.data.load import Source, read_source, source_name
 from harness.data.own.columns import Columns, ScoringColumns
 from harness.data.preparation import Preparation, described_features
-from harness.errors import Declined, InputError, ResultsError
+from harness.errors import Declined, InputError
 from harness.export.predict import predictions_frame, stored_predictions
 from harness.fit.process import one_thread
 from harness.fit.task import Code
 from harness.plugins.find import EncodingSpec, ModelSpec
 from harness.plugins.identity import identity
 from harness.plugins.pairs import LoadedPair, load_pair
-from harness.protocol import Metric
 from harness.results.lookup import find_column, find_row
 from harness.results.predictions import final_keys, load_names
 from harness.results.read import CellResult, Results, load_results
-from harness.runner.datasets import dataset_for_run
+from harness.runner.datasets import dataset_as_run
 from harness.runner.kept import KeptFit
 
 
@@ -94,7 +92,9 @@ def _score(
     code, loaded = _code_of(results, cell, wanted)
     fits = [KeptFit(results, cell, key, code, loaded) for key in keys]
     if missing := [fit for fit in fits if fit.stored() is None]:
-        original = _original(results, cell, wanted)
+        original = dataset_as_run(
+            results.manifest, cell.dataset, wanted.dataset, wanted.columns, "--dataset"
+        )
         warn(f"Refitting {len(missing)} of {len(fits)} fits, whose weights were not kept.")
         for fit in missing:
             fit.refit(original, warn)
@@ -122,20 +122,6 @@ def _code_of(results: Results, cell: CellResult, wanted: Wanted) -> tuple[Code, 
     loaded = load_pair(model, encoding)
     of_encoding = identity(encoding, loaded.encoding) if encoding and loaded.encoding else ""
     return Code(model, encoding, identity(model, loaded.model), of_encoding), loaded
-
-
-def _original(results: Results, cell: CellResult, wanted: Wanted) -> Dataset:
-    known, source = results.manifest.datasets[cell.dataset], wanted.dataset
-    advice = "give --dataset as the path of the files that the run read, with its column options"
-    if source == cell.dataset and source not in CATALOG and not Path(cell.dataset).exists():
-        raise ResultsError(
-            f"the weights of {cell.row} were not kept, and must be refitted; {advice}"
-        )
-    metric = cast(Metric, known.metric)
-    dataset = dataset_for_run(source, wanted.columns, results.manifest.protocol, metric, known)
-    if dataset.hash != known.hash:
-        raise ResultsError(f"{cell.row} must be refitted, and its graph has changed; {advice}")
-    return dataset
 
 
 def _read_for(

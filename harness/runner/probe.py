@@ -6,23 +6,27 @@ from collections.abc import Callable
 from contextlib import closing
 from dataclasses import replace
 from datetime import timedelta
-from itertools import chain
+from itertools import chain, islice
 from statistics import fmean
 
 from harness.errors import headline
 from harness.fit.task import Outcome, Task
 from harness.model.space import Settings
 from harness.reports.table import Entry, Line, Table, counted, entries
+from harness.results.records import Trial
 from harness.runner.costs import expected_fits
 from harness.runner.plan import CellPlan
-from harness.search.sampling import suggest
+from harness.search.problem import WantedFit
+from harness.search.proposer import proposals
 from harness.workers.base import Workers
 
 EPOCHS = 5
 DRAWS = 2
 SECONDS_A_LINE = 10
 # How long a fit usually lasts, in units of its patience.
-USUAL_PATIENCES = 4
+USUAL_PATIENCES = 2
+# A fit that stays below its bar makes no predictions, as most trials do not.
+UNREACHABLE = 101.0
 
 
 def probe(plans: list[CellPlan], pool: Workers, say: Callable[[str], None]) -> Table:
@@ -31,9 +35,8 @@ def probe(plans: list[CellPlan], pool: Workers, say: Callable[[str], None]) -> T
     table = Table("estimate", align="llrrrr", groups=[[]])
     table.header = entries("Dataset", "Model", "ms an epoch", "Fits", "Time", "Memory (MB)")
     total = 0.0
-    rows = {plan.row.name: plan.row.info for plan in plans}
     for plan in plans:
-        seconds, line = _estimate(table, plan, expected_fits(plan, rows), outcomes[plan])
+        seconds, line = _estimate(table, plan, expected_fits(plan), outcomes[plan])
         table.groups[0].append([*entries(plan.dataset.name, plan.row.name), *line])
         total += seconds
     jobs = counted(pool.jobs, "job")
@@ -47,12 +50,13 @@ def probe(plans: list[CellPlan], pool: Workers, say: Callable[[str], None]) -> T
 
 
 def _settings_to_try(plan: CellPlan) -> list[Settings]:
-    """The defaults first. A search spends most of its time on other, often larger, models."""
-    if not plan.is_tuned or plan.inherited:
+    """The defaults first, and then the trials that would follow them."""
+    if not plan.searches_to_make:
         return [plan.defaults]
-    problem = plan.problem([0])
-    drawn = [suggest(plan.space, [], problem.seed(draw)) for draw in range(DRAWS)]
-    return [problem.defaults, *map(problem.completed, drawn)]
+    trials: list[Trial] = []
+    for trial in islice(proposals(plan.problem([0]), trials), 1 + DRAWS):
+        trials.append(trial)
+    return [trial.settings for trial in trials]
 
 
 def _try_each(
@@ -62,7 +66,7 @@ def _try_each(
     for plan in plans:
         short = replace(plan, protocol=plan.protocol.model_copy(update={"max_epochs": EPOCHS}))
         wanted = [] if plan.row.error else _settings_to_try(plan)
-        tasks[plan] = [short.task(settings, split=0, final=False) for settings in wanted]
+        tasks[plan] = [short.task(WantedFit(settings, 0, bar=UNREACHABLE)) for settings in wanted]
     waiting = deque(chain.from_iterable(tasks.values()))
     outcomes: dict[int, Outcome] = {}
     total, last_line = len(waiting), time.monotonic()
@@ -95,7 +99,7 @@ def _estimate(
     epochs = warmup + min(plan.protocol.max_epochs, USUAL_PATIENCES * plan.protocol.patience)
     each = epochs * epoch if fit.epochs else epoch  # a method may have no epochs
     seconds = max(fit.setup_seconds + first for fit, first in tried) + fits * each
-    memory = f"{max(fit.peak_bytes for fit, _ in tried) / 1e6:.0f}"
+    memory = f"{peak / 1e6:.0f}" if (peak := max(fit.peak_bytes for fit, _ in tried)) else ""
     return seconds, entries(f"{1e3 * epoch:.1f}", str(fits), _clock(seconds), memory)
 
 

@@ -8,7 +8,7 @@ from typing import Any
 from rich import progress as bars
 from rich.console import Console
 
-from harness.results.records import Cell, Fit, RowInfo
+from harness.results.records import Cell, Fit
 from harness.runner.costs import FitCosts, expected_fits
 from harness.runner.plan import CellPlan
 
@@ -21,8 +21,8 @@ def console(quiet: bool) -> Console:
 
 
 class Progress:
-    def __init__(self, plans: list[CellPlan], rows: dict[str, RowInfo], quiet: bool) -> None:
-        self._left = {plan: expected_fits(plan, rows) for plan in plans}
+    def __init__(self, plans: list[CellPlan], quiet: bool) -> None:
+        self._left = {plan: expected_fits(plan) for plan in plans}
         self._costs = FitCosts()
         self._cells, self._started = len(plans), time.monotonic()
         self._last_line = self._started

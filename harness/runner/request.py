@@ -10,20 +10,20 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from harness.compat import rules_for
 from harness.data.audit_report import reading_summary
 from harness.data.catalog import CATALOG
 from harness.data.dataset import Dataset
 from harness.data.load import Source
 from harness.data.own.columns import Columns, columns_of
 from harness.data.variants import with_budget, with_variants
-from harness.errors import InputError
+from harness.errors import InputError, ResultsError
 from harness.escape import file_stem
 from harness.plugins.find import EncodingSpec, ModelSpec
-from harness.protocol import invalid
+from harness.protocol import NO_LISTS, invalid
+from harness.results.evaluations import Evaluations
 from harness.results.layout import Layout, read_manifest, read_record
-from harness.results.records import Cell, Manifest, Start
-from harness.results.snapshot import Snapshot, load_wanted_version
+from harness.results.records import Cell, Manifest
+from harness.results.snapshot import Snapshot, load_snapshot
 from harness.runner.datasets import dataset_for_run
 from harness.runner.join import inherit, require_same_data, suite_of
 from harness.runner.names import by_name, check_suite_names, check_table_names
@@ -32,7 +32,7 @@ from harness.runner.progress import console
 from harness.runner.rehearsals import Rehearsals
 from harness.runner.reruns import rows_to_rerun
 from harness.runner.rows import plan_rows
-from harness.runner.starts import load_source, source_name, starts_in, with_starts
+from harness.runner.starts import evaluations_in, source_name, with_lists
 from harness.studies.suite import Suite, load_suite
 from harness.workers.machine import Machine
 
@@ -62,31 +62,17 @@ class Request:
 
     @cached_property
     def snapshot(self) -> Snapshot | None:
-        if self.from_results is None:
-            return None
-        say = console(self.quiet).print
-        return load_wanted_version(Path(self.from_results), self._fits_the_folder, say)
+        return None if self.from_results is None else load_snapshot(Path(self.from_results))
 
     @property
     def name(self) -> str:
         if self.snapshot:
-            return _joined_name(self.snapshot)
+            return f"from-{file_stem(self.snapshot.manifest.suite)}"
         return Path(self.suite or DEFAULT_SUITE).stem
 
     @property
     def folder(self) -> Path:
-        return self._folder_for(self.name)
-
-    def _folder_for(self, name: str) -> Path:
-        return Path(self.out or Path("results") / name).expanduser()
-
-    def _fits_the_folder(self, snapshot: Snapshot) -> bool:
-        earlier = read_manifest(Layout(self._folder_for(_joined_name(snapshot))), [])
-        return not earlier or not earlier.differences(snapshot.manifest)
-
-
-def _joined_name(snapshot: Snapshot) -> str:
-    return f"from-{file_stem(snapshot.manifest.suite)}"
+        return Path(self.out or Path("results") / self.name).expanduser()
 
 
 @dataclass(frozen=True)
@@ -96,11 +82,12 @@ class Plan:
     datasets: list[Dataset]
     cells: list[CellPlan]
     rerun: set[str]
-    starts: list[Start]
+    starts: list[Evaluations]
 
 
 def plan_request(request: Request) -> Plan:
     earlier = read_manifest(Layout(request.folder), [])
+    _refuse_a_retired_folder(request, earlier)
     suite = _suite(request)
     named_repeats = request.overrides.get("repeats") is not None or (
         not request.snapshot and "repeats" in suite.protocol.model_fields_set
@@ -134,12 +121,13 @@ def plan_request(request: Request) -> Plan:
     cells = plan_cells(suite, rows, datasets, request.machine.devices[0])
     if not cells:
         raise InputError("the suite's `only` keeps every model off these datasets; name others")
-    cells = with_starts(cells, starts) if starts else cells
+    cells = with_lists(cells, starts)
     if request.snapshot:
         require_same_data(request.snapshot, datasets)
         cells = inherit(request.snapshot, suite, cells, request.overrides.get("repeats"))
     cells = [_as_in_folder(cell, request, named_repeats) for cell in cells]
     cells = [replace(cell, keep_weights=request.keep_weights) for cell in cells]
+    _refuse_a_retired_search(cells)
     if table and (
         request.models or request.encodings
     ):  # more repeats for some rows leave the others be
@@ -154,29 +142,46 @@ def plan_request(request: Request) -> Plan:
         [each for each in datasets if each.name in used],
         cells,
         rerun,
-        starts if suite.protocol.starts else [],
+        starts,
     )
 
 
 def _with_starts(
     suite: Suite, request: Request, earlier: Manifest | None
-) -> tuple[Suite, list[Start]]:
+) -> tuple[Suite, list[Evaluations]]:
     """A folder or snapshot keeps its starts, so they need be named only once."""
     table = request.snapshot.manifest if request.snapshot else earlier
     if not request.starts:
         return suite, table.starts if table else []
-    say = console(request.quiet).print
-    sources = [load_source(Path(each), suite.protocol, say) for each in request.starts]
-    if rules_for(suite.protocol).records_starts:
-        protocol = suite.protocol.updated({"starts": sorted(map(source_name, sources))})
-        if request.snapshot and protocol.starts != suite.protocol.starts:
-            raise InputError("--from fixes the protocol and the budget; leave out --starts")
-        suite = suite.model_copy(update={"protocol": protocol})
-    return suite, starts_in(sources)
+    has_lists = list(request.starts) != [NO_LISTS]
+    sources = [load_snapshot(Path(each)) for each in request.starts if has_lists]
+    protocol = suite.protocol.updated({"starts": list(map(source_name, sources)) or [NO_LISTS]})
+    if request.snapshot and protocol.starts != suite.protocol.starts:
+        raise InputError("--from fixes the protocol and the budget; leave out --starts")
+    return suite.model_copy(update={"protocol": protocol}), list(map(evaluations_in, sources))
+
+
+def _refuse_a_retired_folder(request: Request, earlier: Manifest | None) -> None:
+    if earlier and earlier.protocol.is_retired and not request.snapshot:
+        raise ResultsError(
+            f"{request.folder} is from an earlier release, whose search is retired, and can only "
+            "be read; choose another --out, and add --from with this folder to repeat its cells "
+            "as they were tuned"
+        )
+
+
+def _refuse_a_retired_search(cells: list[CellPlan]) -> None:
+    for cell in cells:
+        if cell.protocol.is_retired and cell.searches_to_make:
+            raise ResultsError(
+                f"{cell.row.name} on {cell.dataset.name} would have to be tuned, and the search "
+                "that made these results is retired; leave out --from, and name its rivals in "
+                "--models, to tune them all alike"
+            )
 
 
 def _as_in_folder(plan: CellPlan, request: Request, named_repeats: bool) -> CellPlan:
-    """A cell keeps the repeats and the starts that it has, unless others are named."""
+    """A cell keeps the repeats that it has, unless others are named."""
     path = Layout(request.folder).cell(plan.row.name, plan.dataset.name)
     stored = read_record(Cell, path, [])
     repeats = request.overrides.get("repeats")
@@ -184,8 +189,6 @@ def _as_in_folder(plan: CellPlan, request: Request, named_repeats: bool) -> Cell
         repeats = stored.repeats
     if repeats:
         plan = replace(plan, protocol=plan.protocol.updated({"repeats": repeats}))
-    if stored and not request.starts and not plan.rules.records_starts:
-        plan = replace(plan, starts=stored.starts)
     return plan
 
 

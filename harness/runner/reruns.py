@@ -3,7 +3,6 @@
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import replace
 
-from harness.compat import released_salt
 from harness.errors import unknown
 from harness.results.records import Lineage, RowInfo, digest
 from harness.results.store import Store
@@ -53,11 +52,8 @@ def _continued(
                 return afresh
             behaviour = now.behaviour | earlier.behaviour
             return now.model_copy(update={"salt": earlier.salt, "behaviour": behaviour})
-    released = now.model_copy(update={"salt": released_salt(store, row.info.model, row.home)})
     if row.code.is_built_in:
-        return released
-    if any(row.with_lineage(released).info.identity == info.identity for info in relatives):
-        return released
+        return now
     # The folder may hold fits of this very code, from a time when it behaved otherwise.
     has_history = relatives or (not known and store.layout.records.exists())
     return afresh if has_history else now

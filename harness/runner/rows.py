@@ -6,7 +6,6 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from harness.compat import rules_for
 from harness.errors import InputError, InterfaceError, unknown
 from harness.files import portable
 from harness.fit.task import Code
@@ -35,7 +34,6 @@ class RowPlan:
     code: Code
     pair: Pair
     info: RowInfo
-    home: Path = Path()  # the folder of the model's file
     files: dict[str, Path] = field(default_factory=dict)  # the user's code, by its name in a share
     error: str = ""
 
@@ -137,7 +135,7 @@ def _backbone_row(
     found, runs_on = loaded.plug_in, filter(unloaded.runs_on, datasets)
     ruled = [name for name in runs_on if row.training or name in row.training_on]
     code = Code(spec, model_identity=identity(spec, loaded))
-    lineage = _lineage(suite, key, code.model_identity, found)
+    lineage = _lineage(suite, key, code.model_identity)
     info = RowInfo(
         model=name_of(spec),
         identity=lineage.definition,
@@ -153,9 +151,7 @@ def _backbone_row(
         published_as=row.published_as,
         stopping={dataset: suite.protocol_of(key, dataset) for dataset in ruled},
     )
-    path = source_files(loaded)[0]
-    home = path.parent if path else Path.cwd()
-    return RowPlan(name, key, code, Pair(found), info, home, _files_of(spec, loaded))
+    return RowPlan(name, key, code, Pair(found), info, _files_of(spec, loaded))
 
 
 def _files_of(spec: Spec, loaded: Loaded[Any]) -> dict[str, Path]:
@@ -169,7 +165,7 @@ def _files_of(spec: Spec, loaded: Loaded[Any]) -> dict[str, Path]:
     return {portable(name).as_posix(): file for file, name in names.items()}
 
 
-def _lineage(suite: Suite, key: str, own_identity: str, model: Any) -> Lineage:
+def _lineage(suite: Suite, key: str, code: str) -> Lineage:
     everywhere, row = suite.resolve(key, "")[1], suite.row(key)
     by_dataset = {}
     for dataset in {dataset for each in suite.model.values() for dataset in each.on}:
@@ -178,8 +174,6 @@ def _lineage(suite: Suite, key: str, own_identity: str, model: Any) -> Lineage:
     rules = [row.training, row.training_on] if row.training or row.training_on else []
     if ranges := suite.ranges_of(key):
         rules.append(ranges)
-    pins = [everywhere, *by_dataset.values()]
-    code = rules_for(suite.protocol).row_identity(own_identity, model, pins)
     return Lineage(code=code, definition=digest(code, everywhere, by_dataset, *rules))
 
 

@@ -11,7 +11,6 @@ from harness.results.store import Store
 from harness.runner.cell import CellRun
 from harness.runner.plan import CellPlan
 from harness.runner.progress import Progress
-from harness.runner.winners import WinnerBoard
 from harness.workers.base import Workers
 
 # Seconds, after which workers that have joined a cluster are noticed.
@@ -29,7 +28,6 @@ class _Running(NamedTuple):
 def run_cells(
     plans: list[CellPlan],
     store: Store,
-    board: WinnerBoard,
     pool: Workers,
     progress: Progress,
     on_end: Callable[[Cell], None],
@@ -49,7 +47,7 @@ def run_cells(
             running[id(task)] = _Running(ready, task, now)
             pool.submit(task)
         elif waiting and pool.running < pool.jobs:
-            active.append(CellRun(waiting.popleft(), store, progress, board))
+            active.append(CellRun(waiting.popleft(), store, progress))
         else:
             for task, outcome in pool.finished(min(seconds_left, LONGEST_WAIT)):
                 running.pop(id(task)).cell.receive(task, outcome)
@@ -61,8 +59,6 @@ def run_cells(
                         f"warning: {task.title} has run for {now - since:.0f} s; if it is stuck, "
                         "repeat the command with --max-fit-time, which fails only that cell"
                     )
-        while any(cell.wake() for cell in active):  # one that goes on may wake another
-            pass
         for cell in [cell for cell in active if cell.ended]:
             active.remove(cell)
             progress.cell_done(cell.plan, cell.record)

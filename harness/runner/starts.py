@@ -1,86 +1,116 @@
-"""`run --starts`: a search first tries the model's winners on other graphs."""
+"""Finds each cell's opening list, among our stored evaluations and those of `run --starts`."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path
+from functools import cache, partial
+from itertools import chain, islice
+from statistics import fmean
 
-from harness.compat import rules_for
-from harness.data.audit import edge_homophily
 from harness.data.catalog import CATALOG, kin
 from harness.data.dataset import Dataset
-from harness.model.space import Settings, within
-from harness.protocol import Protocol
-from harness.results.records import Start, digest
-from harness.results.snapshot import Snapshot, load_wanted_version
+from harness.model.space import within
+from harness.plugins.pairs import PREFIX
+from harness.protocol import NO_LISTS
+from harness.results import migrate
+from harness.results.evaluations import Candidate, Evaluations, GraphMarks
+from harness.results.records import Cell, Trial, digest
+from harness.results.snapshot import Snapshot
 from harness.runner.plan import CellPlan
+from harness.search.lists import opening_list
+from harness.search.proposer import OPENING_TRIALS
+from harness.studies import FOLDER
 
-MOST_STARTS = 3
-
-
-def load_source(folder: Path, protocol: Protocol, say: Callable[[str], None]) -> Snapshot:
-    """A run keeps the winners that it began with, even once we have replaced their snapshot."""
-
-    def is_wanted(source: Snapshot) -> bool:
-        if rules_for(protocol).records_starts:
-            return not protocol.starts or source_name(source) in protocol.starts
-        # The retired searches noted no source, but knew only the snapshots of their own time.
-        return source.manifest.protocol.search_revision == protocol.search_revision
-
-    return load_wanted_version(folder, is_wanted, say)
+OURS = FOLDER / "starts.json"
 
 
-def starts_in(sources: Iterable[Snapshot]) -> list[Start]:
-    starts = []
-    for source in sources:
-        for each in source.cells:
-            cell, data = each.cell, source.manifest.datasets[each.cell.dataset]
-            start = Start(
-                row=cell.row,
-                dataset=cell.dataset,
-                relative_of=data.variant.of if data.variant else cell.dataset,
-                nodes=data.nodes,
-                feature_hash=data.feature_hash,
-                homophily=data.homophily or 0.0,
-                settings=cell.searches[0].settings,
+@cache
+def our_evaluations() -> Evaluations:
+    return Evaluations.model_validate_json(OURS.read_bytes())
+
+
+def evaluations_in(source: Snapshot) -> Evaluations:
+    """The winners of its searches, and the listed settings that they tried, by backbone."""
+    found, manifest = Evaluations(), source.manifest
+    for cell in (each.cell for each in source.cells):
+        data, model = manifest.datasets[cell.dataset], manifest.rows[cell.row].model
+        graph = data.variant.of if data.variant else cell.dataset
+        found.graphs[graph] = GraphMarks(nodes=data.nodes, feature_hash=data.feature_hash)
+        shaped_by = [graph, *migrate.further_origins(manifest.protocol.search)]
+        for trials in _worth_keeping(cell):
+            first, searched = (
+                trials[0],
+                [name for name in cell.space if not name.startswith(PREFIX)],
             )
-            starts.append(start)
-    return starts
+            candidate = Candidate(
+                settings={name: first.settings[name] for name in searched},
+                origins=first.origins if first.stage == "list" else shaped_by,
+                scores={graph: round(fmean(trial.estimate or 0 for trial in trials), 2)},
+            )
+            found.add(model, candidate)
+    return found
+
+
+def _worth_keeping(cell: Cell) -> list[list[Trial]]:
+    """Grouped by their settings. A snapshot may know the settings of its winners only."""
+    alike = defaultdict(list)
+    for search in (search for search in cell.searches if search.trials):
+        best = max(search.trials, key=lambda trial: trial.estimate or 0)
+        listed = [t for t in search.trials if t.stage == "list" and t.settings and t is not best]
+        for trial in [best.model_copy(update={"settings": search.settings}), *listed]:
+            alike[digest(trial.settings)].append(trial)
+    return list(alike.values())
 
 
 def source_name(source: Snapshot) -> str:
-    """For the protocol. Two sources of one suite have the same name only if their winners agree."""
-    winners = digest([start.model_dump() for start in starts_in([source])])
-    return f"{source.manifest.suite}@{winners[:6]}"
+    """For the protocol. Two sources of one suite have the same name only if their lists agree."""
+    return f"{source.manifest.suite}@{digest(evaluations_in(source).model_dump())[:6]}"
 
 
-def with_starts(plans: list[CellPlan], starts: Sequence[Start]) -> list[CellPlan]:
-    homophily = {data: edge_homophily(data) or 0.0 for data in {plan.dataset for plan in plans}}
-    return [replace(plan, starts=_chosen(plan, starts, homophily[plan.dataset])) for plan in plans]
+def with_lists(plans: list[CellPlan], given: Sequence[Evaluations]) -> list[CellPlan]:
+    sources = [*given, our_evaluations()]
+    return [
+        replace(plan, opening_list=_list_for(plan, sources))
+        if plan.is_tuned and plan.protocol.starts != [NO_LISTS]
+        else plan
+        for plan in plans
+    ]
 
 
-def _chosen(plan: CellPlan, starts: Sequence[Start], homophily: float) -> dict[str, Settings]:
-    """Each start takes a trial of the budget. Graphs of the most similar homophily come first."""
-    usable = [s for s in starts if s.row == plan.row.name and not _related(plan.dataset, s)]
-    usable.sort(key=lambda start: (abs(start.homophily - homophily), start.dataset))
-    room = min(MOST_STARTS, plan.trials - 1 - len(plan.try_first))
-    chosen: dict[str, Settings] = {}
-    for start in usable:
-        settings = plan.defaults | within(plan.space, start.settings)
-        if len(chosen) < room and settings not in (plan.defaults, *chosen.values()):
-            chosen.setdefault(start.dataset, settings)
-    return chosen
+def _list_for(plan: CellPlan, sources: Sequence[Evaluations]) -> list[Candidate]:
+    """The model's own lists, and then that of our model with the most settings in common."""
+    model, ours = plan.row.info.model, our_evaluations()
+    wanted = [(source, model) for source in sources]
+    wanted.append((ours, max(ours.models, key=partial(_likeness, plan), default="")))
+    lists = (
+        opening_list(source.models.get(name, []), partial(_is_related, plan.dataset, source))
+        for source, name in wanted
+    )
+    usable = (
+        each.model_copy(update={"settings": within(plan.space, each.settings), "scores": {}})
+        for each in chain.from_iterable(lists)
+    )
+    # Some may turn out to be the same trial, once they are cut to this space and to small sizes.
+    return list(islice((each for each in usable if each.settings), 2 * OPENING_TRIALS))
 
 
-def _related(dataset: Dataset, start: Start) -> bool:
-    """Its winner was chosen with labels that are, or nearly are, this graph's.
+def _likeness(plan: CellPlan, model: str) -> tuple[bool, float]:
+    """A model whose settings were compared across graphs goes before one that only has winners."""
+    candidates = our_evaluations().models[model]
+    theirs = {name for each in candidates for name in each.settings}
+    own = {name for name in plan.row.pair.default_settings() if not name.startswith(PREFIX)}
+    is_compared = any(len(each.scores) > 1 for each in candidates)
+    return is_compared, len(own & theirs) / len(own | theirs)
+
+
+def _is_related(dataset: Dataset, source: Evaluations, graph: str) -> bool:
+    """Whether that graph's labels are, or nearly are, this dataset's.
 
     A graph may come under another name and with rescaled features, so its number of nodes counts
-    too. Mistaking a stranger for a relative costs only one start.
+    too. Mistaking a stranger for a relative costs only a few settings.
     """
-    nodes = dataset.num_nodes
+    nodes, marks = dataset.num_nodes, source.graphs.get(graph)
     names = [dataset.name_in_suite, *(name for name in CATALOG if CATALOG[name].nodes == nodes)]
-    return (
-        kin(start.relative_of) in map(kin, names)
-        or start.nodes == nodes
-        or start.feature_hash == dataset.feature_hash
-    )
+    if marks and (marks.nodes == nodes or marks.feature_hash == dataset.feature_hash):
+        return True
+    return kin(graph) in map(kin, names)

@@ -1,1 +1,1 @@
-"""Search strategies: scores in, settings to try out. No training and no files."""
+"""The search: a table of evaluations, what fills it and what reads it. No training and no files."""

@@ -1,39 +1,26 @@
-"""Trials that change many settings at once, so that most pairs of values meet in one of them."""
+"""Trials that spread evenly over every setting's range, and depend on no score."""
 
 import random
 from collections.abc import Iterator
-from itertools import combinations
 
-from harness.model.space import Settings, Value
-from harness.search.moves import bold_moves
-from harness.search.problem import Problem
+from harness.model.space import Choice, Range, Settings, Space, Value, unconditional
+from harness.search.scales import value_at
 
-CANDIDATES = 200
-
-Pair = tuple[str, Value, str, Value]
+PLACES = (0.0, 0.25, 0.5, 0.75, 1.0)
 
 
-def covering(problem: Problem, centre: Settings, earlier: list[Settings]) -> Iterator[Settings]:
-    """Each setting keeps its value in `centre` or makes a bold move. It ends once all have met.
+def covering(space: Space, seed: int) -> Iterator[Settings]:
+    """An endless Latin design: each setting goes through all its levels before it repeats one.
 
-    Each trial is the one, of many drawn at random, in which most pairs meet for the first time.
+    A setting's order depends on its name alone, so rows of one backbone get the same trials.
     """
-    draw = random.Random(problem.seed(0))
-    levels = {
-        name: [centre[name], *bold_moves(values, centre[name])]
-        for name, values in problem.space.items()
-    }
-
-    def drawn() -> Settings:
-        return problem.completed(centre | {name: draw.choice(levels[name]) for name in levels})
-
-    def pairs(settings: Settings) -> set[Pair]:
-        return {(a, settings[a], b, settings[b]) for a, b in combinations(levels, 2)}
-
-    met = {pair for settings in earlier for pair in pairs(settings)}
+    columns = {name: _levels(values, f"{seed} {name}") for name, values in space.items()}
     while True:
-        best = max((drawn() for _ in range(CANDIDATES)), key=lambda each: len(pairs(each) - met))
-        if pairs(best) <= met:
-            return
-        met |= pairs(best)
-        yield best
+        yield {name: next(column) for name, column in columns.items()}
+
+
+def _levels(values: Range, seed: str) -> Iterator[Value]:
+    plain, draw = unconditional(values), random.Random(seed)
+    levels = plain.values if isinstance(plain, Choice) else [value_at(plain, p) for p in PLACES]
+    while True:
+        yield from sorted(levels, key=lambda _: draw.random())

@@ -1,6 +1,6 @@
-"""What a strategy is given, and how it asks for fits.
+"""What a search is given, and how it asks for fits.
 
-A strategy is a generator: it yields the fits that it needs next and is sent their records. It does
+A search is a generator: it yields the fits that it needs next and is sent their records. It does
 no training or storing itself, so resuming is just replaying it against the stored fits.
 """
 
@@ -9,23 +9,24 @@ from dataclasses import dataclass
 from typing import NamedTuple, TypeVar
 
 from harness.model.space import Settings, Space, without_unused
-from harness.results.records import Fit, Trial
+from harness.protocol import Length
+from harness.results.evaluations import Candidate
+from harness.results.records import Fit
 
 
 @dataclass(frozen=True)
 class Problem:
-    """Choose settings on the validation nodes of `splits`, in that order.
-
-    `seed` gives each trial its own.
-    """
+    """Choose settings on the validation nodes of `splits`, of which each has `val_nodes`."""
 
     defaults: Settings
     space: Space
     trials: int
     splits: list[int]
     val_nodes: int
-    seed: Callable[[int], int]
+    patience: int
+    seed: int
     try_first: Sequence[Settings] = ()
+    opening_list: Sequence[Candidate] = ()
     remembered: Sequence[Settings] = ()  # the trials of an earlier run of this very search
     shrink: Callable[[Settings], Settings] = dict  # to the protocol's limit on a model's size
 
@@ -36,14 +37,13 @@ class Problem:
 class WantedFit(NamedTuple):
     settings: Settings
     split: int
-    final: bool = False
-    bar: float = 0.0  # it may give up once this score is out of its reach
-    restart: int = 0  # each gives a final fit another seed
+    length: Length = "plain"
+    bar: float = 0.0  # the score to beat. The fit gives up once that is out of its reach
+    final: bool = False  # whether it has been selected, and so is to be scored on test nodes
 
 
 Result = TypeVar("Result")
 Steps = Generator[list[WantedFit], list[Fit], Result]
-Strategy = Callable[[Problem], Steps[tuple[Settings, list[Trial]]]]
 
 
 class CellEnded(Exception):

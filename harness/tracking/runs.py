@@ -1,4 +1,8 @@
-"""What MLflow shows of a cell: a parent run, and a child for each trial and final fit."""
+"""What MLflow shows of a cell: a parent run, and a child for each selected fit.
+
+A search of all splits also gets a child for each trial. Ten searches would add minutes to a run, so
+their trials are a curve of their selected fit.
+"""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
@@ -6,6 +10,7 @@ from typing import Any
 
 from harness.results.read import CellResult
 from harness.results.records import Fit, Manifest, Search
+from harness.results.winners import winners
 
 # A longer curve is thinned to about this many points. The records keep every epoch.
 CURVE_POINTS = 100
@@ -35,11 +40,11 @@ class Run:
 def runs_of(manifest: Manifest, result: CellResult) -> tuple[Run, list[Run]]:
     cell, data = result.cell, manifest.datasets[result.dataset]
     assert cell is not None
-    children = [run for search in cell.searches for run in _children(result, search)]
+    children = [run for search in cell.searches for run in _children(manifest, result, search)]
     parameters = {
-        **(cell.searches[0].settings if len(cell.searches) == 1 else {}),
+        **{name: winners(cell, name) for search in cell.searches[:1] for name in search.settings},
         **manifest.rows[cell.row].stopping.get(cell.dataset, manifest.protocol).model_dump(),
-        **_names(result),
+        **_names(manifest, result),
         "trials": cell.trials,
         "splits": cell.splits,
         "metric": data.metric,
@@ -55,41 +60,45 @@ def runs_of(manifest: Manifest, result: CellResult) -> tuple[Run, list[Run]]:
         **{f"version.{library}": version for library, version in cell.versions.items()},
     }
     name, summary = f"{cell.row} on {cell.dataset}", result.summary()
-    seconds = sum(child.seconds for child in children)
-    parent = Run(name, tags, parameters, summary, seconds, result.state == "failed")
-    # A snapshot keeps no curves and no trial's settings, and each run takes MLflow about 40 ms:
+    parent = Run(
+        name, tags, parameters, summary, result.seconds(manifest), result.state == "failed"
+    )
+    # A snapshot keeps no curves, and each run takes MLflow about 40 ms:
     # children would add minutes to a command that joins one row to a large table.
     return parent, [] if cell.origin == "copied" else children
 
 
-def _names(result: CellResult) -> dict[str, str]:
-    return {"model": result.row, "dataset": result.dataset}
+def _names(manifest: Manifest, result: CellResult) -> dict[str, str]:
+    """As in results.csv. A model's own setting of the same name, such as `encoding`, gives way."""
+    model, encoding = manifest.model_and_encoding(result.row)
+    return {"model": model, "dataset": result.dataset} | (
+        {"encoding": encoding} if encoding else {}
+    )
 
 
-def _children(result: CellResult, search: Search) -> Iterator[Run]:
+def _children(manifest: Manifest, result: CellResult, search: Search) -> Iterator[Run]:
     title = f"{result.row} on {result.dataset}"
     if result.searches[-1].repeat:
         title += f", repeat {search.repeat}"
-    is_per_split = result.searches[0].splits != result.searches[-1].splits
-    per_split = f", split {search.splits[0]}" if is_per_split else ""
-    finished = [trial for trial in search.trials if trial.state == "complete"]
-    tried = [trial for trial in finished if trial.settings == search.settings] or finished
-    winner = max(tried, key=lambda trial: trial.estimate or 0, default=None)
-    for number, trial in enumerate(search.trials):
+    winner = max(search.trials, key=lambda trial: trial.estimate or 0, default=None)
+    is_shared = manifest.protocol.selection == "shared"
+    for number, trial in enumerate(search.trials if is_shared else ()):
         metrics = {"splits_scored": float(len(trial.scores)), "seconds": trial.seconds}
         metrics |= {} if trial.estimate is None else {"val_estimate": trial.estimate}
         tags = {"kind": "trial", "state": trial.state, "winner": str(trial is winner)}
-        name = f"{title}{per_split}, trial {number}{' (winner)' if trial is winner else ''}"
-        parameters = trial.settings | _names(result)
+        name = f"{title}, trial {number}{' (winner)' if trial is winner else ''}"
+        parameters = trial.settings | _names(manifest, result)
         yield Run(name, tags, parameters, metrics, trial.seconds, trial.state == "failed")
     for fit in result.fits:
         if fit.repeat == search.repeat and fit.split in search.splits:
-            parameters = search.settings | _names(result) | {"split": fit.split, "seed": fit.seed}
+            parameters = (
+                search.settings | _names(manifest, result) | {"split": fit.split, "seed": fit.seed}
+            )
             metrics = {"val": fit.val, "test": fit.test or 0.0, "seconds": fit.seconds}
             name = f"{title}, final, split {fit.split}"
-            yield Run(
-                name, {"kind": "final"}, parameters, metrics, fit.seconds, curves=thinned(fit)
-            )
+            tried = {k: t.estimate for k, t in enumerate(search.trials) if t.estimate is not None}
+            curves = thinned(fit) | ({} if is_shared else {"val_by_trial": tried})
+            yield Run(name, {"kind": "final"}, parameters, metrics, fit.seconds, curves=curves)
 
 
 def thinned(fit: Fit) -> dict[str, dict[int, float]]:

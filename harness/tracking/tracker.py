@@ -16,7 +16,7 @@ from harness.tracking.mlflow_store import EXPERIMENT
 from harness.tracking.runs import Run, runs_of
 
 # Raise it when runs are logged differently, so that existing stores are brought up to date.
-VIEW_REVISION = 2
+VIEW_REVISION = 3
 NOT_CONTENT = {"versions", "hardware", "later_environments", "origin"}
 TABLES = Run("tables", {"kind": "tables"})
 ENVIRONMENT = {

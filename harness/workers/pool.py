@@ -53,7 +53,7 @@ class _Worker:
         self.busy_since = time.monotonic() + IMPORT_SECONDS
         try:
             if not task.code.is_built_in:
-                self.ready = self.executor.submit(preload, task.code)
+                self.ready = self.executor.submit(preload, task.code, self.device)
             self.ready.add_done_callback(lambda _: setattr(self, "busy_since", time.monotonic()))
             return self.executor.submit(execute, replace(task, device=self.device))
         except BrokenExecutor as error:  # it was killed while idle
@@ -75,10 +75,14 @@ class Pool:
         ignore_replaced_workers()
         self._idle: list[_Worker] = []
         self._busy: dict[Future[Outcome], tuple[_Worker, Task, int]] = {}
+        # Fits that ran out of a shared card's memory. The first is tried again once it is alone.
+        self._crowded_out: list[Task] = []
+        self._shared: set[int] = set()  # the ids of the tasks that have run beside another
 
     @property
     def running(self) -> int:
-        return len(self._busy)
+        """While a fit waits to be alone, or is, the pool counts as full."""
+        return self.jobs if self._crowded_out else len(self._busy)
 
     def submit(self, task: Task, attempt: int = 1) -> None:
         if not self._idle:
@@ -86,16 +90,34 @@ class Pool:
             self._idle.append(_Worker(min(self.devices, key=in_use.count)))
         future = self._idle[-1].start(task)
         self._busy[future] = (self._idle.pop(), task, attempt)
+        if len(self._busy) > 1:
+            self._shared |= {id(each) for _, each, _ in self._busy.values()}
 
     def finished(self, timeout: float | None) -> Iterator[tuple[Task, Outcome]]:
+        for task, outcome in self._ended(timeout):
+            had_company = id(task) in self._shared
+            self._shared.discard(id(task))
+            if outcome.out_of_memory and had_company and self.devices[0] != "cpu":
+                self._crowded_out.append(task)
+            else:
+                self._crowded_out = [each for each in self._crowded_out if each is not task]
+                yield task, outcome
+        if self._crowded_out and not self._busy:
+            self.submit(self._crowded_out[0])
+
+    def _ended(self, timeout: float | None) -> Iterator[tuple[Task, Outcome]]:
         if math.isfinite(self.fit_seconds):
             timeout = min(timeout or 1, 1)
         for future in wait(self._busy, timeout, FIRST_COMPLETED).done:
             worker, task, attempt = self._busy.pop(future)
             error = future.exception()
             if not isinstance(error, BrokenExecutor):
-                self._idle.append(worker)
-                yield task, Outcome(error=repr(error)) if error else future.result()
+                outcome = Outcome(error=repr(error)) if error else future.result()
+                if outcome.error and worker.device != "cpu":
+                    worker.kill()  # after a CUDA error, every later call in that process fails
+                else:
+                    self._idle.append(worker)
+                yield task, outcome
                 continue
             worker.kill()
             if attempt < ATTEMPTS:

@@ -18,7 +18,6 @@ class HeterPosEncoding(TokenEncoding):
         "frequencies": Choice("paper", "transformer"),
         "start": Choice("random", "identity"),
     }
-    try_first = [{"start": "random"}, {"start": "identity"}]
 
     def __init__(
         self,

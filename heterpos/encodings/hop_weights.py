@@ -11,7 +11,6 @@ class HopWeights(TokenEncoding):
     revision = 1
     display_name = "Hop weights"
     space = {"start": Choice("random", "identity")}
-    try_first = [{"start": "random"}, {"start": "identity"}]
 
     def __init__(self, tokens: int, width: int, start: Start = "random") -> None:
         super().__init__(tokens, width)

@@ -3,7 +3,7 @@
 from torch import Tensor
 
 from harness.model import TokenEncoding
-from heterpos.controls import HopEmbedding
+from heterpos.hop_embedding import HopEmbedding
 
 
 class LearnedHops(TokenEncoding):

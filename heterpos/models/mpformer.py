@@ -9,6 +9,7 @@ from torch import Tensor
 from harness.model import Choice, Graph, LogUniform, Model, Uniform, When, dropout
 from harness.model.base import ENCODING_MODULE
 from harness.model.hops import cap_note, shell_entries
+from harness.model.space import HOPS, WIDTHS
 from harness.model.token_table import TokenTable, batch_note, batch_size_for, token_bytes
 from heterpos import theory
 from heterpos.network import MPformer
@@ -23,32 +24,17 @@ class MPformerModel(Model):
     family = "MPformer"
     citation = PAPER
     space = {
-        "width": Choice(16, 32, 64),
+        "width": WIDTHS,
         "dropout": Uniform(0.0, 0.7),
         "feature_dropout": Uniform(0.0, 0.8),
-        "hops": Choice(1, 2, 3),
+        "hops": HOPS,
         "c": When("encoding", "heterpos", LogUniform(0.1, 10.0)),
         "frequencies": When("encoding", "heterpos", Choice("paper", "transformer")),
-        "start": When("encoding", ["heterpos", "hop-weights"], Choice("random", "identity")),
+        "start": When("encoding", "heterpos", Choice("random", "identity")),
         "readout": Choice("own", "mean", "concat"),
     }
-    full_space = {
-        "width": Choice(16, 32, 64, 128, 256),
-        "depth": Choice(1, 2),
-        "heads": Choice(1, 2, 4),
-    }
+    full_space = {"depth": Choice(1, 2), "heads": Choice(1, 2, 4)}
     without_encoding = {"encoding": "none"}
-    try_first = [  # both read every hop: one drops only features, and one follows the direction
-        {"readout": "concat", "dropout": 0.0, "feature_dropout": 0.75, "weight_decay": 1e-6},
-        {
-            "readout": "concat",
-            "width": 32,
-            "hops": 1,
-            "edges": "outgoing",
-            "start": "identity",
-            "weight_decay": 1e-6,
-        },
-    ]
 
     def __init__(
         self,
@@ -91,7 +77,7 @@ class MPformerModel(Model):
             start=start,
             readout=readout,
         )
-        self.batch_size = _batch_size(graph, batch_size, encoding)
+        self.batch_size = batch_size_for(graph, batch_size)
         self.table = None
         if self.batch_size:
             options = (hops, aggregation, shells, graph.edges, shell_cap)
@@ -132,15 +118,10 @@ class MPformerModel(Model):
     def memory(cls, graph: Graph, settings: Mapping[str, Any]) -> float:
         hops, exact = settings["hops"], settings["shells"] == "exact"
         shells = shell_entries(graph, hops, settings["shell_cap"]) if exact else 0
-        batch_size = _batch_size(graph, settings["batch_size"], settings["encoding"])
+        batch_size = batch_size_for(graph, settings["batch_size"])
         return 32 * shells + token_bytes(
             graph, super().memory(graph, settings), hops + 1, batch_size
         )
-
-
-def _batch_size(graph: Graph, batch_size: int, encoding: str) -> int | None:
-    # These two controls are added before aggregation, which a table of tokens has already done.
-    return None if encoding in ("laplacian", "random-walk") else batch_size_for(graph, batch_size)
 
 
 def _token_table(graph: Graph, *options: Any) -> TokenTable:

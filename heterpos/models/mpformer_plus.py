@@ -8,6 +8,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from harness.model import Choice, Graph, Linear, LogUniform, Model, SparseMatrix, Uniform, dropout
+from harness.model.space import HOPS, WIDTHS
 from harness.model.token_table import TokenTable, batch_note, batch_size_for, token_bytes
 from harness.model.tokens import TokenLayer
 from harness.model.walks import walk
@@ -26,7 +27,8 @@ class MPformerPlus(Model):
     family = "MPformer"
     citation = "This project's extension of MPformer; see docs/heterpos.md"
     space = {
-        "hops": Choice(1, 2, 3),
+        "width": WIDTHS,
+        "hops": HOPS,
         "own_gate": Choice(0.1, 1.0, 5.0),
         "reverse": Choice(False, True),
         "dropout": Uniform(0.2, 0.7),
@@ -35,12 +37,7 @@ class MPformerPlus(Model):
         "weight_decay": LogUniform(2e-4, 1e-2),
         "edges": Choice("outgoing", "undirected"),  # `reverse` gives the incoming edges
     }
-    full_space = {"width": Choice(32, 64, 128, 256)}
     defaults = {"edges": "outgoing", "features": "row"}
-    try_first = [  # for graphs where a node's own features tell much, and where they tell most
-        {"own_gate": 1.0, "edges": "undirected", "feature_dropout": 0.7},
-        {"own_gate": 5.0, "hops": 1, "weight_decay": 3e-3},
-    ]
     without_encoding = {"heterpos": False}
     gates: Tensor
 

@@ -32,7 +32,7 @@ def scores(results: Results) -> Figure | None:
 
 
 def cost(results: Results) -> Figure | None:
-    """The mean test score against the time of one final fit."""
+    """The mean test score against the time of one selected fit."""
     usual = mode([cell.fits[0].device for cell in results.complete()] or ["cpu"])
 
     def point(cell: CellResult) -> list[tuple[float, float]]:
@@ -45,7 +45,7 @@ def cost(results: Results) -> Figure | None:
 
 
 def tuning(results: Results) -> Figure | None:
-    """The best validation score so far, against the trials spent; estimated for dropped ones."""
+    """The best validation score so far, against the trials spent, as a mean over searches."""
 
     def curve(cell: CellResult) -> list[tuple[float, float]]:
         searches = [search.trials for search in cell.searches if search.trials]
@@ -69,7 +69,7 @@ def tuning_time(results: Results) -> Figure | None:
 
 
 def learning(results: Results) -> Figure | None:
-    """The validation score during the final fit on the first split."""
+    """The validation score during the selected fit on the first split."""
 
     def curve(cell: CellResult) -> list[tuple[float, float]]:
         return list(enumerate(cell.fits[0].curves.get("val", []), start=1))

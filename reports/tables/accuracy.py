@@ -118,7 +118,7 @@ def score_column(
             continue
         place = places.index(shown[cell.row])
         marks = labels.approximations(table, cell) + labels.edge_weights(table, cell)
-        marks += labels.starts(table, cell) + search_marks(table, results, cell)
+        marks += search_marks(table, results, cell)
         marks += labels.majority(table, results.manifest, cell)
         marks += () if row_marks.get(cell.row) else labels.origin(table, cell)
         marks += (

@@ -9,15 +9,16 @@ from harness.reports.table import Entry, Line, Table, entries
 from harness.reports.tables import labels
 from harness.results.read import CellResult, Results
 from harness.results.records import Cell
+from harness.results.winners import winners
 
 
 def cost_table(results: Results) -> Table:
     table = Table("cost", align="llrrrrrr")
     table.caption = (
-        "Cost in CPU seconds on one thread. Set-up is what a final fit's precomputed inputs and "
-        "its construction cost, at most. Training is the mean final fit, and tuning the sum over "
-        "trials. Memory is what a final fit added to its process, beside torch and shared inputs. "
-        "Trials are completed / dropped early / failed."
+        "Cost in CPU seconds on one thread. Set-up is what a fit's precomputed inputs and "
+        "its construction cost, at most. Training is the mean selected fit, and tuning the sum "
+        "over trials. Memory is what a selected fit added to its process, beside torch and "
+        "shared inputs. Trials are completed / dropped early / failed."
     )
     table.header = entries(
         "Dataset", "Model", "Parameters", "Set-up", "Training", "Tuning", "Memory (MB)", "Trials"
@@ -69,8 +70,9 @@ def _memory(table: Table, cell: CellResult) -> Entry:
 def settings_table(results: Results) -> Table:
     table = Table("settings", align="lll", heading_column=1)
     table.caption = (
-        "The settings that each search chose, rounded. Where a cell has several searches, these "
-        "are the first one's. settings.json has every search and every setting."
+        "The settings that the searches chose, rounded. Where they differ, a number is given as "
+        "its median and range, and anything else with how often it won. settings.json has each "
+        "search's own."
     )
     table.header = entries("Model", "Dataset", "Chosen")
     for dataset in results.manifest.datasets:
@@ -91,8 +93,7 @@ def _searched(cell: Cell) -> dict[str, str]:
 
 
 def _chosen(cell: Cell) -> str:
-    chosen = ((name, cell.searches[0].settings.get(name)) for name in _searched(cell))
-    return ", ".join(f"{k} {v:.2g}" if isinstance(v, float) else f"{k} {v}" for k, v in chosen)
+    return "; ".join(f"{name} {winners(cell, name)}" for name in _searched(cell))
 
 
 def spaces_table(results: Results) -> Table:

@@ -3,10 +3,9 @@
 import numpy as np
 import pandas as pd
 
-from harness.errors import ResultsError
 from harness.reports.table import Entry, Table, entries
-from harness.results.nodes import PARTS, Nodes, load_nodes
-from harness.results.predictions import REPAIR, load_names, load_probabilities
+from harness.results.nodes import PARTS, Nodes
+from harness.results.predictions import load_names, load_probabilities
 from harness.results.read import CellResult, Results
 
 DEGREES = {
@@ -27,10 +26,8 @@ HOMOPHILY = {
 }
 
 
-def breakdown_table(results: Results, first: str, second: str, dataset: str) -> Table:
+def breakdown_table(results: Results, first: str, second: str, dataset: str, nodes: Nodes) -> Table:
     cells = [results.cells[row, dataset] for row in (first, second)]
-    if (nodes := load_nodes(results.layout, results.manifest.datasets[dataset].hash)) is None:
-        raise ResultsError(f"{results.layout.folder} lacks the labels of {dataset}; {REPAIR}")
     right = [_times_right(results, cell, nodes) for cell in cells]
     tested = sum(nodes.parts[fit.split] == PARTS.index("test") for fit in cells[0].fits)
     counts = pd.DataFrame({"tested": tested, "first": right[0], "second": right[1], "nodes": 1})

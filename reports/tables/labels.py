@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable
 
-from harness.protocol import PER_CLASS, TEMPORAL, Protocol
+from harness.protocol import LONGER_PATIENCE, NO_LISTS, PER_CLASS, TEMPORAL, Protocol
 from harness.reports.table import Entry, Table, counted, mean_and_std
 from harness.reports.tables.search_notes import usual_repeats
 from harness.results.read import CellResult, Results
@@ -17,16 +17,7 @@ METRICS = {
     "average_precision": "average precision",
 }
 KEPT = {"metric": "best validation score", "loss": "lowest validation loss", "last": "last epoch"}
-SEARCHES = {
-    "joint": "the joint search with Optuna (Akiba et al. 2019)",
-    "race": "TPE with early dropping",
-    "staged": "the staged search",
-}
-SPACES = {
-    "laptop": "laptop-sized spaces",
-    "full": "the full spaces",
-    "first": "the first release's spaces",
-}
+SPACES = {"laptop": "the default spaces", "full": "the full spaces"}
 SELECTION = {
     "shared": "shared selection (one setting for all splits, by mean validation score)",
     "per-split": "per-split selection (each split tuned on its own validation nodes)",
@@ -49,7 +40,7 @@ def protocol(results: Results) -> str:
     manifest, rule = results.manifest, results.manifest.protocol
     trials = _by_dataset(manifest, lambda data: counted(data.trials, "trial"))
     untuned = all(data.trials == 1 for data in manifest.datasets.values())
-    search = f", by {SEARCHES[rule.search]} over {SPACES[rule.spaces]}"
+    search = f", by {rule.search if rule.is_retired else _search(rule)}"
     own_rules = any(row.stopping for row in manifest.rows.values())
     parts = [
         _splits(manifest),
@@ -60,18 +51,30 @@ def protocol(results: Results) -> str:
     ]
     if rule.inductive:
         parts.insert(1, INDUCTIVE)
-    if any(search.shared_with for cell in results.complete() for search in cell.searches):
-        parts.insert(2, "rows of one model also try each other's winning settings")
     if rule.max_parameters:
         parts.append(f"at most {rule.max_parameters:,} parameters")
     repeats = usual_repeats(results)
     mixed = any(cell.repeats != repeats for cell in results.complete())
     unless = " unless a note says otherwise" if mixed else ""
     if repeats > 1:
-        parts.append(f"{repeats} independent repeats of the search and the final fits{unless}")
-    elif mixed or not untuned:
+        parts.append(f"{repeats} independent repeats of the whole procedure{unless}")
+    elif rule.selection == "shared" and not untuned:
         parts.append(f"one repeat{unless}, so the search's luck is not counted")
+    elif mixed:
+        parts.append(f"one repeat{unless}")
     return "; ".join(parts) + "." + subset(results)
+
+
+def _search(rule: Protocol) -> str:
+    opening = "settings from other graphs"
+    if rule.starts == [NO_LISTS]:
+        opening = "a covering design"
+    elif rule.starts:
+        opening += f" (first those of {', '.join(name.rpartition('@')[0] for name in rule.starts)})"
+    return (
+        f"{opening} and then Optuna's TPE (Akiba et al. 2019), over {SPACES[rule.spaces]}, where "
+        f"trials may stop early and the winner may train on with {LONGER_PATIENCE}-fold patience"
+    )
 
 
 def subset(results: Results) -> str:
@@ -120,11 +123,6 @@ def row_notes(table: Table, manifest: Manifest, row: str) -> tuple[str, ...]:
     if usual:
         notes.append(f"Trained for {'; '.join(rules)}.")
     return table.mark(" ".join(notes), kind="sources") if notes else ()
-
-
-def starts(table: Table, cell: CellResult) -> tuple[str, ...]:
-    note = "Its search began with its winners on other graphs, which unmarked models did not have."
-    return table.mark(note, kind="sources") if cell.cell and cell.cell.starts else ()
 
 
 def edge_weights(table: Table, cell: CellResult) -> tuple[str, ...]:

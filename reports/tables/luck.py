@@ -15,8 +15,8 @@ def luck_table(results: Results) -> Table | None:
     table = Table("luck", align="llrrrr")
     table.caption = (
         "The standard deviation of a test score, in points, by its cause: the split, the settings "
-        "that the search chose, and the fit's own seed. Range is that of the repeats' means. "
-        + labels.protocol(results)
+        "that a shared search chose, and the fit's own seed, with any search of its own. Range "
+        "is that of the repeats' means. " + labels.protocol(results)
     )
     table.header = entries("Dataset", "Model", "Split", "Search", "Fit", "Range")
     for name in manifest.datasets:

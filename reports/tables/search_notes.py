@@ -17,14 +17,10 @@ WIDE_POINTS, WIDE_ERRORS = 2.0, 3.0
 UNSETTLED = (
     f"Its repeats' means lie over {WIDE_POINTS:g} points apart, so its search has not settled."
 )
-STALLED = (
-    "of its final fits stalled far below the others on validation, and started again from "
-    "another seed"
-)
 
 
 def search_marks(table: Table, results: Results, cell: CellResult) -> tuple[str, ...]:
-    notes = [_repeats(results, cell), _stalls(cell), _memory(cell), _sharing(results, cell)]
+    notes = [_repeats(results, cell), _memory(cell), *(cell.cell.notes if cell.cell else ())]
     if is_unsettled(cell):
         notes.append(UNSETTLED)
     return table.mark(*filter(None, notes), kind="protocol")
@@ -67,33 +63,6 @@ def _repeats(results: Results, cell: CellResult) -> str | None:
     return None if cell.repeats == usual_repeats(results) else f"{counted(cell.repeats, 'repeat')}."
 
 
-def _stalls(cell: CellResult) -> str | None:
-    stalled = sum(len(search.stalled) for search in cell.searches)
-    still = sum(len(search.still_stalled) for search in cell.searches)
-    if not stalled:
-        return None
-    return f"{stalled} {STALLED}; {still} stayed there." if still else f"{stalled} {STALLED}."
-
-
 def _memory(cell: CellResult) -> str | None:
     lost = sum(trial.out_of_memory for search in cell.searches for trial in search.trials)
     return f"{counted(lost, 'trial')} ran out of memory." if lost else None
-
-
-def _sharing(results: Results, cell: CellResult) -> str | None:
-    """A row that joined the table later has tried this one's winner, and not the other way."""
-    rows = results.manifest.rows
-    rivals = [
-        other
-        for other in results.column(cell.dataset)
-        if other.complete and other is not cell and rows[other.row].model == rows[cell.row].model
-    ]
-    missed = {
-        rival.row: None
-        for rival in rivals
-        for ours, theirs in zip(cell.searches, rival.searches, strict=False)
-        if ours.own_winner and theirs.own_winner and rival.row not in ours.shared_with
-    }
-    if not missed:
-        return None
-    return f"It has not tried the winning settings of {', '.join(missed)}, which ran apart from it."

@@ -10,7 +10,7 @@ from harness.reports.build import report_files
 from harness.reports.frames import fits_frame
 from harness.results.read import load_results
 from harness.results.snapshot import open_results
-from tests.helpers import ROOT, flat
+from tests.helpers import ROOT
 from tests.typesetting import needs_latex, typeset
 
 HETEROPHILY = ROOT / "docs" / "results" / "heterophily"
@@ -77,17 +77,6 @@ def test_a_published_cell_comes_out_the_same_here(cli, real):
     ours = load_results(Path("new")).cells["mlp", "texas"].summary()
     # Another processor rounds differently, and one of Texas's test nodes is 2.7 points.
     assert ours["test_mean"] == pytest.approx(theirs.test.mean(), abs=5)
-
-
-@pytest.mark.parametrize(
-    ("name", "dataset"), [("heterophily", "texas"), ("transformers", "squirrel-filtered")]
-)
-def test_a_folder_that_joined_a_replaced_snapshot_goes_on_with_it(cli, real, name, dataset):
-    real(dataset)
-    join = ["run", "--models", "mlp", "--datasets", dataset, "--no-tracking", "--from"]
-    assert "10 fits computed" in cli(*join, f"{name}-0.2").err
-    resumed = cli(*join, name)
-    assert "0 fits computed, 10 reused" in resumed.err and "the staged search" in flat(resumed.out)
 
 
 def test_the_manual_has_the_scores_of_our_extension_that_the_snapshot_gives():

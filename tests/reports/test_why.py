@@ -64,7 +64,7 @@ def test_the_breakdown_equals_one_from_the_predictions_once_the_graph_has_gone(r
 
 def test_a_released_folder_is_told_how_to_get_a_breakdown(cli):
     folder = shutil.copytree(FIXTURES / "format-1", "old")
-    assert_one_line_error(cli("explain", folder, "gcn", "mpformer"), "repeat the `run` command")
+    assert_one_line_error(cli("explain", folder, "gcn", "mpformer"), "--datasets as the path")
 
 
 def test_standings_equal_ranks_and_wins_counted_by_hand():

@@ -140,7 +140,7 @@ def _features(values: Any, where: str, notes: list[str]) -> Features:
         matrix.eliminate_zeros()
         described = list(map(Feature, names))
     else:
-        matrix, described, _ = with_gaps_filled(single, names, notes)
+        matrix, described = with_gaps_filled(single, names, notes)
     if not (finite := np.abs(matrix.data) <= LARGEST).all():
         row = np.searchsorted(matrix.indptr, finite.argmin(), side="right") - 1
         raise InputError(

@@ -1,6 +1,5 @@
 """Encodes feature columns, numeric or categorical, whole or with gaps. No label is ever used."""
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -24,7 +23,6 @@ FEW_CATEGORIES = 20
 class Features(NamedTuple):
     matrix: sparse.csr_array
     described: list[Feature]
-    date_columns: Sequence[str] = ()
 
 
 def read_features(
@@ -65,7 +63,7 @@ def read_features(
         return no_features(len(order), notes)
     matrices = [block.matrix for block in blocks]
     matrix = sparse.hstack(matrices, format="csr") if categorical else matrices[0]
-    return Features(matrix, described, date_columns)
+    return Features(matrix, described)
 
 
 def no_features(nodes: int, notes: list[str]) -> Features:

@@ -71,7 +71,6 @@ def from_sheets(
         weights=weights,
         reading_notes=notes,
         described=features.described,
-        date_columns=features.date_columns,
         times=times,
     )
     return with_splits(dataset, str(nodes.path))

@@ -1,15 +1,12 @@
 """A change to the numbers needs a new revision, and nothing else may throw fits away."""
 
 import json
-import shutil
 
 import pytest
 import torch
 
 from harness.plugins.builtin import builtin_modules
-from harness.plugins.find import find_model
 from tests import golden
-from tests.helpers import FIXTURES, ROOT
 
 GOLDEN = json.loads(golden.FILE.read_text())
 RECORDED_WITH_TORCH = "2.13"
@@ -36,15 +33,3 @@ def test_a_change_to_adam_is_noticed(monkeypatch, change):
 def test_a_change_under_a_model_is_noticed(monkeypatch):
     monkeypatch.setattr("harness.model.graph._inverse", lambda sums, power: (sums + 0.1) ** -power)
     assert not golden.unchanged("gcn", GOLDEN["gcn"])
-
-
-def test_a_released_folder_resumes_with_no_new_fit_for_an_unchanged_model(cli):
-    """The fixture was written by release 0.1, and is never written again."""
-    folder = shutil.copytree(FIXTURES / "revision-1", "released")
-    rows = json.loads((FIXTURES / "revision-1" / "run.json").read_text())["rows"]
-    unchanged = [name for name in rows if find_model(name).revision == 1]
-    options = ["--datasets", ROOT / "examples" / "graph", "--out", folder, "--no-tracking"]
-    result = cli(
-        "run", "--suite", f"{folder}/suite.toml", "--models", ",".join(unchanged), *options
-    )
-    assert len(unchanged) > 12 and f"0 fits computed, {3 * len(unchanged)} reused" in result.err

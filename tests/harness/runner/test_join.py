@@ -10,7 +10,6 @@ import pytest
 
 from harness.reports.figures import canvas, overview
 from harness.results.read import load_results
-from harness.results.records import FORMAT
 from tests.helpers import FIXTURES, ROOT, TINY, assert_one_line_error, scores
 
 OWN = f"{ROOT / 'examples' / 'my_model.py'}:MyNet"
@@ -78,13 +77,6 @@ def test_copies_and_cells_that_ran_here_never_stand_in_for_each_other(shared, jo
     join("--models", "gcn")
     assert "3 fits computed" in join("--models", "mlp").err
     assert origins() == {"mlp": "repeated", "gcn": "repeated"}
-
-
-def test_a_release_that_would_not_mark_a_copy_refuses_it(shared, join, cli, monkeypatch):
-    join("--models", "gcn")
-    monkeypatch.setattr("harness.results.layout.NEWEST_FORMAT", FORMAT)
-    assert cli("report", shutil.copytree(FIXTURES / "format-1", "old")).status == 0
-    assert_one_line_error(cli("report", "new"), "upgrade")
 
 
 def test_a_folder_of_format_1_serves_as_a_reference(cli):

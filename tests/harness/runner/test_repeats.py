@@ -1,20 +1,21 @@
-import shutil
 from pathlib import Path
 
 import pandas as pd
 
 from harness.results.read import load_results
-from tests.helpers import FIXTURES, ROOT, assert_one_line_error, scores
+from tests.helpers import assert_one_line_error, scores
 
 
 def test_raising_repeats_resumes_and_each_has_its_own_search_and_seeds(run):
-    assert "search's luck is not counted" in " ".join(run().out.split())
+    shared = run("--selection", "shared", "--out", "shared")
+    assert "search's luck is not counted" in " ".join(shared.out.split())
+    assert "luck is not" not in " ".join(run().out.split())
     first = scores()
     result = run("--repeats", 2)
     assert scores().query("repeat == 0").reset_index(drop=True).equals(first)
     assert scores().groupby("model").seed.nunique().tolist() == [6, 6]
     searches = load_results(Path("out")).complete()[0].searches
-    assert searches[0].trials[1].scores != searches[1].trials[1].scores
+    assert searches[0].trials[1].scores != searches[3].trials[1].scores
     assert "Split  Search" in result.out and "luck is not" not in " ".join(result.out.split())
     assert "0 fits computed" in run().err and len(scores()) == 12  # the folder keeps its repeats
     assert "0 fits computed" in run("--repeats", 1).err and scores().equals(first)
@@ -49,12 +50,3 @@ def test_repeats_survive_sharing_joining_and_predicting(run, cli):
     predict = ["predict", "out", "--model", "gcn", "--dataset", "synthetic-mixed", "--split"]
     assert cli(*predict, 2).status == 0
     assert_one_line_error(cli(*predict, 3), "no split 3")
-
-
-def test_a_released_folder_keeps_its_search_and_refuses_another(run):
-    shutil.copytree(FIXTURES / "format-1", "out")
-    options = ["--datasets", ROOT / "examples" / "graph", "--models", "sage", "--splits", 2]
-    assert "first release's spaces" in " ".join(run(*options, "--trials", 2).out.split())
-    assert "classifier" not in Path("out/tables/spaces.csv").read_text()
-    refused = run(*options, "--spaces", "laptop")
-    assert refused.status == 2 and "spaces first, not laptop" in refused.err.splitlines()[-1]

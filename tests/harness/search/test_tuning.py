@@ -1,3 +1,4 @@
+import json
 import time
 from dataclasses import replace
 from pathlib import Path
@@ -33,7 +34,7 @@ def tuning_of(search):
 
 def test_a_splits_test_labels_change_nothing_in_its_own_tuning():
     data = load_dataset("synthetic-mixed")
-    options = {"selection": "per-split", "trials": 8, "splits": 2}
+    options = {"trials": 24, "splits": 2}
     clean = tuned("gcn", data, "clean", **options)
     changed = tuned("gcn", scrambled(data, data.splits[1].test), "changed", **options)
     assert tuning_of(changed.searches[1]) == tuning_of(clean.searches[1])
@@ -43,25 +44,22 @@ def test_a_splits_test_labels_change_nothing_in_its_own_tuning():
     assert tuning_of(changed.searches[0]) != tuning_of(clean.searches[0])
 
 
-def test_the_races_winner_has_the_best_validation_mean_over_all_splits_and_gets_fresh_seeds():
-    cell = tuned("gcn", search="race", trials=10, splits=5)
-    (search,) = cell.searches
-    complete = [trial for trial in search.trials if trial.state == "complete"]
-    assert len(search.trials) == 10
-    assert all(len(trial.scores) == 5 for trial in complete)
-    assert any(len(trial.scores) < 5 for trial in search.trials)
-    winner = max(complete, key=lambda trial: np.mean(trial.scores))
-    assert search.settings == winner.settings
-    assert [fit.val for fit in cell.fits] != winner.scores
+@pytest.mark.parametrize("selection", ["per-split", "shared"])
+def test_the_winning_trials_own_fit_is_the_only_one_scored_on_test_nodes(selection):
+    cell = tuned("gcn", trials=6, selection=selection, patience=12)
+    winners = [max(each.trials, key=lambda trial: trial.estimate) for each in cell.searches]
+    assert [fit.val for fit in cell.fits] == [score for each in winners for score in each.scores]
+    stored = [json.loads(path.read_text()) for path in Path("out/records/fits").iterdir()]
+    assert (len(stored), sum(fit["test"] is not None for fit in stored)) == (6 * 3, 3)
 
 
-def test_dropping_saves_half_the_fits_and_finishes_the_most_promising_trial():
-    (search,) = tuned("gcn", search="race", trials=12, splits=10).searches
-    assert sum(len(trial.scores) for trial in search.trials) <= 60
-    first = min(len(trial.scores) for trial in search.trials)
-    assert max(search.trials, key=lambda trial: np.mean(trial.scores[:first])).state == "complete"
-    best = max(np.mean(trial.scores) for trial in search.trials if trial.state == "complete")
-    assert all(trial.estimate < best for trial in search.trials if trial.state == "dropped")
+def test_the_appendix_sums_up_the_winners_of_all_splits():
+    cell = tuned("gcn", trials=6, splits=5)
+    rates = sorted(search.settings["lr"] for search in cell.searches)
+    written = f"lr {rates[2]:g} ({rates[0]:g} to {rates[4]:g})"
+    assert written in Path("out/tables/settings.csv").read_text()
+    chosen = json.loads(Path("out/settings.json").read_text())["chosen"]
+    assert [each["splits"] for each in chosen] == [[split] for split in range(5)]
 
 
 def slow_input(graph):
@@ -97,9 +95,8 @@ class Explosive(Model):
         return self.scale * self.linear(self.graph.x)[nodes]
 
 
-@pytest.mark.parametrize("search", ["joint", "staged", "race"])
-def test_a_diverged_trial_counts_as_failed_and_the_search_goes_on(search):
-    cell = tuned(Explosive, search=search, trials=6)
+def test_a_diverged_trial_counts_as_failed_and_the_search_goes_on():
+    cell = tuned(Explosive, trials=6)
     assert cell.complete and len(cell.searches[0].trials) == 6
     assert cell.searches[0].trials[0].state == "failed"
     assert cell.searches[0].settings["explodes"] is False
@@ -112,7 +109,7 @@ def test_a_cell_whose_only_fit_diverges_fails():
 
 def test_repeating_adding_a_model_and_raising_trials_compute_only_what_is_new(run):
     def computed(*options):
-        return int(run("--search", "race", *options).err.splitlines()[-1].split()[0])
+        return int(run(*options).err.splitlines()[-1].split()[0])
 
     first = computed("--models", "gcn")
     assert computed("--models", "gcn") == 0
@@ -120,11 +117,11 @@ def test_repeating_adding_a_model_and_raising_trials_compute_only_what_is_new(ru
     assert added == computed("--models", "mlp", "--out", "alone")
     raised = computed("--models", "gcn,mlp", "--trials", 7)
     at_once = computed("--models", "gcn,mlp", "--trials", 7, "--out", "fresh")
-    assert 0 < raised <= at_once - (first + added) + 2 * 3  # an earlier winner's final fits
+    assert 0 < raised == at_once - (first + added)
     pd.testing.assert_frame_equal(scores(), scores("fresh"))
 
 
-@pytest.mark.parametrize("change", [["--seed", 1], ["--selection", "per-split"]])
+@pytest.mark.parametrize("change", [["--seed", 1], ["--selection", "shared"]])
 def test_another_protocol_is_refused(run, change):
     run("--trials", 1)
     before = scores()

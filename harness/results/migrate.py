@@ -1,0 +1,89 @@
+"""All that is known of earlier releases. It only reads: their files stay as they are."""
+
+from typing import Any
+
+Stored = dict[str, Any]
+
+# Since this format, a shared folder has had a list of the files that are ours.
+FIRST_WITH_A_FILE_LIST = 4
+_SEARCHES = {
+    "race": "TPE with early dropping",
+    "staged": "the staged search",
+    "joint": "the joint search with Optuna (Akiba et al. 2019)",
+}
+_SPACES = {
+    "first": "the first release's spaces",
+    "laptop": "laptop-sized spaces",
+    "full": "the full spaces",
+}
+_STALLED = "of its final fits stalled far below the others on validation, and started again from another seed"  # noqa: E501
+_HAD_STARTS = (
+    "Its search began with its winners on other graphs, which unmarked models did not have."
+)
+# The joint search opened with recipes that had been developed on these graphs.
+_SHAPED_THE_JOINT_SEARCH = ["amherst41", "squirrel"]
+# With these settings, a model computes what it did before it had them.
+_BEFORE_A_SETTING = {
+    "sage": {"self_loops": False},
+    "boosted-trees": {"extremes": False},
+    "graphormer": {"neighbours": False},
+}
+# The revisions whose weights the next one can use, and whether they ignored edge weights in an
+# input that now has them.
+_IGNORED_EDGE_WEIGHTS = {
+    **dict.fromkeys(["sage@1", "boosted-trees@1", "graphormer@1", "polyformer@1"], False),
+    **dict.fromkeys(["transformer@1", "exphormer@1"], False),
+    **dict.fromkeys(["gt@2", "gps@2", "nagphormer@2", "laplacian@1", "llpe@1", "signnet@1"], True),
+    **dict.fromkeys(["random-walk@1", "degree@1"], True),
+}
+
+
+def manifest(stored: Stored) -> Stored:
+    """A retired search is known only by the words that a caption has for it."""
+
+    def protocol(old: Stored) -> Stored:
+        search, spaces = old.get("search", "race"), old.get("spaces", "first")
+        if stored["format"] < 3:  # there was one search then, and one set of spaces
+            search, spaces = "race", "first"
+        words = f"{_SEARCHES[search]} over {_SPACES[spaces]}"
+        return old | {"search": words, "spaces": "full" if spaces == "full" else "laptop"}
+
+    rows = {
+        name: row | {"stopping": {k: protocol(v) for k, v in row.get("stopping", {}).items()}}
+        for name, row in stored["rows"].items()
+    }
+    return stored | {"protocol": protocol(stored["protocol"]), "rows": rows, "starts": []}
+
+
+def cell(stored: Stored) -> Stored:
+    """What a retired search did to a cell lives on as the cell's footnotes."""
+    searches = stored.get("studies", [])
+    stalled, still = (
+        sum(len(search.get(key, [])) for search in searches) for key in ("stalled", "still_stalled")
+    )
+    notes = [_HAD_STARTS] if stored.get("starts") else []
+    if stalled:
+        notes.append(f"{stalled} {_STALLED}" + (f"; {still} stayed there." if still else "."))
+    if any(search.get("shared_with") for search in searches):
+        notes.append("It also tried the winning settings of its model's other rows in its run.")
+    return stored | {"notes": notes}
+
+
+def further_origins(search: str) -> list[str]:
+    """The graphs that shaped every winner of that search, beside the winner's own."""
+    return _SHAPED_THE_JOINT_SEARCH if search.startswith(_SEARCHES["joint"]) else []
+
+
+def settings(model: str, stored: Stored, approximation: str | None) -> Stored:
+    """A fit's settings, such that today's model computes what that fit did."""
+    missing = {k: v for k, v in _BEFORE_A_SETTING.get(model, {}).items() if k not in stored}
+    was_in_blocks = stored.get("attention") == "auto" and "blocks" in (approximation or "")
+    return stored | missing | ({"attention": "blocks"} if was_in_blocks else {})
+
+
+def identity(stored: str, uses_edge_weights: bool) -> str:
+    """The identity of the latest code that can use the weights of a built-in plug-in."""
+    if stored not in _IGNORED_EDGE_WEIGHTS or (_IGNORED_EDGE_WEIGHTS[stored] and uses_edge_weights):
+        return stored
+    name, revision = stored.split("@")
+    return f"{name}@{int(revision) + 1}"
