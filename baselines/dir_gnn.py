@@ -44,7 +44,7 @@ class DirGNN(Model):
         "layer": Choice("gcn", "sage"),
         "alpha": Choice(0.0, 0.5, 1.0),
         "dropout": Uniform(0.0, 0.6),
-        "edges": Choice("outgoing", "undirected"),
+        "edges": Choice("outgoing", "undirected"),  # alpha = 0 gives the incoming edges
     }
     defaults = {"edges": "outgoing", "weight_decay": 0.0, "features": "row"}
 

@@ -9,7 +9,8 @@ import torch
 from scipy import sparse
 from torch import Tensor, nn
 
-from harness.baselines.layers.biased_attention import PADDING, biased_attention, padded
+from harness.baselines.layers.attention_kernel import PADDING
+from harness.baselines.layers.biased_attention import biased_attention, padded
 from harness.baselines.layers.blocks import Reach, block_size_for, blocks_of, score_bytes
 from harness.baselines.layers.edge_attention import edge_attention_bytes
 from harness.baselines.layers.transformer import (

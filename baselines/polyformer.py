@@ -20,6 +20,7 @@ from harness.model import (
 )
 from harness.model.layers import DenseLinear, require_whole_heads
 from harness.model.space import HOPS, WIDTHS
+from harness.ops.dense import each_product
 
 Basis = Literal["monomial", "chebyshev"]
 
@@ -175,4 +176,4 @@ class TokenwiseLinear(nn.Module):
         self.bias = nn.Parameter(torch.empty(tokens, 1, outputs).uniform_(-bound, bound))
 
     def forward(self, tokens: Tensor) -> Tensor:
-        return torch.baddbmm(self.bias, tokens, self.weight)
+        return each_product(tokens, self.weight) + self.bias

@@ -107,6 +107,17 @@ def make_epoch(
         network = cast(Model, build(find_model(name), graph, settings))
         return Trainer(network, supervision, settings).epochs().__next__
     model = RIVALS[name][version](view_for(graph, settings), settings).to(device)
+    return script_epoch(model, dataset, settings, version == "careful", device)
+
+
+def script_epoch(
+    model: nn.Module,
+    dataset: Dataset,
+    settings: Settings,
+    careful: bool,
+    device: torch.device = CPU,
+) -> Epoch:
+    (train, val, _), labels = dataset.splits[0], dataset.labels
     train_nodes, val_nodes, targets = (
         torch.tensor(x).long().to(device) for x in (train, val, labels)
     )
@@ -114,7 +125,7 @@ def make_epoch(
         model.parameters(),
         settings["lr"],
         weight_decay=settings["weight_decay"],
-        fused=version == "careful" or None,
+        fused=careful or None,
     )
 
     def epoch() -> object:

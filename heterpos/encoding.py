@@ -3,6 +3,7 @@
 import torch
 from torch import Tensor, nn
 
+from harness.ops.dense import each_product
 from harness.ops.waves import fast_waves, with_waves
 from heterpos.options import Frequencies, Start, require
 
@@ -54,7 +55,8 @@ class HeterPos(nn.Module):
 
     def encode(self, tokens: Tensor) -> Tensor:
         """The same by a compiled loop, for tokens of the shape [hops + 1, nodes, width]."""
-        return torch.bmm(fast_waves(tokens, self.frequency) if self.waves else tokens, self.weight)
+        expanded = fast_waves(tokens, self.frequency) if self.waves else tokens
+        return each_product(expanded, self.weight)
 
     def expand(self, tokens: Tensor) -> Tensor:
         """The bracket of Eq. 18, for tokens of the shape [hops + 1, nodes, width]."""

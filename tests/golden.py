@@ -13,6 +13,7 @@ from harness.fit.task import Supervision
 from harness.fit.training import LOOP_REVISION
 from harness.model import Linear, Model
 from harness.model.randomness import seed_everything
+from harness.model.space import unconditional
 from harness.ops.links import binary_links
 from harness.plugins.builtin import builtin_modules
 from harness.plugins.find import find_encoding, find_model
@@ -71,7 +72,7 @@ def cases_of(name):
         return [{}]
     model = find_model(name)
     space = search_space(model, {"lr": None, "weight_decay": None}, directed=True)
-    ends = {key: values.extremes for key, values in space.items()}
+    ends = {key: unconditional(values).extremes for key, values in space.items()}
     # Rounding grows too fast in the largest networks.
     ends |= {key: (ends[key][0], limit) for key, limit in FIRST_LIMITS.items() if key in ends}
     corners = [{key: values[end] for key, values in ends.items()} for end in (0, -1)]

@@ -5,8 +5,8 @@ from collections.abc import Callable
 import torch
 from torch import Tensor, nn
 
-from harness.model.layers import DenseLinear, dropout, require_whole_heads
-from harness.ops.masks import dropout_mask
+from harness.model.layers import DenseLinear, require_whole_heads
+from harness.ops.masks import dropout_mask, fused_dropout
 from harness.ops.token_attention import attention_weights, token_attention
 
 
@@ -46,9 +46,11 @@ class TokenLayer(nn.Module):
         queries = self.query(asking).view(asked, nodes, width)
         keys, values = self.key(normed).view_as(tokens), self.value(normed).view_as(tokens)
         attended = token_attention(queries, keys, values, self.heads, mask).flatten(0, 1)
-        rows = rows + self._drop(self.mix(attended))
-        hidden = self._drop(self.activation(self.expand(self.feed_norm(rows))))
-        return (rows + self._drop(self.shrink(hidden))).view_as(queries)
+        rows = self._drop(self.mix(attended), residual=rows)
+        hidden = self.expand(self.feed_norm(rows))
+        is_relu = self.activation is torch.relu
+        hidden = self._drop(hidden if is_relu else self.activation(hidden), relu=is_relu)
+        return self._drop(self.shrink(hidden), residual=rows).view_as(queries)
 
-    def _drop(self, x: Tensor) -> Tensor:
-        return dropout(x, self.rate, self.training)
+    def _drop(self, x: Tensor, relu: bool = False, residual: Tensor | None = None) -> Tensor:
+        return fused_dropout(x, self.rate, self.training, relu=relu, residual=residual)

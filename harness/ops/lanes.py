@@ -110,20 +110,6 @@ def if_positive(builder: Any, test: Any, then: Any, otherwise: Any) -> Any:
     return builder.select(builder.fcmp_ordered(">", test, _FLOATS(None)), then, otherwise)
 
 
-@_operation(_VECTOR, _VECTOR, _VECTOR)
-def if_equal(builder: Any, x: Any, y: Any, then: Any) -> Any:
-    """`then` in the lanes where x equals y, and 0 in the others."""
-    return builder.select(builder.fcmp_ordered("==", x, y), then, _FLOATS(None))
-
-
-@_operation(_VECTOR, _VECTOR)
-def look_up(builder: Any, table: Any, lanes: Any) -> Any:
-    """For each of `lanes`, a whole number below eight, that lane of `table`."""
-    wanted = builder.fptosi(lanes, _INTEGERS)
-    numbers = [builder.extract_element(wanted, ir.IntType(32)(lane)) for lane in range(LANES)]
-    return _from_scalars(builder, [builder.extract_element(table, n) for n in numbers])
-
-
 def _call(builder: Any, name: str, result: Any, *arguments: Any) -> Any:
     kind = ir.FunctionType(result, [argument.type for argument in arguments])
     function = get_or_insert_function(builder.module, kind, f"llvm.{name}.v{LANES}f32")
@@ -154,11 +140,6 @@ def store_totals(builder: Any, data: Any, position: Any, vectors: Any) -> None:
     builder.store(
         totals, builder.bitcast(builder.gep(data, [position]), totals.type.as_pointer()), 1
     )
-
-
-@_operation(_VECTOR, result=types.float32)
-def largest(builder: Any, x: Any) -> Any:
-    return _call(builder, "vector.reduce.fmax", ir.FloatType(), x)
 
 
 @_operation(_VECTOR)

@@ -9,7 +9,6 @@ from torch.func import functional_call
 from torch.nn import functional as F
 from torch_geometric.nn import APPNP, GCN2Conv, MixHopConv
 
-from harness.fit.adam import adam
 from harness.plugins.find import find_model
 from harness.plugins.settings import build, pin
 from tests.helpers import (
@@ -198,7 +197,7 @@ def test_linkx_can_decay_as_adamw_does(graph):
     model = make("linkx", graph, decoupled_decay=True)
     twin = copy.deepcopy(model)
     optimisers = (
-        adam(model.parameter_groups(), 0.01, 0.5),
+        torch.optim.Adam(model.parameter_groups(), 0.01, weight_decay=0.5),
         torch.optim.AdamW(twin.parameters(), 0.01, weight_decay=0.5),
     )
     for network, optimiser in zip((model, twin), optimisers, strict=True):

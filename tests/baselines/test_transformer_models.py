@@ -39,10 +39,11 @@ def test_graphormer_equals_dense_attention_with_a_distance_bias(graph, attention
     links = dense_links(model.graph)
     distances = breadth_first_distances(links)
     distances[(distances < 0) | (distances > 5)] = 6
+    unheard = torch.where(links > 0, 0, outside_block(model))
     h = graph.dense_x @ model.project.weight + model.project.bias
     h = h + model.centrality[0, links.sum(0).long()] + model.centrality[1, links.sum(1).long()]
     for layer in model.layers:
-        h = plain_layer(layer, h, 2, model.bias[:, distances] + outside_block(model))
+        h = plain_layer(layer, h, 2, model.bias[:, distances] + unheard)
     assert_same_function(model(NODES), model.classify(h)[NODES], model.parameters())
     assert (model.approximation() is None) == (attention == "exact")
 

@@ -9,7 +9,7 @@ from torch_geometric.nn import Linear as LazyLinear
 import harness
 from harness.errors import headline
 from harness.fit import memory
-from harness.fit.adam import adam
+from harness.fit.training import _adam
 from harness.model import Linear, Model, PyGModel
 from harness.plugins.settings import build, pin
 from tests.helpers import TINY
@@ -27,7 +27,7 @@ def test_adam_equals_torchs_on_any_parameter_and_follows_a_changed_rate(make):
     ours = nn.Parameter(make())
     theirs = nn.Parameter(ours.detach().contiguous().clone())
     groups = [{"params": [ours]}], [{"params": [theirs]}]
-    optimisers = adam(groups[0], 0.1, 0.01), torch.optim.Adam(groups[1], 0.1, weight_decay=0.01)
+    optimisers = _adam(groups[0], 0.1, 0.01), torch.optim.Adam(groups[1], 0.1, weight_decay=0.01)
     for weight, (group,), optimiser in zip((ours, theirs), groups, optimisers, strict=True):
         for step in range(6):
             group["lr"] = 0.1 / (1 + step)

@@ -6,10 +6,10 @@ import torch
 from scipy import sparse
 
 from harness.baselines.layers.additive_attention import additive_attention
-from harness.baselines.layers.biased_attention import PADDING, biased_attention, padded
+from harness.baselines.layers.attention_kernel import PADDING
+from harness.baselines.layers.biased_attention import biased_attention, padded
 from harness.baselines.layers.blocks import blocks_of
 from harness.baselines.layers.edge_attention import edge_attention
-from harness.fit.adam import adam
 from harness.model import Graph, hops, take_rows
 from harness.ops.bits import BitMatrix
 from harness.ops.links import binary_links
@@ -117,22 +117,6 @@ def test_dropout_masks_are_independent_across_entries_and_calls():
     assert between_calls.abs().max() < 0.012  # five standard errors
     for lag in (1, 2, 3, 8, 64, 128, 4096):
         assert (masks[:, lag:] * masks[:, :-lag]).mean().abs() < 0.003
-
-
-@pytest.mark.parametrize("extra", [{}, {"betas": (0.5, 0.9)}])
-def test_adam_equals_torchs_with_groups_and_late_parameters(extra):
-    def train(make):
-        torch.manual_seed(0)
-        early, late = (torch.randn(5, requires_grad=True) for _ in range(2))
-        groups = [{"params": [early], **extra}, {"params": late, "lr": 0.3, "weight_decay": 0}]
-        optimiser = make(groups, lr=0.1, weight_decay=0.01)
-        for step in range(6):
-            (early.sin().sum() + (late.square().sum() if step > 2 else 0)).backward()
-            optimiser.step()
-            optimiser.zero_grad()
-        return early, late
-
-    torch.testing.assert_close(train(adam), train(torch.optim.Adam))
 
 
 @pytest.mark.parametrize("relu", [False, True])
