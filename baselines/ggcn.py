@@ -18,7 +18,7 @@ from harness.model import (
     Uniform,
     dropout,
 )
-from harness.model.space import DEPTHS, WIDTHS
+from harness.model.space import WIDTHS
 from harness.ops.edges import edge_products
 
 DECAY_EXPONENT = 3
@@ -39,11 +39,11 @@ class GGCN(Model):
     )
     space = {
         "width": WIDTHS,
-        "depth": DEPTHS,
+        "depth": Integer(2, 16, log=True),
         "decay": Uniform(0.0, 1.5),
         "dropout": Uniform(0.0, 0.7),
     }
-    full_space = {"width": Choice(80, *WIDTHS.values), "depth": Integer(1, 32, log=True)}
+    full_space = {"width": Choice(80, *WIDTHS.values), "depth": Integer(2, 32, log=True)}
     defaults = {"features": "row"}
 
     def __init__(

@@ -33,7 +33,7 @@ from harness.studies.suite import load_suite
 
 GRAPHS = [
     *("wisconsin", "chameleon-filtered", "cora", "squirrel-filtered", "amherst41", "chameleon"),
-    *("actor", "johnshopkins55", "minesweeper"),
+    "synthetic-hops",  # the one cheap graph whose few features are all needed
 ]
 # A candidate may give up once it cannot come within this many points of a graph's best.
 NEAR = 2.0

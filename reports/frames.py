@@ -74,6 +74,13 @@ def settings_json(results: Results) -> str:
             "splits": search.splits,
             "repeat": search.repeat,
             "settings": search.settings,
+            "trained_on": [
+                fit.split
+                for fit in cell.fits
+                if fit.length == "longer"
+                and fit.repeat == search.repeat
+                and fit.split in search.splits
+            ],
         }
         for cell in results.cells.values()
         for search in cell.searches

@@ -14,6 +14,7 @@ _MODELS = """
 """
 MODELS = {name.lower(): name for name in _MODELS.split()} | {
     "boosted-trees": "Boosted trees",
+    "column-trees": "Boosted trees, no edges",
     "correct-and-smooth": "C&S",
     "gprgnn": "GPR-GNN",
     "gps": "GraphGPS",

@@ -17,7 +17,7 @@ PROTOCOL_KEYS = [key for key in Protocol.model_fields if key not in (*STOPPING, 
 # In a list of encodings, it stands for the backbone as its authors have it.
 OWN_ENCODING = "own"
 NO_KEYS = {"protocol", "files"}
-USUAL_TRIALS = 24
+USUAL_TRIALS = 20
 
 
 class _Strict(BaseModel):

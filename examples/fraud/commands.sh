@@ -4,6 +4,6 @@ COLUMNS_ARE="--id-column account --label-column status --time-column opened
 
 python -m harness audit this-week $COLUMNS_ARE
 python -m harness run --datasets this-week $COLUMNS_ARE --models mlp,sage,boosted-trees \
-  --split-scheme temporal --inductive --metric average-precision --out results/fraud
+  --split-scheme temporal --inductive --metric average-precision --trials 12 --out results/fraud
 python -m harness predict results/fraud --model sage --dataset this-week --graph next-week \
   --out scores.csv

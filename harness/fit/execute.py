@@ -171,9 +171,7 @@ def _fit(task: Task, loaded: LoadedPair, fit: Fit) -> Outcome:
         if isinstance(model, Model):
             train_nodes = torch.tensor(task.supervision.train_nodes, device=graph.device).long()
             fit.diagnostics = model.diagnostics(train_nodes)
-    encoding = loaded.pair.encoding
-    notes = [model.approximation(), encoding.approximation(graph) if encoding else None]
-    fit.approximation = "; ".join(filter(None, notes)) or None
+    fit.approximation = loaded.pair.approximation(model, task.settings)
     return Outcome(fit, logits.log_softmax(dim=1).cpu().numpy(), _weights(model, task))
 
 

@@ -26,9 +26,9 @@ def laplacian_eigenvectors(graph: Graph, count: int) -> Tensor:
     return graph.view(edges="undirected").cached(_laplacian_eigenvectors, count)
 
 
-def return_probabilities(graph: Graph, steps: int) -> Tensor:
+def return_probabilities(graph: Graph, steps: int, probes: int = PROBES) -> Tensor:
     """The chance that a random walk is back at its start after 1, 2, ... `steps` steps."""
-    return graph.view(edges="undirected").cached(_return_probabilities, steps)
+    return graph.view(edges="undirected").cached(_return_probabilities, steps, probes)
 
 
 def _laplacian_eigenvectors(graph: Graph, count: int) -> Tensor:
@@ -84,7 +84,7 @@ def _lanczos(operator: LinearOperator, count: int) -> tuple[np.ndarray, np.ndarr
         values, vectors = np.append(values, value), np.hstack([vectors, vector])
 
 
-def _return_probabilities(graph: Graph, steps: int) -> Tensor:
+def _return_probabilities(graph: Graph, steps: int, probes: int) -> Tensor:
     """The symmetric S has the walk matrix's diagonals, and diag(S^(a+b)) is the dot product of
     matching rows of S^a and S^b.
 
@@ -92,11 +92,11 @@ def _return_probabilities(graph: Graph, steps: int) -> Tensor:
     which keeps dot products on average, and exactly if no two nodes share a probe.
     """
     adjacency, random = graph.adjacency("symmetric", edge_weights=True), np.random.RandomState(0)
-    probe_of = torch.as_tensor(random.permutation(graph.num_nodes) % PROBES, device=graph.device)
+    probe_of = torch.as_tensor(random.permutation(graph.num_nodes) % probes, device=graph.device)
     signs = torch.as_tensor(random.choice([-1, 1], (graph.num_nodes, 1)), device=graph.device)
     chances = torch.zeros(steps + 1, graph.num_nodes, device=graph.device)
-    probes = torch.arange(min(graph.num_nodes, PROBES), device=graph.device)
-    for some in probes.split(PROBES_AT_ONCE):
+    in_use = torch.arange(min(graph.num_nodes, probes), device=graph.device)
+    for some in in_use.split(PROBES_AT_ONCE):
         current = (probe_of[:, None] == some) * signs.float()
         for step in range(0, steps, 2):
             previous, current = current, adjacency @ current

@@ -1,5 +1,8 @@
 """The two kinds of position encoding. docs/own-encoding.md shows how to write one."""
 
+from collections.abc import Mapping
+from typing import Any
+
 from torch import Tensor, nn
 
 from harness.errors import InterfaceError
@@ -15,7 +18,7 @@ class Encoding(PlugIn, nn.Module):
         return 0.0
 
     @classmethod
-    def approximation(cls, graph: Graph) -> str | None:
+    def approximation(cls, graph: Graph, settings: Mapping[str, Any]) -> str | None:
         """Say how it approximates the published encoding here. Tables print it as a footnote."""
         return None
 

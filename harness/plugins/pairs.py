@@ -72,6 +72,12 @@ class Pair:
             needed += self.encoding.memory(graph, _of_encoding(settings))
         return needed
 
+    def approximation(self, built: BaseMethod, settings: Settings) -> str | None:
+        notes = [built.approximation()]
+        if self.encoding is not None:
+            notes.append(self.encoding.approximation(built.graph, _of_encoding(settings)))
+        return "; ".join(filter(None, notes)) or None
+
     def build(self, graph: Graph, settings: Settings) -> BaseMethod:
         encoding, own = self.encoding, _of_encoding(settings)
         if encoding is not None and issubclass(encoding, NodeEncoding):

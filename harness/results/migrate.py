@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from harness.errors import ResultsError
+
 Stored = dict[str, Any]
 
 # Since this format, a shared folder has had a list of the files that are ours.
@@ -27,6 +29,7 @@ _BEFORE_A_SETTING = {
     "sage": {"self_loops": False},
     "boosted-trees": {"extremes": False},
     "graphormer": {"neighbours": False},
+    "random-walk": {"encoding.probes": 2**31},
 }
 # The revisions whose weights the next one can use, and whether they ignored edge weights in an
 # input that now has them.
@@ -74,11 +77,16 @@ def further_origins(search: str) -> list[str]:
     return _SHAPED_THE_JOINT_SEARCH if search.startswith(_SEARCHES["joint"]) else []
 
 
-def settings(model: str, stored: Stored, approximation: str | None) -> Stored:
+def settings(model: str, encoding: str, stored: Stored, approximation: str | None) -> Stored:
     """A fit's settings, such that today's model computes what that fit did."""
-    missing = {k: v for k, v in _BEFORE_A_SETTING.get(model, {}).items() if k not in stored}
+    if model == "mpformer" and stored.get("encoding", "none") not in ("heterpos", "none"):
+        raise ResultsError(
+            f"mpformer no longer has its own encoding {stored['encoding']!r}, so that row cannot "
+            "be trained or loaded again; name other models, or run it anew with --encodings"
+        )
+    before = _BEFORE_A_SETTING.get(model, {}) | _BEFORE_A_SETTING.get(encoding, {})
     was_in_blocks = stored.get("attention") == "auto" and "blocks" in (approximation or "")
-    return stored | missing | ({"attention": "blocks"} if was_in_blocks else {})
+    return before | stored | ({"attention": "blocks"} if was_in_blocks else {})
 
 
 def identity(stored: str, uses_edge_weights: bool) -> str:

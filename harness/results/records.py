@@ -108,6 +108,11 @@ class RowInfo(_Part):
     def is_users_own(self) -> bool:
         return not self.built_in or (self.encoding is not None and not self.encoding.built_in)
 
+    def migrated(self, settings: dict[str, Any], fit: "Fit") -> dict[str, Any]:
+        """The settings with which today's code computes what that fit of this row did."""
+        encoding = self.encoding.name if self.encoding else ""
+        return migrate.settings(self.model, encoding, settings, fit.approximation)
+
     def runs_on(self, dataset: str) -> bool:
         return self.only is None or dataset in self.only
 

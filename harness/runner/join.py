@@ -8,10 +8,7 @@ from typing import cast
 from harness.data.dataset import Dataset
 from harness.errors import InputError, unknown
 from harness.plugins.builtin import builtin_modules
-from harness.plugins.pairs import PREFIX
-from harness.plugins.settings import pin
 from harness.protocol import STOPPING, Metric
-from harness.results import migrate
 from harness.results.records import Manifest, RowInfo
 from harness.results.snapshot import Snapshot, SnapshotCell
 from harness.results.store import Store
@@ -146,12 +143,7 @@ def _repeating(plan: CellPlan, stored: SnapshotCell) -> CellPlan:
     for search in stored.cell.searches:
         own = [fits[search.repeat, split] for split in search.splits]
         # The snapshot may not have known every setting.
-        settings = plan.defaults | migrate.settings(
-            plan.row.info.model, search.settings, own[0].approximation
-        )
-        if plan.row.info.built_in:
-            of_model = {k: v for k, v in settings.items() if not k.startswith(PREFIX)}
-            pin(plan.row.pair.model, of_model, f"{plan.row.name} in the snapshot")
+        settings = plan.defaults | plan.row.info.migrated(search.settings, own[0])
         wanted = [WantedFit(settings, fit.split, fit.length, fit.bar) for fit in own]
         selections.append(Selection(search.trials, wanted))
     seeds = {key: fit.seed for key, fit in fits.items()}

@@ -59,8 +59,7 @@ class KeptFit:
     @property
     def settings(self) -> Settings:
         (search,) = (search for search in self.cell.searches if self.key in search.finals)
-        model = self.results.manifest.rows[self.cell.row].model
-        stored = migrate.settings(model, search.settings, self.fit.approximation)
+        stored = self.results.manifest.rows[self.cell.row].migrated(search.settings, self.fit)
         return self.loaded.pair.default_settings() | stored
 
     def stored(self) -> tuple[Weights, Preparation] | None:

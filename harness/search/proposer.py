@@ -1,18 +1,25 @@
 """Says which settings to try next, from the trials so far. docs/protocol.md explains the order."""
 
+import random
 from collections.abc import Iterable, Iterator
-from itertools import chain, count, islice
+from itertools import chain, islice
 
-from harness.model.space import Settings, unconditional
+from harness.model.space import Settings, Uniform, unconditional
 from harness.results.records import Trial
 from harness.search.covering import covering
-from harness.search.growth import doubled, reached, sizes_in
+from harness.search.growth import Reach, doubled, reached, sizes_in
 from harness.search.problem import Problem
 from harness.search.sampling import suggest
+from harness.search.scales import place_of, value_at
 
 OPENING_TRIALS = 10
-# Growth is first tried after this many trials, and again after as many more.
-TRIALS_A_ROUND = 18
+# Growth gets another turn after this many of Optuna's trials.
+SAMPLED_A_ROUND = 6
+# One trial has every dropout and decay at this share of the leader's place in its range. They
+# hide each other's harm, so that changing one at a time shows little.
+LIGHTER = 0.2
+# With so few trials, TPE over all settings at once seldom comes near the leader.
+CHANGED_AT_ONCE = 3
 # After this many proposals in a row that were all tried before, the space is taken to be spent.
 MOST_REPEATED = 20
 
@@ -28,12 +35,12 @@ def proposals(problem: Problem, trials: list[Trial]) -> Iterator[Trial]:
 
     yield from untried(_trials("declared", [{}, *problem.try_first]))
     yield from islice(untried(_opening(problem)), max(OPENING_TRIALS - len(trials), 0))
-    yield from untried(_trials("direction", _directions(problem, trials)))
-    for end in count(TRIALS_A_ROUND, TRIALS_A_ROUND):
+    yield from untried(_trials("move", _bold_moves(problem, trials)))
+    while True:
         before = len(trials)
-        yield from islice(_trials("optuna", _sampled(problem, trials)), max(end - before, 0))
         yield from untried(_trials("growth", _grown(problem, trials)))
-        if len(trials) == before < end:
+        yield from islice(_trials("optuna", _sampled(problem, trials)), SAMPLED_A_ROUND)
+        if len(trials) == before:
             return
 
 
@@ -56,24 +63,40 @@ def _opening(problem: Problem) -> Iterator[Trial]:
     return chain(listed, _trials("design", design))
 
 
-def _directions(problem: Problem, trials: list[Trial]) -> Iterator[Settings]:
-    """Direction can be worth twenty points, and other graphs say little about it."""
-    if "edges" in problem.space and (leader := reached(problem, trials).leader):
-        for direction in unconditional(problem.space["edges"]).extremes:
+def _bold_moves(problem: Problem, trials: list[Trial]) -> Iterator[Settings]:
+    """Each can be worth many points, and other graphs say little about them."""
+    ranges = {name: unconditional(values) for name, values in problem.space.items()}
+    if "edges" in ranges and (leader := reached(problem, trials).leader):
+        for direction in ranges["edges"].extremes:
             yield leader.settings | {"edges": direction}
+    if leader := reached(problem, trials).leader:
+        yield leader.settings | {
+            name: value_at(values, LIGHTER * place_of(values, leader.settings[name] or 0))
+            for name, values in ranges.items()
+            if name.endswith(("dropout", "decay")) and isinstance(values, Uniform)
+        }
 
 
 def _sampled(problem: Problem, trials: list[Trial]) -> Iterator[Settings]:
-    """Optuna's proposals, within the sizes that have been reached."""
     while True:
-        number, space = len(trials), reached(problem, trials).space
+        number, reach = len(trials), reached(problem, trials)
         first_seed = problem.seed + number * MOST_REPEATED
-        asked = (suggest(space, trials, first_seed + each) for each in range(MOST_REPEATED))
+        asked = (_changed(reach, trials, first_seed + each) for each in range(MOST_REPEATED))
         # Asking again would slow resuming, and another version of Optuna may answer otherwise.
         candidates = map(problem.completed, chain(problem.remembered[number : number + 1], asked))
         if (settings := next((each for each in candidates if _is_new(each, trials)), None)) is None:
             return
         yield settings
+
+
+def _changed(reach: Reach, trials: list[Trial], seed: int) -> Settings:
+    """The leader, with Optuna's values for a few of its settings, within the sizes reached."""
+    if reach.leader is None:
+        return suggest(reach.space, trials, seed)
+    draw = random.Random(seed)
+    free = [name for name, each in reach.space.items() if len(unconditional(each).extremes) > 1]
+    names = sorted(free, key=lambda _: draw.random())[:CHANGED_AT_ONCE]
+    return reach.leader.settings | suggest({n: reach.space[n] for n in names}, trials, seed)
 
 
 def _grown(problem: Problem, trials: list[Trial]) -> Iterator[Settings]:

@@ -1,7 +1,6 @@
 """Asks Optuna for a trial's settings, as a pure function of the earlier trials."""
 
 import math
-import warnings
 from typing import Any
 
 import optuna
@@ -18,8 +17,7 @@ OVERHANG = 0.1
 
 def suggest(space: Space, earlier: list[Trial], seed: int) -> Settings:
     """TPE needs no random trials of its own, since the opening has come before it."""
-    with warnings.catch_warnings(action="ignore"):
-        sampler = optuna.samplers.TPESampler(seed=seed, n_startup_trials=1, multivariate=True)
+    sampler = optuna.samplers.TPESampler(seed=seed, n_startup_trials=1, multivariate=False)
     return ask(sampler, space, earlier)
 
 

@@ -12,6 +12,7 @@ from torch_geometric import nn as pyg
 import harness
 from harness.baselines.boosted_trees import neighbourhood_columns
 from harness.plugins.find import find_model
+from harness.plugins.settings import build, pin
 from harness.results.read import load_results
 from tests.helpers import NODES, TINY, affine, assert_same_function, dense_links, make
 
@@ -63,7 +64,16 @@ def test_the_trees_columns_are_features_their_means_and_the_degree(graph):
     links, x = dense_links(graph), graph.dense_x
     means = F.normalize(links, p=1)
     expected = torch.cat([x, means @ x, means @ means @ x, links.sum(1, keepdim=True)], dim=1)
-    np.testing.assert_allclose(neighbourhood_columns(graph, 2).toarray(), expected, atol=1e-6)
+    np.testing.assert_allclose(
+        neighbourhood_columns(graph, 2, False).toarray(), expected, atol=1e-6
+    )
+    assert neighbourhood_columns(graph, 2, True).shape[1] == 5 * 30 + 1
+
+
+def test_the_column_trees_see_no_edge(graph):
+    trees = find_model("column-trees")
+    columns = build(trees, graph, pin(trees, {}, "row")).columns
+    np.testing.assert_array_equal(columns.toarray(), graph.dense_x)
 
 
 def test_the_trees_keep_their_best_round_and_need_their_extra(cli, monkeypatch):

@@ -3,12 +3,15 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
+from scipy import sparse
 from torch.func import functional_call
 from torch.nn import functional as F
 from torch_geometric.nn import GATConv, GCNConv, GPSConv
 
 from harness.baselines import exphormer
 from harness.baselines.layers import kernel_attention
+from harness.baselines.layers.blocks import block_size_for
+from harness.model import Graph
 from harness.model.encodings import laplacian_eigenvectors
 from tests.helpers import (
     NODES,
@@ -245,3 +248,18 @@ def test_sgformer_without_a_value_map_equals_one_whose_map_is_the_identity(graph
     state["project.bias"] = F.pad(state["project.bias"], (0, 64))
     with_map.load_state_dict(state)
     torch.testing.assert_close(without(NODES), with_map(NODES))
+
+
+def test_polyformer_drops_nothing_inside_its_feed_forward_layer(graph):
+    model, seen = make("polyformer", graph, block_dropout=0.8).train(), []
+    model.blocks[0].shrink.register_forward_pre_hook(lambda _, given: seen.append(given[0]))
+    model(NODES)
+    assert (seen[0] == 0).float().mean() < 0.01
+
+
+def test_attention_is_exact_up_to_3000_nodes():
+    def size_for(nodes):
+        graph = Graph(sparse.csr_array((nodes, 1)), sparse.csr_array((nodes, nodes)), 2)
+        return block_size_for(graph, "auto", 128)
+
+    assert (size_for(3000), size_for(3001)) == (3000, 128)

@@ -14,7 +14,7 @@ from tests.helpers import scores
 def folder(run):
     def make(selection, *options):
         out = Path("_".join([selection, *map(str, options)]))
-        run("--search", "race", "--selection", selection, "--out", out, *options)
+        run("--selection", selection, "--out", out, *options)
         return load_results(out)
 
     return make

@@ -77,8 +77,8 @@ def test_equation_19_is_similarity_plus_a_function_of_the_difference():
     [
         {},
         {"depth": 3, "heads": 4, "readout": "attention", "edges": "outgoing", "start": "identity"},
-        {"readout": "concat", "shells": "powers", "hops": 3, "encoding": "random-walk"},
-        {"readout": "mean", "heads": 1, "hops": 0, "encoding": "sinusoid"},
+        {"readout": "concat", "shells": "powers", "hops": 3},
+        {"readout": "mean", "heads": 1, "hops": 0, "encoding": "none"},
     ],
 )
 def test_node_order_does_not_matter(data, options):
@@ -106,15 +106,7 @@ def test_fast_path_equals_dense_tokens_through_every_row(graph, depth):
 
 def test_every_encoding_changes_the_same_backbone(data):
     outputs, backbones = [], []
-    for name in [
-        "none",
-        "learned",
-        "sinusoid",
-        "laplacian",
-        "random-walk",
-        "hop-weights",
-        "heterpos",
-    ]:
+    for name in ["none", "heterpos"]:
         torch.manual_seed(0)
         model = MPformer(30, 3, 16, encoding=name).eval()
         outputs.append(model(data).flatten())

@@ -7,12 +7,12 @@ import numpy as np
 from harness.protocol import Protocol
 from harness.results.layout import Layout
 from harness.results.read import CellResult, Results
-from harness.results.records import Cell, DatasetInfo, Fit, Manifest, RowInfo
+from harness.results.records import Cell, DatasetInfo, Fit, Manifest, RowInfo, Search
 
 SIZES = dict.fromkeys(("nodes", "edges", "features", "classes"), 9)
 
 
-def made_up_results(columns, trials=36):
+def made_up_results(columns, trials=36, selection="shared"):
     """From scores by dataset and then by row. The row `Mine` is the user's own."""
     datasets, rows, cells = {}, {}, {}
     for number, (name, scores) in enumerate(columns.items()):
@@ -26,6 +26,11 @@ def made_up_results(columns, trials=36):
             cell = Cell(
                 row=row, dataset=name, identity="", data_hash="", repeats=len(replicates), **budget
             )
+            protocol = Protocol(selection=selection, repeats=len(replicates))
+            cell.searches = [
+                Search(splits=splits, repeat=repeat, trials=[], settings={}, finals=[])
+                for repeat, splits in protocol.searches(cell.splits)
+            ]
             cells[row, name] = CellResult(row, name, "complete", "", cell, fits)
         datasets[name] = DatasetInfo(
             **SIZES, **budget, hash="", feature_hash=name, citation="", metric="accuracy",
@@ -33,7 +38,9 @@ def made_up_results(columns, trials=36):
         )  # fmt: skip
     if "Mine" in rows:
         rows["Mine"].given_as = "my file.py:Mine"
-    manifest = Manifest(suite="s", protocol=Protocol(), rows=rows, datasets=datasets)
+    manifest = Manifest(
+        suite="s", protocol=Protocol(selection=selection), rows=rows, datasets=datasets
+    )
     return Results(Layout(Path()), manifest, cells, [])
 
 

@@ -65,7 +65,7 @@ def test_winners_at_the_edge_of_a_range_get_a_note(run):
     assert [_edge(*case) for case in cases] == ["largest", "", "smallest", "", None, "largest"]
     run("--models", "mlp", "--selection", "per-split", "--splits", 6, "--trials", 2)
     results = load_results(Path("out"))
-    for width, noted in ((128, True), (64, False)):
+    for width, noted in ((512, True), (64, False)):
         for search in results.complete()[0].searches:
             search.settings["width"] = width
         assert ("6 of 6 have the largest width" in (range_edges_note(results) or "")) == noted

@@ -42,12 +42,6 @@ def test_a_folder_of_format_1_opens_whole(cli, released):
     assert pd.read_csv(path, dtype=str).id[6] == "007"
 
 
-def test_a_folder_of_format_1_can_be_added_to(run, released):
-    options = ["--datasets", ROOT / "examples" / "graph", "--trials", 2, "--splits", 2]
-    assert run("--out", released, "--models", "mlp", *options).status == 0
-    assert [cell.row for cell in load_results(released).complete()] == ["gcn", "mpformer", "mlp"]
-
-
 def test_a_newer_format_asks_for_an_upgrade(cli, released):
     manifest = json.loads((released / "run.json").read_text())
     (released / "run.json").write_text(json.dumps(manifest | {"format": 99}))
@@ -66,7 +60,7 @@ def test_the_best_mean_is_bold_and_the_caption_names_the_protocol(run):
 def test_an_incomplete_cell_is_shown_and_never_averaged(run, cli):
     run()
     results = load_results(Path("out"))
-    results.layout.fit(results.cells["gcn", "synthetic-mixed"].searches[0].finals[1]).unlink()
+    results.layout.fit(results.cells["gcn", "synthetic-mixed"].searches[1].finals[0]).unlink()
     output = cli("report", "out").out
     (line,) = [line for line in output.splitlines() if line.startswith("gcn")]
     assert "incomplete" in line and "±" not in line and "2 of 3 splits" in output
@@ -158,7 +152,7 @@ def test_compare_gives_a_verdict_for_each_dataset(run, cli):
 def test_the_cost_table_counts_every_trial(run):
     run("--models", "gcn", "--trials", 7)
     (cost,) = pd.read_csv("out/tables/cost.csv").to_dict("records")
-    assert sum(map(int, cost["Trials"].split("/"))) == 7
+    assert sum(map(int, cost["Trials"].split("/"))) == 7 * 3
     assert cost["Tuning"] > 0
 
 

@@ -91,3 +91,9 @@ def test_one_split_with_repeats_and_few_labels_each_give_a_verdict(run, options)
     common = ["--suite", "demo", "--models", "mlp,gcn", "--datasets", "synthetic-homophilous"]
     run(*common, "--trials", 1, *options)
     assert "The lead is real" in " ".join(*verdicts(load_results(Path("out"))).values())
+
+
+def test_with_a_search_on_each_split_a_verdict_needs_no_repeats():
+    scores = {"gcn": noisy(80, 1), "Mine": noisy(60, 1)}
+    words = said(made_up_results({"g": scores}, selection="per-split"))
+    assert "The lead is real" in words and "--repeats" not in words

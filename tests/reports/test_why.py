@@ -18,6 +18,7 @@ from harness.reports.tables.breakdown import breakdown_table
 from harness.reports.tables.importance import explained
 from harness.reports.tables.standings import standings_table
 from harness.reports.verdict import verdicts
+from harness.results.nodes import load_nodes
 from harness.results.read import load_results
 from tests.helpers import FIXTURES, ROOT, TINY, assert_one_line_error
 from tests.reports.made_up import large_table, made_up_results
@@ -52,7 +53,9 @@ def test_the_breakdown_equals_one_from_the_predictions_once_the_graph_has_gone(r
     tested = (
         pd.concat(frames).query("part == 'test'").assign(right=lambda f: f.label == f.true_label)
     )
-    table = breakdown_table(load_results(Path("out")), "gcn", "mlp", "graph")
+    results = load_results(Path("out"))
+    kept = load_nodes(results.layout, results.manifest.datasets["graph"].hash)
+    table = breakdown_table(results, "gcn", "mlp", "graph", kept)
     found = {line[1].text: line[3].text for group in table.groups for line in group}
     expected = tested.groupby("true_label").right.mean().to_dict()
     expected["2 to 3"] = tested.query("2 <= degree <= 3").right.mean()

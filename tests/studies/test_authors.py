@@ -15,7 +15,8 @@ CELLS = [(name, d) for name, row in AUTHORS.model.items() for d in {*row.on, *ro
 
 def outside(name, dataset, spaces):
     """The authors' settings that no trial could have."""
-    model, pinned = find_model(name), AUTHORS.resolve(name, dataset)[1]
+    base, pinned = AUTHORS.resolve(name, dataset)
+    model = find_model(base)
     space, defaults = search_space(model, {}, True, spaces), pin(model, {}, name)
     return [
         key
@@ -60,7 +61,7 @@ def test_a_rows_stopping_rule_is_its_own_and_outdates_its_cells(run):
     assert_one_line_error(suite("max_epoch = 3"), "'max_epochs'")
 
 
-@pytest.mark.parametrize(("spaces", "words"), [("laptop", "laptop-sized"), ("full", "the full")])
+@pytest.mark.parametrize(("spaces", "words"), [("laptop", "the default"), ("full", "the full")])
 def test_the_caption_names_the_spaces(run, spaces, words):
     run("--models", "sgc", "--spaces", spaces)
     assert f"over {words} spaces" in Path("out/tables/accuracy.md").read_text()

@@ -178,16 +178,12 @@ def test_arguments_go_by_name(graph):
     torch.testing.assert_close(found, (links @ x @ weight)[NODES])
 
 
-def test_an_edge_index_under_another_name_still_works(graph):
+def test_an_edge_index_may_have_any_name_but_a_matrixs(graph):
     layer = GCNConv(30, 3)
     expected = layer(graph.dense_x, graph.edge_index)[NODES]
-    forwards = [
-        lambda _, h, adj: layer(h, adj),
-        lambda _, h, e=None: layer(h, e),
-        lambda _, x, adj_t: layer(x, adj_t),
-    ]
-    for forward in forwards:
-        torch.testing.assert_close(wrapped(graph, forward), expected)
+    torch.testing.assert_close(wrapped(graph, lambda _, h, e=None: layer(h, e)), expected)
+    with pytest.raises(RuntimeError, match="name that argument `edge_index`"):
+        wrapped(graph, lambda _, h, adj: layer(h, adj))
 
 
 @pytest.mark.parametrize("name", ["SGFormer", "Polynormer", "MLP"])

@@ -33,12 +33,12 @@ def test_a_run_writes_scores_tables_and_settings(run):
 
 
 def test_exported_settings_repeat_the_scores_exactly(run):
-    run("--models", "gcn", "--trials", 6)
+    run("--models", "gcn", "--trials", 6, "--splits", 1)
     (chosen,) = json.loads(Path("out/settings.json").read_text())["chosen"]
     assert chosen["settings"] != default_settings(find_model("gcn"))
     pins = "".join(f"{key} = {json.dumps(value)}\n" for key, value in chosen["settings"].items())
-    stopping = "[training]\nmax_epochs = 12\npatience = 5\n"
-    Path("again.toml").write_text(f"splits = 3\n{stopping}[model.gcn.settings]\n{pins}")
+    stopping = f"[training]\nmax_epochs = 12\npatience = {20 if chosen['trained_on'] else 5}\n"
+    Path("again.toml").write_text(f"splits = 1\n{stopping}[model.gcn.settings]\n{pins}")
     again = ["--suite", "again.toml", "--models", "gcn", "--datasets", "synthetic-mixed"]
     run(*again, "--trials", 1, "--out", "again")
     pd.testing.assert_frame_equal(scores("again"), scores())
@@ -46,7 +46,7 @@ def test_exported_settings_repeat_the_scores_exactly(run):
 
 def test_one_trial_runs_the_defaults_only(run):
     assert "2 fits computed" in run("--models", "gcn", "--trials", 1, "--splits", 2).err
-    (chosen,) = json.loads(Path("out/settings.json").read_text())["chosen"]
+    chosen, _ = json.loads(Path("out/settings.json").read_text())["chosen"]
     assert chosen["settings"] == default_settings(find_model("gcn"))
 
 

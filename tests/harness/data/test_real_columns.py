@@ -1,6 +1,5 @@
 """Columns as users have them: on any scale, as codes or dates, and some that leak."""
 
-from dataclasses import replace
 from pathlib import Path
 
 import networkx
@@ -257,24 +256,3 @@ def test_a_function_gives_a_dataset(run):
     assert by_dataset["my_data"] == by_dataset["synthetic-mixed"]
     assert_one_line_error(run("--datasets", "my_data.py:bad"), "line 3", "ZeroDivisionError")
     assert_one_line_error(run("--datasets", "my_data.py:laod"), "'load'")
-
-
-def test_a_folder_of_release_0_2_resumes_with_its_columns_as_they_were(run, monkeypatch):
-    folder(
-        TABLE.assign(
-            label=np.where(NOISE > 1, "a", "b"),
-            x=1e4 * SIGNAL,
-            day=["2024-01-02", "2024-02-03"] * 150,
-        )
-    )
-    options = ["--datasets", "g", "--models", "mlp", "--trials", 1, "--metric", "average-precision"]
-    with monkeypatch.context() as patch:
-        patch.setattr("harness.data.own.features.as_days", lambda *_: None)
-        patch.setattr("harness.runner.datasets.with_positive_class", lambda data, _: data)
-        patch.setattr(
-            "harness.runner.datasets.with_scaling", lambda data: replace(data, declared=None)
-        )
-        run(*options)
-    assert "0 fits computed" in run(*options).err and "0 fits computed" in run(*options).err
-    run(*options, "--out", "new")
-    assert not scores("new").test.equals(scores().test)

@@ -16,7 +16,7 @@ def test_each_rule_against_a_curve_worked_by_hand(keep, kept, epochs):
 
 
 @pytest.mark.parametrize(
-    ("gain", "bar", "epochs"), [(0, 0, 80), (0, 51, 20), (0.25, 64, 80), (0.01, 64, 20)]
+    ("gain", "bar", "epochs"), [(0, 0, 80), (0, 51, 8), (0.25, 56, 80), (0.01, 64, 8)]
 )
 def test_a_trial_gives_up_only_when_its_pace_cannot_reach_the_bar(gain, bar, epochs):
     history = History(Protocol(max_epochs=80, patience=10), bar=bar)

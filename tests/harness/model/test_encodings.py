@@ -45,14 +45,13 @@ def test_a_long_path_gets_its_cosines_quickly():
     np.testing.assert_allclose(abs(vectors.T @ cosines), np.eye(4) * 15_000**0.5, atol=0.1)
 
 
-def test_shared_probes_come_close_to_the_exact_return_probabilities(monkeypatch):
+def test_shared_probes_come_close_to_the_exact_return_probabilities():
     graph = graph_of(*np.random.default_rng(0).integers(0, 1500, (2, 3000)), 1500)
     exact = return_probabilities(graph, 16)
-    assert RandomWalk.approximation(graph) is None
-    for module in ("harness.model.encodings", "harness.baselines.encodings.random_walk"):
-        monkeypatch.setattr(f"{module}.PROBES", 512)
-    sketched = return_probabilities(graph.uncached(), 16)
-    assert 0 < (sketched - exact).norm() < 0.05 * exact.norm() and RandomWalk.approximation(graph)
+    sketched = return_probabilities(graph, 16, probes=512)
+    assert 0 < (sketched - exact).norm() < 0.05 * exact.norm()
+    assert RandomWalk.approximation(graph, {"probes": 512})
+    assert not RandomWalk.approximation(graph, {"probes": 1500})
 
 
 @pytest.mark.parametrize("name", ["laplacian", "llpe", "signnet", "random-walk", "degree"])

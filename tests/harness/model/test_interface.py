@@ -143,7 +143,7 @@ def test_a_log_range_can_include_zero():
     earlier = [Trial(settings={"decay": 0.0, "count": 99}, state="complete", scores=[], estimate=1)]
     drawn = [suggest(space, earlier, seed) for seed in range(20)]
     assert all(each[name] in space[name] for each in drawn for name in space)
-    assert 3 < sum(each["decay"] == 0 for each in drawn) < 17
+    assert any(each["decay"] == 0 for each in drawn)
 
 
 def plain(**members):

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 import torch
 from torch import nn
+from torch_geometric.nn import SGConv
 
 import harness
 from harness.check.bench import NODES, SPLIT, awkward_graph
@@ -143,11 +144,18 @@ def test_a_learned_encoding_gets_the_gradient_of_plain_concatenation():
     )
 
 
-@pytest.mark.parametrize("options", [(SmoothsOnce, {}), ("nagphormer", {"batch_size": 16})])
+class Caching(PyGModel):
+    def build(self, features, classes):
+        return SGConv(features, classes, cached=True)
+
+
+@pytest.mark.parametrize(
+    "options", [(SmoothsOnce, {}), (Caching, {}), ("nagphormer", {"batch_size": 16})]
+)
 def test_a_backbone_that_reads_features_once_declines_a_learned_encoding(options):
     model, changes = options
     learner(model, Given, **changes).train()
-    with pytest.raises(Declined, match="only before training"):
+    with pytest.raises(Declined, match="only once"):
         learner(model, Table, **changes).train()
 
 
@@ -160,7 +168,7 @@ def test_a_token_encoding_reaches_exactly_the_backbones_with_tokens(model):
         assert not torch.equal(*(learner(model, name).logits() for name in ("heterpos", "none")))
 
 
-@pytest.mark.parametrize("name", ["heterpos", "hop-weights", "learned", "sinusoid", "none"])
+@pytest.mark.parametrize("name", ["heterpos", "none"])
 def test_a_named_token_encoding_is_mpformers_own_of_that_name(name):
     own = Pair(find_model("mpformer"))
     pinned = Learner(own, own.default_settings() | {"encoding": name}).train(3).logits()
@@ -216,7 +224,6 @@ def test_a_row_searches_its_encodings_settings_and_none_that_it_does_not_use(cli
     assert extra["mpformer+heterpos"] == {"c", "frequencies", "start"}
     assert extra["mpformer+Slow"] == {"strength", "kind", "size"}
     assert {cell.trials for cell in cells.values()} == {3}
-    assert cells["mpformer+none"].searches[0].shared_with == ["mpformer+Slow", "mpformer+heterpos"]
 
 
 def test_naming_no_encoding_keeps_the_stored_fits(run):

@@ -55,12 +55,14 @@ def test_a_run_in_it_is_refused_and_changes_nothing(run, release):
 
 def test_its_cells_can_be_repeated_and_none_can_be_tuned(cli, release):
     options = ["run", "--from", "old", "--datasets", GRAPH, "--out", "new", "--no-tracking"]
+    row = scores("old").model[0]
+    options += ["--models", row]
     for tuning in (["--models", "linkx"], ["--repeats", 2]):
         refused = cli(*options, *tuning)
         assert refused.status == 2 and "leave out --from" in refused.err
         assert not Path("new").exists()
     assert cli(*options).status == 0
-    assert set(scores("new").origin) == {"repeated"}
+    assert set(scores("new").query("model == @row").origin) == {"repeated"}
     assert scores("new").seed.equals(scores(FIXTURES / release).seed)
     assert "0 fits computed" in cli(*options).err
 
@@ -77,6 +79,13 @@ def test_kept_weights_of_a_model_that_was_since_corrected_predict_as_they_did(cl
 def test_weights_of_an_encoding_that_ignored_edge_weights_do_not_pass_for_todays():
     assert migrate.identity("laplacian@1", uses_edge_weights=False) == "laplacian@2"
     assert migrate.identity("laplacian@1", uses_edge_weights=True) == "laplacian@1"
+
+
+def test_a_row_with_an_encoding_that_mpformer_no_longer_has_is_refused_by_name(cli):
+    old = shutil.copytree(FIXTURES / "release-0.2", "old")
+    options = ["predict", old, "--model", "laplacian", "--dataset", GRAPH]
+    assert cli(*options).status == 0
+    assert "no longer has its own encoding" in cli(*options, "--graph", GRAPH).err
 
 
 def test_a_cell_keeps_the_footnotes_of_its_retired_search():

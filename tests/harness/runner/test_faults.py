@@ -1,5 +1,6 @@
 """Each fault strikes a real run, with real workers. Resuming needs none, so it is done here."""
 
+import json
 import multiprocessing
 import os
 import random
@@ -37,7 +38,9 @@ def launch(folder, *options, program=WITHOUT_FIGURES):
 
 
 def fits(folder):
-    return {path.name: path.read_bytes() for path in Path(folder).glob("records/fits/*.json")}
+    """A fit that was made again would have taken another time."""
+    paths = Path(folder).glob("records/fits/*.json")
+    return {path.name: json.loads(path.read_text())["seconds"] for path in paths}
 
 
 def assert_all_end(processes):

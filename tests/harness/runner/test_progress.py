@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from harness.results.snapshot import open_results
 from harness.runner.costs import FitCosts, expected_fits
+from harness.runner.driver import run_request
 from harness.runner.request import Request, plan_request
 from tests.helpers import TINY
 
@@ -32,11 +32,10 @@ def test_the_time_left_weighs_each_model_by_its_cost(tmp_path):
     assert 2.5 < costs.of_a_fit(gps) < 3.5
 
 
-def test_the_expected_fits_count_the_winners_that_rows_share(cli, real):
-    published = open_results(Path("encodings"))
-    request = Request("encodings", ["mpformer", "nagphormer"], [real("squirrel-filtered").name])
-    for plan in plan_request(request).cells:
-        cell = published.cells[plan.row.name, plan.dataset.name]
-        trial_fits = sum(len(trial.scores) for search in cell.searches for trial in search.trials)
-        expected = expected_fits(plan, published.manifest.rows)
-        assert expected == pytest.approx(trial_fits + len(cell.fits), rel=0.1)
+@pytest.mark.parametrize("selection", ["per-split", "shared"])
+def test_the_expected_fits_are_those_of_a_run(run, selection):
+    budget = {"selection": selection, "repeats": 2, "patience": 12}  # no winner trains on
+    request = Request(TINY, ["mlp"], overrides=budget, out="out", track=False)
+    (plan,) = plan_request(request).cells
+    run_request(request)
+    assert expected_fits(plan) == len(list(Path("out/records/fits").iterdir()))

@@ -33,7 +33,7 @@ def test_a_run_searches_on_one_thread_and_gives_the_others_back(run, monkeypatch
     monkeypatch.setattr("harness.search.proposer.suggest", lambda *_: seen.update(threads()) or {})
     with threadpool_limits(2, "blas"):
         torch.set_num_threads(2)
-        run("--models", "sgc", "--trials", 11, "--splits", 1)
+        run("--models", "sgc", "--trials", 14, "--splits", 1)
         after = threads()
     torch.set_num_threads(1)
     assert seen == {1} and after == {2}

@@ -42,7 +42,7 @@ def test_a_model_grows_in_the_size_that_gains_and_is_only_probed_in_the_other():
         problem_of(SIZES | RATE, 24), lambda depth, width, rate: 70 + depth + width**0.1
     )
     assert found.fits[0].settings["depth"] == 16 and largest(found, "width") <= 128
-    assert all(t.settings["depth"] <= 4 and t.settings["width"] <= 64 for t in found.trials[:18])
+    assert all(t.settings["depth"] <= 4 and t.settings["width"] <= 64 for t in found.trials[:10])
 
 
 def test_a_gain_within_the_noise_buys_no_further_growth():
@@ -76,6 +76,16 @@ def test_the_leader_is_tried_in_every_direction():
     problem = problem_of(space, 12, opening_list=listed)
     found = searched(problem, lambda rate, edges: 50 + rate + 20 * (edges == "incoming"))
     assert found.fits[0].settings == {"rate": 0.9, "edges": "incoming"}
+
+
+def test_the_leader_is_tried_with_all_its_regularisation_lightened_at_once():
+    heavy = {"dropout": 0.5, "input_dropout": 0.8, "weight_decay": 5e-4}
+    space = RATE | dict.fromkeys(heavy, Uniform(0.0, 0.8))
+    space["weight_decay"] = LogUniform(1e-6, 1e-2, or_zero=True)
+    listed = [Candidate(settings=heavy | {"rate": k / 10}) for k in range(1, 10)]
+    found = searched(problem_of(space, 11, opening_list=listed), lambda rate, **_: 50 + rate)
+    lighter = {"dropout": 0.1, "input_dropout": 0.16, "weight_decay": 0, "rate": 0.9}
+    assert found.trials[-1].settings == lighter
 
 
 def test_declared_trials_come_first_and_the_design_fills_the_gaps_of_the_list():
@@ -166,7 +176,7 @@ def test_the_search_changes_only_with_its_name(monkeypatch):
     ("target", "value"),
     [
         ("harness.search.proposer.OPENING_TRIALS", 9),
-        ("harness.search.growth.GAIN", 5),
+        ("harness.search.growth.GAIN", 50),
         ("harness.search.tuning.LATE", 3),
         ("harness.fit.stopping.OPTIMISM", 3),
         ("harness.baselines.sgc.SGC.space", {"hops": Integer(1, 5)}),
