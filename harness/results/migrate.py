@@ -25,7 +25,7 @@ _HAD_STARTS = (
 # The joint search opened with recipes that had been developed on these graphs.
 _SHAPED_THE_JOINT_SEARCH = ["amherst41", "squirrel"]
 # With these settings, a model computes what it did before it had them.
-_BEFORE_A_SETTING = {
+_BEFORE_A_SETTING: dict[str, Stored] = {
     "sage": {"self_loops": False},
     "boosted-trees": {"extremes": False},
     "graphormer": {"neighbours": False},
