@@ -51,6 +51,7 @@ class PolyFormer(Model):
         "depth": Integer(1, 4),
         "heads": Choice(1, 2, 4, 8, 16),
         "dropout": Uniform(0.0, 0.9),
+        "block_dropout": Uniform(0.0, 0.9),
         "falloff": Uniform(1.0, 2.0),
         "expansion": Choice(0.5, 1.0, 2.0),
         "feed_width": Choice(32, 64, 128, 256),

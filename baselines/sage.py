@@ -6,7 +6,7 @@ from torch import Tensor, nn
 
 from harness.baselines.layers.classic import GNN_SPACE, ClassicModel
 from harness.model import Choice, Graph, Linear, Matrix, SparseMatrix, take_rows
-from harness.model.layers import is_widening
+from harness.model.layers import is_widening, product
 
 
 class SAGE(ClassicModel):
@@ -31,6 +31,9 @@ class SAGE(ClassicModel):
     def layer(self, inputs: int, outputs: int, last: bool) -> nn.Module:
         return MeanLayer(self.graph.adjacency("mean", self.self_loops), inputs, outputs)
 
+    def _apply_layer(self, index: int, h: Matrix, nodes: Tensor | None) -> Tensor:
+        return self.layers[index](h, nodes, self.skips[index].weight if self.skips else None)
+
 
 class MeanLayer(nn.Module):
     def __init__(self, adjacency: SparseMatrix, inputs: int, outputs: int) -> None:
@@ -38,8 +41,11 @@ class MeanLayer(nn.Module):
         self.adjacency = adjacency
         self.own, self.neighbours = Linear(inputs, outputs), Linear(inputs, outputs, bias=False)
 
-    def forward(self, h: Matrix, nodes: Tensor | None = None) -> Tensor:
-        adjacency, own = take_rows(self.adjacency, nodes), self.own(take_rows(h, nodes))
+    def forward(self, h: Matrix, nodes: Tensor | None = None, skip: Tensor | None = None) -> Tensor:
+        """A `skip` weight maps the node itself too, so one product serves both maps."""
+        weight = self.own.weight if skip is None else self.own.weight + skip
+        adjacency = take_rows(self.adjacency, nodes)
+        own = product(take_rows(h, nodes), weight, self.own.bias)
         if isinstance(h, Tensor) and is_widening(self.neighbours.weight):
             return self.neighbours.added_to(own, adjacency @ h)
         return own.add_(adjacency @ self.neighbours(h))

@@ -6,7 +6,7 @@ from statistics import fmean
 
 from harness.protocol import Protocol
 
-# A trial with a bar trains for at least this many patiences, since deep networks start flat.
+# A trial with a bar trains for at least this many patiences, since many networks start flat.
 GRACE = 0.8
 # How much faster than of late it is imagined to gain, before it is called hopeless.
 OPTIMISM = 2
@@ -64,7 +64,8 @@ class History:
     def gave_up(self) -> bool:
         """Scores gain about as much in each doubling of the epochs as in the last, or less."""
         epochs = len(self.val) - self.warmup_epochs
-        if not self.bar or epochs < GRACE * self.protocol.patience:
+        earliest = max(GRACE * self.protocol.patience, 2)
+        if not self.bar or not earliest <= epochs < self.protocol.max_epochs:
             return False
         best, halfway = max(self.val), max(self.val[: self.warmup_epochs + epochs // 2])
         doublings = math.log2(self.protocol.max_epochs / epochs)

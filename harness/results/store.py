@@ -99,6 +99,9 @@ class Store:
             return None
 
     def save_fit(self, key: str, fit: Fit, probabilities: np.ndarray | None = None) -> None:
+        stored = read_record(Fit, self.layout.fit(key), [])
+        if stored and stored.test is not None and fit.test is None:
+            return  # another row made the same fit meanwhile, and has selected it
         if probabilities is not None:
             content = io.BytesIO()
             np.save(content, probabilities)

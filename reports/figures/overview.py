@@ -18,6 +18,7 @@ COLUMNS = 4
 def scores(results: Results) -> Figure | None:
     """The test score of every split, with a line at the mean."""
     fits = fits_frame(results).query("state == 'complete'")
+    fits["model"] = fits.model.where(fits.encoding == "", fits.model + "+" + fits.encoding)
     datasets = list(fits.dataset.unique())
     if not datasets:
         return None

@@ -13,6 +13,7 @@ from harness.plugins.builtin import builtin_modules
 from harness.plugins.find import find_model
 from harness.reports.bibliography import citation_keys, known_entries
 from harness.reports.build import FIGURES
+from harness.reports.figures import overview
 from harness.reports.latex import to_latex
 from harness.reports.render import to_markdown
 from harness.reports.table import Table, entries
@@ -191,3 +192,9 @@ def test_names_stay_text():
     assert r"| \\input{x} \<b\>\| |" in to_markdown(table)
     assert list(map(escape.spreadsheet, ["=A1", "@x", "-1", "007"])) == ["'=A1", "'@x", "-1", "007"]
     assert escape.file_stem("../a\\b") == "..%2Fa%5Cb"
+
+
+def test_the_figure_of_every_split_has_a_line_for_each_encoding(run):
+    run("--models", "mlp", "--encodings", "own,degree", "--trials", 1)
+    (axis,) = overview.scores(load_results(Path("out"))).axes
+    assert [label.get_text() for label in axis.get_yticklabels()] == ["mlp", "mlp+degree"]

@@ -23,4 +23,10 @@ def test_a_trial_gives_up_only_when_its_pace_cannot_reach_the_bar(gain, bar, epo
     while not history.ended:
         epoch = len(history.val)
         history.add(100 - epoch, 50 + gain * epoch)
-    assert len(history.val) == epochs
+    assert len(history.val) == epochs and history.gave_up == (epochs < 80)
+
+
+def test_one_epoch_shows_no_pace():
+    history = History(Protocol(patience=1), bar=90)
+    history.add(1.0, 50)
+    assert not history.ended

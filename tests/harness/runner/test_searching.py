@@ -5,6 +5,8 @@ from threadpoolctl import threadpool_info, threadpool_limits
 
 from harness.fit.execute import execute
 from harness.results.read import load_results
+from harness.results.records import Fit
+from harness.results.store import Store
 from harness.runner.request import Request, plan_request
 from harness.search.problem import WantedFit
 
@@ -51,3 +53,10 @@ def test_a_trial_that_runs_out_of_memory_fails_alone(run):
     )
     result = run("--models", "greedy.py:Greedy")
     assert result.status == 0 and "3 trials ran out of memory" in result.out
+
+
+def test_a_trial_of_another_row_does_not_take_away_a_selected_fits_score(tmp_path):
+    store = Store(tmp_path)
+    for test in (70.0, None):
+        store.save_fit("key", Fit(split=0, seed=0, test=test))
+    assert store.stored_fit("key").test == 70
