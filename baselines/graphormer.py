@@ -31,9 +31,10 @@ class Graphormer(Model):
 
     Departures: the paper predicts properties of whole molecules, so there is no virtual node or
     edge encoding here, and the network is far smaller. Attention has no dropout. Distances past 5
-    share a bias with unreachable pairs. The bias starts out falling with distance, since a flat
-    start drowns a node's few neighbours among thousands. On a large graph, unless `attention` is
-    "exact", a node attends to its graph-aware block and to all its `neighbours`.
+    share a bias with unreachable pairs. The bias starts out falling with distance, and by a further
+    `far_penalty` past the neighbours, since a flat start drowns them among thousands. On a large
+    graph, unless `attention` is "exact", a node attends to its graph-aware block and to all its
+    `neighbours`.
     """
 
     revision = 2
@@ -55,6 +56,7 @@ class Graphormer(Model):
         block_size: int = 128,
         degrees: bool = True,
         neighbours: bool = True,
+        far_penalty: float = 4.0,
     ) -> None:
         super().__init__(graph)
         require_whole_heads(width, heads)
@@ -71,7 +73,8 @@ class Graphormer(Model):
         if degrees:
             self.centrality = nn.Parameter(0.02 * torch.randn(2, MAX_DEGREE + 1, width))
         slopes = 2.0 * torch.arange(heads, 0, -1) / heads
-        self.bias = nn.Parameter(-slopes[:, None] * torch.arange(MAX_DISTANCE + 2))
+        distances = torch.arange(MAX_DISTANCE + 2)
+        self.bias = nn.Parameter(-slopes[:, None] * distances - far_penalty * (distances > 1))
         self.layers = nn.ModuleList(TransformerLayer(width, dropout) for _ in range(depth))
         self.classify = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, graph.num_classes))
 

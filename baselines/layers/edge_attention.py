@@ -4,12 +4,14 @@ Each loop keeps four sums going at once, since one alone would wait for its own 
 Edge values have the shape [heads, edges].
 """
 
+import math
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.autograd.function import once_differentiable
+from torch.nn import functional as F
 
 from harness.ops.edges import aggregate, edge_products, edge_softmax
 from harness.ops.kernels import arrays, has_kernels, inner_helper, kernel
@@ -34,9 +36,16 @@ def edge_attention(
     `value_pattern` holds the same edges, for values that are numbered unlike the keys.
     """
     value_pattern = value_pattern or pattern
-    if has_kernels(query) and query.shape[1] % (heads * LANES) == 0 and query.shape[1] % STRIP == 0:
-        return _Attention.apply(query, key, value, pattern, value_pattern, heads)
     query, key, value = (x.unflatten(1, (heads, -1)) for x in (query, key, value))
+    if has_kernels(query):
+        # Zeros change no score, and fill each head to whole vectors and all to whole strips.
+        width = query.shape[2]
+        missing = -width % math.lcm(LANES, STRIP // math.gcd(STRIP, heads))
+        filled = [
+            (F.pad(x, (0, missing)) if missing else x).flatten(1) for x in (query, key, value)
+        ]
+        attended = _Attention.apply(*filled, pattern, value_pattern, heads)
+        return attended.unflatten(1, (heads, -1))[..., :width].flatten(1)
     scores = edge_products(pattern, query, key).clamp(-LARGEST_SCORE, LARGEST_SCORE)
     return aggregate(value_pattern, edge_softmax(pattern, scores), value).flatten(1)
 

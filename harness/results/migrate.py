@@ -28,7 +28,7 @@ _SHAPED_THE_JOINT_SEARCH = ["amherst41", "squirrel"]
 _BEFORE_A_SETTING: dict[str, Stored] = {
     "sage": {"self_loops": False},
     "boosted-trees": {"extremes": False},
-    "graphormer": {"neighbours": False},
+    "graphormer": {"neighbours": False, "far_penalty": 0.0},
     "random-walk": {"encoding.probes": 2**31},
 }
 # The revisions whose weights the next one can use, and whether they ignored edge weights in an

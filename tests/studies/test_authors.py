@@ -65,4 +65,4 @@ def test_a_rows_stopping_rule_is_its_own_and_outdates_its_cells(run):
 def test_the_caption_names_the_spaces(run, spaces, words):
     run("--models", "sgc", "--spaces", spaces)
     assert f"over {words} spaces" in Path("out/tables/accuracy.md").read_text()
-    assert ("0 or log" in Path("out/tables/spaces.csv").read_text()) == (spaces == "full")
+    assert ("log[1e-08" in Path("out/tables/spaces.csv").read_text()) == (spaces == "full")
