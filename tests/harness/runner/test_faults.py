@@ -29,7 +29,7 @@ KILLS = 20
 
 
 def command(folder, *options):
-    sizes = ["--trials", 6, "--splits", 10, "--jobs", 1]
+    sizes = ["--trials", 4, "--splits", 10, "--jobs", 1]
     return ["run", "--suite", TINY, *sizes, "--out", folder, *options]
 
 

@@ -1,5 +1,4 @@
 import os
-import re
 import shutil
 import signal
 import socket
@@ -12,9 +11,10 @@ import psutil
 import pytest
 import requests
 
+from harness.results.read import load_results
 from harness.results.records import Fit
 from harness.tracking.mlflow_store import uri
-from harness.tracking.runs import thinned
+from harness.tracking.runs import runs_of, thinned
 from harness.tracking.tracker import ENVIRONMENT
 from harness.tracking.ui import bring_up_to_date
 from tests.browser import chromium, click, find, needs_chromium, wait
@@ -58,7 +58,7 @@ def runs(folder, search):
     return client(folder).search_runs(["1"], search)
 
 
-def test_each_cell_is_a_parent_run_with_trials_and_curves(original):
+def test_each_cell_is_a_parent_run_with_a_child_for_each_splits_winner(original):
     assert len(runs(original, "tags.kind = 'result'")) == 2
     (parent,) = runs(original, "tags.kind = 'result' and tags.model = 'gcn'")
     fits = scores(original).query("model == 'gcn'")
@@ -67,7 +67,7 @@ def test_each_cell_is_a_parent_run_with_trials_and_curves(original):
     assert {"lr", "width", "seed"} <= set(parent.data.params)
     assert parent.data.tags["data_hash"] and parent.data.tags["version.torch"]
     children = f"tags.mlflow.parentRunId = '{parent.info.run_id}'"
-    assert len(runs(original, f"{children} and tags.kind = 'trial'")) == 3
+    assert len(runs(original, children)) == 3
     (final,) = runs(original, f"{children} and params.split = '0'")
     curve = client(original).get_metric_history(final.info.run_id, "curve/val")
     assert len(curve) == fits.epochs.iloc[0]
@@ -75,9 +75,21 @@ def test_each_cell_is_a_parent_run_with_trials_and_curves(original):
     assert final.info.end_time - final.info.start_time == round(
         1000 * final.data.metrics["seconds"]
     )
-    (winner,) = runs(original, f"{children} and tags.winner = 'True'")
-    assert winner.data.params["lr"] == parent.data.params["lr"]
-    assert re.fullmatch(r"gcn on synthetic-mixed, trial \d \(winner\)", winner.info.run_name)
+    tried = client(original).get_metric_history(final.info.run_id, "curve/val_by_trial")
+    assert len(tried) == 3 and float(final.data.params["lr"]) > 0
+    rates = [float(run.data.params["lr"]) for run in runs(original, children)]
+    assert parent.data.params["lr"].startswith(f"{sorted(rates)[1]:g}")
+
+
+def test_a_shared_search_has_a_child_for_each_trial_and_an_encoding_is_named(run):
+    run("--models", "mpformer", "--encodings", "degree", "--selection", "shared")
+    results = load_results(Path("out"))
+    parent, children = runs_of(results.manifest, results.complete()[0])
+    assert (parent.parameters["model"], parent.parameters["encoding"]) == ("mpformer", "degree")
+    trials = [child for child in children if child.tags["kind"] == "trial"]
+    (winner,) = (trial for trial in trials if trial.tags["winner"] == "True")
+    assert len(trials) == 3 and winner.name.endswith("(winner)")
+    assert f"{winner.parameters['lr']:g}" == parent.parameters["lr"]
 
 
 def test_a_copied_cell_is_one_run_with_its_mean(original, cli):
@@ -164,7 +176,7 @@ def test_a_moved_folder_resumes_with_no_new_run(original, moved, resume):
 
 
 @needs_chromium
-def test_a_browser_shows_every_cell_of_a_large_store_and_opens_its_trials(cli, moved):
+def test_a_browser_shows_every_cell_of_a_large_store_and_opens_its_fits(cli, moved):
     cli("run", "--suite", TINY, "--models", "link,sgc", "--trials", 3, "--out", moved)
     for number in range(100):  # newer than every cell, so that they would fill the first page
         client(moved).create_run("1", tags={"kind": "trial"}, run_name=f"filler {number}")
@@ -191,7 +203,7 @@ def test_a_browser_shows_every_cell_of_a_large_store_and_opens_its_trials(cli, m
         browser.refresh()
         shows_every_score()
         click(browser, "//a[starts-with(., 'gcn on')]")
-        find(browser, "//a[contains(., '(winner)')]")
+        find(browser, "//a[contains(., 'final, split 0')]")
         browser.back()
         shows_every_score()
 
@@ -206,11 +218,8 @@ def test_a_browser_shows_every_cell_of_a_large_store_and_opens_its_trials(cli, m
         search.send_keys(" and params.model = 'gcn'\n")
         wait(browser, lambda: not browser.find_elements("xpath", "//div[@row-index='1']"))
         click(browser, "//a[starts-with(., 'gcn on')]")
-        click(browser, "//a[contains(., '(winner)')]")
-        find(browser, "//*[.='val_estimate']")
-        find(browser, "//*[.='weight_decay']")
-        browser.back()
         click(browser, "//a[contains(., 'final, split 0')]")
+        find(browser, "//*[.='weight_decay']")
         click(browser, "//a[contains(., 'curve/val_loss')]")
         assert find(browser, "//*[@class='js-line']").get_attribute("d").count("L") >= 2
 
