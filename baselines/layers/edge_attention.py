@@ -36,14 +36,14 @@ def edge_attention(
     `value_pattern` holds the same edges, for values that are numbered unlike the keys.
     """
     value_pattern = value_pattern or pattern
+    # The kernel needs each head to fill whole vectors, and all heads whole strips.
+    width = query.shape[1] // heads
+    missing = -width % math.lcm(LANES, STRIP // math.gcd(STRIP, heads))
+    if has_kernels(query) and not missing:
+        return _Attention.apply(query, key, value, pattern, value_pattern, heads)
     query, key, value = (x.unflatten(1, (heads, -1)) for x in (query, key, value))
-    if has_kernels(query):
-        # Zeros change no score, and fill each head to whole vectors and all to whole strips.
-        width = query.shape[2]
-        missing = -width % math.lcm(LANES, STRIP // math.gcd(STRIP, heads))
-        filled = [
-            (F.pad(x, (0, missing)) if missing else x).flatten(1) for x in (query, key, value)
-        ]
+    if has_kernels(query):  # zeros change no score
+        filled = (F.pad(x, (0, missing)).flatten(1) for x in (query, key, value))
         attended = _Attention.apply(*filled, pattern, value_pattern, heads)
         return attended.unflatten(1, (heads, -1))[..., :width].flatten(1)
     scores = edge_products(pattern, query, key).clamp(-LARGEST_SCORE, LARGEST_SCORE)
