@@ -68,6 +68,14 @@ def test_edge_attention(graph, heads, width, scale):
     )
 
 
+@pytest.mark.parametrize(("heads", "width"), [(4, 4), (3, 5)])
+def test_edge_attention_pads_narrow_heads(graph, heads, width):
+    pattern = graph.view(edges="outgoing").adjacency().pattern
+    inputs = [torch.randn(40, heads * width, requires_grad=True) for _ in range(3)]
+    plain = edge_attention(pattern, heads, *(x.double() for x in inputs)).float()
+    assert_same_function(edge_attention(pattern, heads, *inputs), plain, inputs)
+
+
 @pytest.mark.parametrize(("queries", "rate"), [(1, 0.5), (4, 0.5), (4, 0)])
 def test_token_attention(queries, rate):
     mask = dropout_mask((queries, 4, 9 * 2), rate, torch.ones(1)) if rate else None
