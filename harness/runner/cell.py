@@ -71,14 +71,12 @@ class CellRun:
             return {}
         for environment in earlier.environments:
             now.add_environment(environment)
+        groups = [splits for _, splits in self.plan.protocol.searches(self.plan.splits)]
         return {
             (search.repeat, search.splits[0]): [trial.settings for trial in search.trials]
             for search in earlier.searches
-            if earlier.space == now.space and search.splits in self._groups()
+            if earlier.space == now.space and search.splits in groups
         }
-
-    def _groups(self) -> list[list[int]]:
-        return [splits for _, splits in self.plan.protocol.searches(self.plan.splits)]
 
     def receive(self, task: Task, outcome: Outcome) -> None:
         if outcome.environment and outcome.environment not in self.record.environments:

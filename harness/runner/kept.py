@@ -30,13 +30,12 @@ from harness.model.space import Settings
 from harness.plugins.pairs import LoadedPair
 from harness.results import migrate
 from harness.results.layout import read_record
-from harness.results.nodes import PARTS, load_nodes, save_nodes
+from harness.results.nodes import PARTS, load_nodes
 from harness.results.predictions import REPAIR, load_names
 from harness.results.read import CellResult, Results
 from harness.results.records import Fit
 from harness.results.weights import Weights, load_weights
 from harness.runner.keeping import keep_weights
-from harness.runner.manifest import nodes_of
 from harness.runner.plan import shown_to_a_fit
 
 # Probabilities that differ by less come from the same weights.
@@ -107,7 +106,6 @@ class KeptFit:
                 f"that the table scored, by up to {gap:.2g} in a probability. The machine, a "
                 "library or the model has changed."
             )
-        save_nodes(self.results.layout, dataset.hash, nodes_of(dataset))  # if it had none
         keep_weights(self.results.layout, self.key, outcome.weights, dataset, fit.split)
 
     def probabilities(

@@ -20,10 +20,12 @@ from harness.plugins.find import EncodingSpec, ModelSpec
 from harness.plugins.identity import identity
 from harness.plugins.pairs import LoadedPair, load_pair
 from harness.results.lookup import find_column, find_row
+from harness.results.nodes import save_nodes
 from harness.results.predictions import final_keys, load_names
 from harness.results.read import CellResult, Results, load_results
 from harness.runner.datasets import dataset_as_run
 from harness.runner.kept import KeptFit
+from harness.runner.manifest import nodes_of
 
 
 @dataclass(frozen=True)
@@ -98,6 +100,7 @@ def _score(
         warn(f"Refitting {len(missing)} of {len(fits)} fits, whose weights were not kept.")
         for fit in missing:
             fit.refit(original, warn)
+        save_nodes(results.layout, original.hash, nodes_of(original))  # the folder may have none
     stored = [each for fit in fits if (each := fit.stored())]
     graph = _read_for(results, cell, wanted, [preparation for _, preparation in stored])
     scores = [fit.probabilities(graph, *each) for fit, each in zip(fits, stored, strict=True)]
