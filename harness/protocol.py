@@ -23,7 +23,7 @@ KEPT_BY_A_FOLDER = ("selection", "spaces", "repeats", "starts")
 DERIVED = ("search", "starts")
 # Give it a new number when a change alters what the search tries: its stages, its lists, a built-in
 # model's ranges, or the rule for giving up. Results of any other search can only be read.
-SEARCH = "growing-1"
+SEARCH = "growing-2"
 # A trial lasts at most this many patiences, and a winner that trains on has this many.
 TRIAL_PATIENCES, LONGER_PATIENCE = 10, 4
 

@@ -15,9 +15,9 @@ from harness.search.scales import place_of, value_at
 OPENING_TRIALS = 10
 # Growth gets another turn after this many of Optuna's trials.
 SAMPLED_A_ROUND = 6
-# One trial has every dropout and decay at this share of the leader's place in its range. They
-# hide each other's harm, so that changing one at a time shows little.
-LIGHTER = 0.2
+# Two trials move every dropout at once, this far towards either end of its range. Dropouts hide
+# each other's harm, so that changing one at a time shows little.
+BOLDNESS = 0.8
 # With so few trials, TPE over all settings at once seldom comes near the leader.
 CHANGED_AT_ONCE = 3
 # After this many proposals in a row that were all tried before, the space is taken to be spent.
@@ -66,15 +66,21 @@ def _opening(problem: Problem) -> Iterator[Trial]:
 def _bold_moves(problem: Problem, trials: list[Trial]) -> Iterator[Settings]:
     """Each can be worth many points, and other graphs say little about them."""
     ranges = {name: unconditional(values) for name, values in problem.space.items()}
-    if "edges" in ranges and (leader := reached(problem, trials).leader):
-        for direction in ranges["edges"].extremes:
-            yield leader.settings | {"edges": direction}
-    if leader := reached(problem, trials).leader:
-        yield leader.settings | {
-            name: value_at(values, LIGHTER * place_of(values, leader.settings[name] or 0))
-            for name, values in ranges.items()
-            if name.endswith(("dropout", "decay")) and isinstance(values, Uniform)
-        }
+    for name in ("edges", "features"):
+        if name in ranges and (leader := reached(problem, trials).leader):
+            yield from (leader.settings | {name: value} for value in ranges[name].extremes)
+    # A weight decay at the top of its range stops most networks from learning at all.
+    for end, kinds in ((0.0, ("dropout", "decay")), (1.0, ("dropout",))):
+        if leader := reached(problem, trials).leader:
+            yield leader.settings | {
+                name: _moved(values, leader.settings[name] or 0, end)
+                for name, values in ranges.items()
+                if name.endswith(kinds) and isinstance(values, Uniform)
+            }
+
+
+def _moved(values: Uniform, value: float, end: float) -> float:
+    return value_at(values, (1 - BOLDNESS) * place_of(values, value) + BOLDNESS * end)
 
 
 def _sampled(problem: Problem, trials: list[Trial]) -> Iterator[Settings]:
