@@ -18,9 +18,6 @@ class ACMGCN(Model):
 
     revision = 1
     family = "Other GNNs"
-    citation = (
-        "Luan et al. 2022. Revisiting heterophily for graph neural networks. arXiv:2210.07606"
-    )
     space = {"width": WIDTHS, "dropout": Uniform(0.0, 0.9)}
     defaults = {"features": "row", "lr": 0.05}
 

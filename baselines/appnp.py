@@ -16,7 +16,6 @@ class APPNP(Model):
 
     revision = 1
     family = "Other GNNs"
-    citation = "Gasteiger et al. 2019. Predict then propagate: graph neural networks meet personalized PageRank. arXiv:1810.05997"  # noqa: E501
     space = {"width": WIDTHS, "alpha": Uniform(0.05, 0.95), "dropout": Uniform(0.0, 0.8)}
     defaults = {"features": "row"}
 

@@ -14,16 +14,21 @@ from harness.model import Choice, Graph, Integer, LogUniform, Method, Training, 
 from harness.model.graph import normalised_features, weighted
 from harness.ops.extremes import neighbour_extremes
 
+OBJECTIVES = {"classification": "multiclass", "regression": "l2", "multi-label": "binary"}
+# Between the models of two labels, in the state.
+SEPARATOR = "\f"
+
 
 class BoostedTrees(Method):
     """The columns are X, its means over 1 to `hops` steps, and the degree. A round is an epoch.
 
     `extremes` adds the largest and the smallest value among the neighbours, as in GraphLand.
+    Each of several labels has trees of its own.
     """
 
     revision = 2
     family = "Simple methods"
-    citation = "Ke et al. 2017. LightGBM: a highly efficient gradient boosting decision tree"
+    tasks = tuple(OBJECTIVES)
     space = {
         "hops": Choice(0, 1, 2),
         "extremes": When("hops", [1, 2], Choice(True, False)),
@@ -47,8 +52,8 @@ class BoostedTrees(Method):
         super().__init__(graph)
         self.columns = self.columns_of(hops, extremes)
         self.options = {
-            "objective": "multiclass",
-            "num_class": graph.num_classes,
+            "objective": OBJECTIVES[graph.task],
+            "num_class": graph.num_classes if graph.task == "classification" else 1,
             "learning_rate": rate,
             "num_leaves": leaves,
             "min_data_in_leaf": leaf_size,
@@ -68,34 +73,40 @@ class BoostedTrees(Method):
     def fit(self, training: Training) -> None:
         if reason := self.declines(self.graph, {}):  # `check` does not ask
             raise InterfaceError(reason)
-        lightgbm = import_module("lightgbm")
         rows, labels = self._rows(training.nodes), training.labels.cpu().numpy()
-        known = lightgbm.Dataset(rows, labels, params=self.options)
-        self.booster = lightgbm.Booster(self.options, known)
-        # Added without labels, so that LightGBM keeps their predictions up to date.
-        rows, labels = (
-            training.validator._rows(training.val_nodes),
-            np.zeros(len(training.val_nodes)),
-        )
-        self.booster.add_valid(known.create_valid(rows, labels, params=self.options), "val")
+        val_rows = training.validator._rows(training.val_nodes)
+        by_label = labels.reshape(len(labels), -1).T
+        self.boosters = [self._booster(rows, each, val_rows) for each in by_label]
 
-        def verdict(probabilities: np.ndarray, _: object) -> tuple[str, float, bool]:
-            return "stop", training.should_stop(probabilities), True
+        def next_round(booster: Any) -> np.ndarray:
+            booster.update()
+            return booster.eval_valid(lambda found, _: ("", found, True))[0][2]
 
-        stop = False
-        while not stop:
-            self.booster.update()
-            stop = self.booster.eval_valid(verdict)[0][2]
+        while not training.should_stop(np.column_stack(list(map(next_round, self.boosters)))):
+            pass
         self.rounds = training.best_round
 
+    def _booster(self, rows: Any, labels: np.ndarray, val_rows: Any) -> Any:
+        lightgbm = import_module("lightgbm")
+        known = lightgbm.Dataset(rows, np.ascontiguousarray(labels), params=self.options)
+        booster = lightgbm.Booster(self.options, known)
+        # Added without labels, so that LightGBM keeps their predictions up to date.
+        unlabelled = known.create_valid(val_rows, np.zeros(val_rows.shape[0]), params=self.options)
+        return booster.add_valid(unlabelled, "val")
+
     def predict(self, nodes: Tensor) -> np.ndarray:
-        return self.booster.predict(self._rows(nodes), num_iteration=self.rounds, num_threads=1)
+        rows = self._rows(nodes)
+        return np.column_stack(
+            [each.predict(rows, num_iteration=self.rounds, num_threads=1) for each in self.boosters]
+        )
 
     def state_dict(self) -> dict[str, Any]:
-        return {"trees": self.booster.model_to_string(self.rounds), "rounds": self.rounds}
+        trees = SEPARATOR.join(each.model_to_string(self.rounds) for each in self.boosters)
+        return {"trees": trees, "rounds": self.rounds}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
-        self.booster = import_module("lightgbm").Booster(model_str=state["trees"])
+        booster = import_module("lightgbm").Booster
+        self.boosters = [booster(model_str=text) for text in state["trees"].split(SEPARATOR)]
         self.rounds = state["rounds"]
 
     def _rows(self, nodes: Tensor) -> sparse.csr_matrix:
@@ -114,8 +125,8 @@ class BoostedTrees(Method):
     def declines(cls, graph: Graph, settings: Mapping[str, Any]) -> str | None:
         try:
             import_module("lightgbm")
-        except (ImportError, OSError):  # on macOS it also needs libomp
-            return "it needs LightGBM; install the harness with its `trees` extra"
+        except (ImportError, OSError):
+            return "LightGBM cannot be imported; on macOS, run brew install libomp"
         return None
 
 

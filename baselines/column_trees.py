@@ -9,6 +9,7 @@ from harness.model.graph import normalised_features
 
 class ColumnTrees(BoostedTrees):
     revision = 1
+    reads_edges = False
     space = {
         name: values
         for name, values in BoostedTrees.space.items()

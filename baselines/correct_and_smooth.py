@@ -22,7 +22,6 @@ class CorrectAndSmooth(Method):
 
     revision = 1
     family = "Simple methods"
-    citation = "Huang et al. 2021. Combining label propagation and simple models out-performs graph neural networks. arXiv:2010.13993"  # noqa: E501
     space = {
         "width": WIDTHS,
         "dropout": Uniform(0.0, 0.8),

@@ -20,7 +20,6 @@ class DIFFormer(Model):
 
     revision = 1
     family = "Graph transformers"
-    citation = "Wu et al. 2023. DIFFormer: scalable (graph) transformers induced by energy constrained diffusion. arXiv:2301.09474"  # noqa: E501
     space = {
         "width": WIDTHS,
         "depth": DEPTHS,

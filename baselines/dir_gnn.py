@@ -18,7 +18,7 @@ from harness.model import (
     dropout,
     take_rows,
 )
-from harness.model.graph import Weights, weighted
+from harness.model.graph import Weighting, weighted
 from harness.model.space import DEPTHS, WIDTHS
 
 Layer = Literal["gcn", "sage"]
@@ -34,10 +34,6 @@ class DirGNN(Model):
 
     revision = 1
     family = "Other GNNs"
-    citation = (
-        "Rossi et al. 2023. Edge directionality improves learning on heterophilic graphs. "
-        "arXiv:2305.10498"
-    )
     space = {
         "width": WIDTHS,
         "depth": DEPTHS,
@@ -75,7 +71,7 @@ class DirectedLayer(nn.Module):
     def __init__(self, graph: Graph, inputs: int, outputs: int, alpha: float, layer: Layer) -> None:
         super().__init__()
         self.own = Linear(inputs, outputs) if layer == "sage" else None
-        weights: Weights = "mean" if layer == "sage" else "symmetric"
+        weights: Weighting = "mean" if layer == "sage" else "symmetric"
         forward = graph.adjacency(weights)
         backward = graph.cached(_reverse_means) if layer == "sage" else forward.T
         both = [(alpha, forward), (1 - alpha, backward)]

@@ -43,7 +43,6 @@ class Exphormer(Model):
 
     revision = 2
     family = "Graph transformers"
-    citation = "Shirzad et al. 2023. Exphormer: sparse transformers for graphs. arXiv:2303.06147"
     space = TRANSFORMER_SPACE | {"virtual_nodes": Choice(0, 1)}
     full_space = TRANSFORMER_FULL_SPACE
     without_encoding = {"eigenvectors": 0}

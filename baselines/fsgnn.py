@@ -21,10 +21,6 @@ class FSGNN(Model):
 
     revision = 1
     family = "Other GNNs"
-    citation = (
-        "Maurya et al. 2021. Improving graph neural networks with simple architecture design. "
-        "arXiv:2105.07634"
-    )
     space = {
         "dropout": Uniform(0.3, 0.8),
         "selection_decay": LogUniform(1e-5, 0.1),

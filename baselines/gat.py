@@ -19,7 +19,6 @@ class GAT(ClassicModel):
 
     layers_draw = True
     revision = 1
-    citation = "Veličković et al. 2018. Graph attention networks. arXiv:1710.10903"
     space = GNN_SPACE | {"heads": Choice(1, 2, 8), "attention_dropout": Uniform(0.0, 0.6)}
     full_space = {"activation": Choice("elu", "relu")}
     defaults = {

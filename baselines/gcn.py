@@ -10,7 +10,6 @@ class GCN(ClassicModel):
     """H' = D^-1/2 (A + I) D^-1/2 H W + b, with D the row sums of A + I."""
 
     revision = 1
-    citation = "Kipf and Welling 2017. Semi-supervised classification with graph convolutional networks. arXiv:1609.02907"  # noqa: E501
     space = GNN_SPACE
     defaults = {"width": 16, "features": "row"}
 

@@ -17,7 +17,6 @@ class GCNII(Model):
 
     revision = 1
     family = "Other GNNs"
-    citation = "Chen et al. 2020. Simple and deep graph convolutional networks. arXiv:2007.02133"
     space = {
         "width": WIDTHS,
         "depth": Choice(4, 8, 16),

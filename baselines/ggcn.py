@@ -33,10 +33,6 @@ class GGCN(Model):
 
     revision = 1
     family = "Other GNNs"
-    citation = (
-        "Yan et al. 2022. Two sides of the same coin: heterophily and oversmoothing in graph "
-        "convolutional neural networks. arXiv:2102.06462"
-    )
     space = {
         "width": WIDTHS,
         "depth": Integer(2, 16, log=True),

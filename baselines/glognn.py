@@ -26,7 +26,6 @@ class GloGNN(Model):
 
     revision = 1
     family = "Other GNNs"
-    citation = "Li et al. 2022. Finding global homophily in graph neural networks when meeting heterophily. arXiv:2205.07308"  # noqa: E501
     space = {
         "width": WIDTHS,
         "depth": Integer(1, 3),

@@ -14,10 +14,6 @@ class GPRGNN(Model):
 
     revision = 1
     family = "Other GNNs"
-    citation = (
-        "Chien et al. 2021. Adaptive universal generalized PageRank graph neural network. "
-        "arXiv:2006.07988"
-    )
     space = {
         "width": WIDTHS,
         "alpha": Uniform(0.1, 1.0),

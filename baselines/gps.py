@@ -30,10 +30,6 @@ class GPS(Model):
 
     revision = 3
     family = "Graph transformers"
-    citation = (
-        "Rampášek et al. 2022. Recipe for a general, powerful, scalable graph transformer. "
-        "arXiv:2205.12454"
-    )
     space = TRANSFORMER_SPACE | {
         "norm": Choice(True, False),
         "activation": Choice("relu", "gelu"),

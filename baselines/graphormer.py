@@ -39,7 +39,6 @@ class Graphormer(Model):
 
     revision = 2
     family = "Graph transformers"
-    citation = "Ying et al. 2021. Do transformers really perform bad for graph representation? arXiv:2106.05234"  # noqa: E501
     space = TRANSFORMER_SPACE
     full_space = TRANSFORMER_FULL_SPACE
     without_encoding = {"degrees": False}  # the distance bias is part of its attention, and stays

@@ -30,10 +30,6 @@ class GT(Model):
 
     revision = 3
     family = "Graph transformers"
-    citation = (
-        "Dwivedi and Bresson 2021. A generalization of transformer networks to graphs. "
-        "arXiv:2012.09699"
-    )
     space = TRANSFORMER_SPACE
     full_space = TRANSFORMER_FULL_SPACE | {"eigenvectors": Choice(4, 8)}
     without_encoding = {"eigenvectors": 0}

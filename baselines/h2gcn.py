@@ -20,10 +20,6 @@ class H2GCN(Model):
 
     revision = 1
     family = "Other GNNs"
-    citation = (
-        "Zhu et al. 2020. Beyond homophily in graph neural networks: current limitations and "
-        "effective designs. arXiv:2006.11468"
-    )
     space = {
         "width": WIDTHS,
         "depth": Choice(1, 2),

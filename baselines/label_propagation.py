@@ -12,7 +12,6 @@ class LabelPropagation(Method):
 
     revision = 1
     family = "Simple methods"
-    citation = "Zhou et al. 2003. Learning with local and global consistency"
     reads_features = False
     space = {"alpha": Uniform(0.01, 0.99), "hops": Choice(1, 2), "features": Choice("raw")}
 

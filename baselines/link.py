@@ -13,7 +13,6 @@ class LINK(Model):
 
     revision = 1
     family = "Simple methods"
-    citation = "Zheleva and Getoor 2009. To join or not to join: the illusion of privacy in social networks with mixed public and private user profiles"  # noqa: E501
     reads_features = False
     space = {"features": Choice("raw")}
     defaults = {"weight_decay": 1e-3}

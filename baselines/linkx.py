@@ -27,10 +27,6 @@ class LINKX(Model):
 
     revision = 1
     family = "Other GNNs"
-    citation = (
-        "Lim et al. 2021. Large scale learning on non-homophilous graphs: new benchmarks and "
-        "strong simple methods. arXiv:2110.14446"
-    )
     space = {
         "width": WIDTHS,
         "depth": Choice(1, 2, 3),

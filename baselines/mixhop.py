@@ -16,10 +16,6 @@ class MixHop(Model):
 
     revision = 1
     family = "Other GNNs"
-    citation = (
-        "Abu-El-Haija et al. 2019. MixHop: higher-order graph convolutional architectures via "
-        "sparsified neighborhood mixing. arXiv:1905.00067"
-    )
     space = {
         "width": Choice(20, 64, 128, 256, 512),
         "dropout": Uniform(0.0, 0.9),

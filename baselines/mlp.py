@@ -8,9 +8,7 @@ from harness.model import Choice, Linear, Matrix, take_rows
 
 class MLP(ClassicModel):
     revision = 1
-    citation = (
-        "Rumelhart, Hinton and Williams 1986. Learning representations by back-propagating errors"
-    )
+    reads_edges = False
     space = CLASSIC_SPACE | {"edges": Choice("undirected")}
 
     def layer(self, inputs: int, outputs: int, last: bool) -> nn.Module:

@@ -27,10 +27,6 @@ class NAGphormer(Model):
 
     revision = 3
     family = "Graph transformers"
-    citation = (
-        "Chen et al. 2023. NAGphormer: a tokenized graph transformer for node classification in "
-        "large graphs. arXiv:2206.04910"
-    )
     space = {
         "width": WIDTHS,
         "hops": HOPS,

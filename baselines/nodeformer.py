@@ -30,10 +30,6 @@ class NodeFormer(Model):
 
     revision = 1
     family = "Graph transformers"
-    citation = (
-        "Wu et al. 2022. NodeFormer: a scalable graph structure learning transformer for node "
-        "classification. arXiv:2306.08385"
-    )
     space = {
         "width": WIDTHS,
         "depth": DEPTHS,

@@ -35,10 +35,6 @@ class PolyFormer(Model):
 
     revision = 2
     family = "Graph transformers"
-    citation = (
-        "Ma et al. 2024. PolyFormer: scalable node-wise filters via polynomial graph transformer. "
-        "arXiv:2407.14459"
-    )
     space = {
         "width": WIDTHS,
         "hops": HOPS,

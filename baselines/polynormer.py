@@ -27,10 +27,6 @@ class Polynormer(Model):
 
     revision = 2
     family = "Graph transformers"
-    citation = (
-        "Deng et al. 2024. Polynormer: polynomial-expressive graph transformer in linear time. "
-        "arXiv:2403.01232"
-    )
     space = {
         "width": WIDTHS,
         "depth": DEPTHS,

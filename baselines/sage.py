@@ -18,9 +18,6 @@ class SAGE(ClassicModel):
     """
 
     revision = 2
-    citation = (
-        "Hamilton et al. 2017. Inductive representation learning on large graphs. arXiv:1706.02216"
-    )
     space = GNN_SPACE | {"self_loops": Choice(False, True)}
     defaults = {"features": "row"}
 

@@ -11,7 +11,6 @@ class SGC(Model):
 
     revision = 1
     family = "Other GNNs"
-    citation = "Wu et al. 2019. Simplifying graph convolutional networks. arXiv:1902.07153"
     space = {"hops": Integer(1, 4), "lr": LogUniform(0.01, 0.5)}
     defaults = {"lr": 0.2, "weight_decay": 5e-6, "features": "row"}
 

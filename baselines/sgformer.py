@@ -36,10 +36,6 @@ class SGFormer(Model):
 
     revision = 1
     family = "Graph transformers"
-    citation = (
-        "Wu et al. 2023. SGFormer: simplifying and empowering transformers for large-graph "
-        "representations. arXiv:2306.10759"
-    )
     space = {
         "width": WIDTHS,
         "depth": DEPTHS,

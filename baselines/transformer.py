@@ -26,7 +26,6 @@ class Transformer(Model):
 
     revision = 2
     family = "Graph transformers"
-    citation = "Vaswani et al. 2017. Attention is all you need. arXiv:1706.03762"
     space = TRANSFORMER_SPACE | {"edges": Choice("undirected")}
     full_space = TRANSFORMER_FULL_SPACE
 

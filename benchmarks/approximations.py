@@ -10,10 +10,11 @@ from statistics import fmean
 
 from benchmarks.stored import fit_of, score_of
 from harness.model.space import Settings
+from harness.planning.plan import plan_request
 from harness.results.snapshot import open_results
 from harness.results.store import Store
-from harness.runner.request import Request, plan_request
-from harness.search.problem import WantedFit
+from harness.search.problem import FitRequest
+from harness.study.request import request_for
 
 GRAPHS = ["amherst41", "cora", "squirrel-filtered"]
 ATTENTION = {"attention": "exact"}, {"attention": "blocks"}
@@ -29,13 +30,15 @@ FORMS: dict[str, tuple[Settings, Settings]] = {
 
 def compare(row: str, graph: str, splits: int, store: Store) -> str:
     model, _, encoding = row.partition("+")
-    request = Request("transformers", [model], [graph], encodings=[encoding] if encoding else None)
+    request = request_for(
+        models=[model], datasets=[graph], encodings=[encoding] if encoding else None
+    )
     (plan,) = plan_request(request).cells
     tuned = open_results(Path("transformers")).cells.get((model, graph))
     settings = plan.defaults | (tuned.searches[0].settings if tuned else {})
     found = []
     for form in FORMS[row]:
-        fits = [WantedFit(settings | form, split) for split in range(splits)]
+        fits = [FitRequest(settings | form, split) for split in range(splits)]
         val = fmean(fit_of(plan.task(each), store).val for each in fits)
         found.append(f"{fmean(score_of(each, plan, store) for each in fits):.1f} ({val:.1f})")
     return f"{row} on {graph}: exact {found[0]}, approximate {found[1]}"

@@ -70,7 +70,7 @@ def products_alone(name: str, graph: Graph) -> Epoch:
 
 def measure(name: str, source: str) -> dict[str, float]:
     dataset = load_dataset(source)
-    graph = Graph(dataset.features, dataset.links, dataset.num_classes)
+    graph = Graph(dataset.features, dataset.links, dataset.target.width)
     settings = pin(find_model(name), DEEP | (OF_GAT if name == "gat" else {}), name)
     epochs = {"ours": make_epoch(name, "fast", dataset, settings)}
     for version, careful in (("plain", False), ("careful", True)):

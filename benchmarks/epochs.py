@@ -19,10 +19,10 @@ from harness.data.dataset import Dataset
 from harness.data.load import load_dataset
 from harness.fit.memory import CPU, peak_bytes, settled_bytes
 from harness.fit.process import prepare_torch
-from harness.fit.task import Supervision
 from harness.fit.training import Trainer
 from harness.model import Graph, Model
 from harness.model.space import Settings
+from harness.planning.cells import supervision_of
 from harness.plugins.find import find_model
 from harness.plugins.settings import build, pin, view_for
 from harness.studies.suite import load_suite
@@ -100,12 +100,10 @@ def settings_for(name: str, dataset: str) -> Settings:
 def make_epoch(
     name: str, version: str, dataset: Dataset, settings: Settings, device: torch.device = CPU
 ) -> Epoch:
-    graph = Graph(dataset.features, dataset.links, dataset.num_classes, device=device)
-    (train, val, _), labels = dataset.splits[0], dataset.labels
+    graph = Graph(dataset.features, dataset.links, dataset.target.width, device=device)
     if version == "fast":
-        supervision = Supervision(train, labels[train], val, labels[val], dataset.metric)
         network = cast(Model, build(find_model(name), graph, settings))
-        return Trainer(network, supervision, settings).epochs().__next__
+        return Trainer(network, supervision_of(dataset, 0), settings).epochs().__next__
     model = RIVALS[name][version](view_for(graph, settings), settings).to(device)
     return script_epoch(model, dataset, settings, version == "careful", device)
 

@@ -23,9 +23,10 @@ from harness.data.load import load_dataset
 from harness.fit.process import prepare_torch
 from harness.fit.task import Outcome, Task
 from harness.fit.training import clock
-from harness.runner.driver import run_request
-from harness.runner.request import Request
+from harness.planning.plan import plan_request
+from harness.running.driver import run_plan
 from harness.studies.suite import load_suite
+from harness.study.request import request_for
 from harness.workers.base import Workers
 from harness.workers.machine import Machine
 
@@ -93,8 +94,11 @@ def time_column(models: list[str], dataset: str, jobs: int | None) -> tuple[floa
     """The run's wall seconds, and the epochs that each model trained for."""
     machine, started = CountingMachine(jobs, "cuda"), time.perf_counter()
     with TemporaryDirectory() as folder:
-        request = Request("transformers", models, [dataset], machine=machine, out=folder)
-        _, cells = run_request(replace(request, track=False, quiet=True, with_figures=False))
+        quietly = {"out": folder, "track": False, "quiet": True, "with_figures": False}
+        plan = plan_request(
+            request_for(models=models, datasets=[dataset], device="cuda", **quietly)
+        )
+        cells = run_plan(replace(plan, machine=machine)).asked
     if failed := [f"{cell.row}: {cell.reason}" for cell in cells if not cell.complete]:
         raise SystemExit("\n".join(failed))
     return time.perf_counter() - started, machine.epochs

@@ -16,6 +16,8 @@ from filelock import FileLock
 from benchmarks.stored import fit_of
 from harness.data.catalog import CATALOG
 from harness.model.space import Settings, Uniform, unconditional, within
+from harness.planning.plan import plan_request
+from harness.planning.starts import OURS, evaluations_in
 from harness.plugins.builtin import builtin_modules
 from harness.plugins.find import find_model
 from harness.plugins.own_ranges import moved_into
@@ -24,12 +26,11 @@ from harness.plugins.spaces import search_space
 from harness.results.evaluations import Candidate, Evaluations, GraphMarks
 from harness.results.snapshot import load_snapshot
 from harness.results.store import Store
-from harness.runner.request import Request, plan_request
-from harness.runner.starts import OURS, evaluations_in
 from harness.search.growth import reached
-from harness.search.problem import Problem, WantedFit
+from harness.search.problem import FitRequest, Problem
 from harness.search.scales import place_of, value_at
 from harness.studies.suite import load_suite
+from harness.study.request import request_for
 
 GRAPHS = [
     *("wisconsin", "chameleon-filtered", "cora", "squirrel-filtered", "amherst41", "chameleon"),
@@ -47,7 +48,7 @@ def as_an_opening_trial(model: str, settings: Settings) -> Settings:
     for name, values in space.items():
         if isinstance(plain := unconditional(values), Uniform):  # to round it
             moved[name] = value_at(plain, place_of(plain, moved[name]))
-    small = reached(Problem(defaults, space, 1, [0], val_nodes=1, patience=1, seed=0), [])
+    small = reached(Problem(defaults, space, 1, [0], standard_error=abs, patience=1, seed=0), [])
     return within(space, small.limited(moved))
 
 
@@ -71,7 +72,7 @@ def add_results(known: Evaluations, folder: Path) -> None:
         for candidate in found.models[model]:
             settings = as_an_opening_trial(model, candidate.settings)
             # A score holds only for the very settings and stopping rule that it was made with.
-            holds = not snapshot.manifest.protocol.is_retired and (
+            holds = not snapshot.manifest.study.is_retired and (
                 candidate.settings.items() <= settings.items()
             )
             scores = candidate.scores if holds else {}
@@ -79,13 +80,15 @@ def add_results(known: Evaluations, folder: Path) -> None:
 
 
 def compare(file: Path, model: str, graph: str, fits: Path) -> None:
-    (plan,) = plan_request(Request("transformers", [model], [graph], out=fits)).cells
+    (plan,) = plan_request(request_for(models=[model], datasets=[graph], out=fits)).cells
     with editing(file) as known:
         candidates = known.models[model]
     for each in (each for each in candidates if graph not in each.scores):
         best = max(other.scores.get(graph, 0) for other in candidates)
         settings = plan.problem([0]).completed(within(plan.space, each.settings))
-        fit = fit_of(plan.task(WantedFit(settings, 0, "trial", max(best - NEAR, 0))), Store(fits))
+        fit = fit_of(
+            plan.task(FitRequest(settings, 0, "trial", best - NEAR if best else None)), Store(fits)
+        )
         each.scores[graph] = round(fit.val, 2)
     with editing(file) as known:
         for each in candidates:

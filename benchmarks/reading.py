@@ -12,9 +12,9 @@ import pandas as pd
 from joblib.externals.loky import ProcessPoolExecutor
 
 from harness.data.load import load_dataset
-from harness.data.own.limits import LIMITS
 from harness.errors import InputError
 from harness.fit.memory import forget_peak, peak_bytes
+from harness.limits import LIMITS
 
 FEATURES, EDGES_A_NODE = 64, 4
 ROWS_AT_ONCE = 10_000

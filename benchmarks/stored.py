@@ -2,15 +2,13 @@
 
 import time
 
-import numpy as np
-
 from harness.fit.execute import execute
 from harness.fit.task import Task
+from harness.planning.cells import CellPlan
 from harness.results.records import Fit
 from harness.results.store import Store
-from harness.runner.held_out import score_on_test
-from harness.runner.plan import CellPlan
-from harness.search.problem import Result, Steps, WantedFit
+from harness.running.held_out import score_on_test
+from harness.search.problem import FitRequest, Result, Steps
 
 
 def fit_of(task: Task, store: Store) -> Fit:
@@ -18,18 +16,18 @@ def fit_of(task: Task, store: Store) -> Fit:
     if not (fit := store.stored_fit(task.key)):
         began = time.process_time()
         outcome = execute(task)
-        fit, logits = outcome.fit, outcome.log_probabilities
+        fit = outcome.fit
         assert fit is not None, outcome.error
         fit.seconds = time.process_time() - began
-        store.save_fit(task.key, fit, None if logits is None else np.exp(logits))
+        store.save_fit(task.key, fit, outcome.predictions)
     return fit
 
 
-def score_of(selected: WantedFit, plan: CellPlan, store: Store) -> float:
+def score_of(selected: FitRequest, plan: CellPlan, store: Store) -> float:
     task = plan.task(selected)
-    fit, probabilities = fit_of(task, store), store.stored_probabilities(task.key)
-    assert probabilities is not None
-    score_on_test(fit, probabilities, plan.dataset, plan.splits)
+    fit, predictions = fit_of(task, store), store.stored_predictions(task.key)
+    assert predictions is not None
+    score_on_test(fit, predictions, plan.dataset, plan.splits)
     return fit.test or 0.0
 
 

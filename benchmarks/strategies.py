@@ -22,16 +22,17 @@ from optuna.samplers import BaseSampler, RandomSampler, TPESampler
 from benchmarks.stored import drive, score_of
 from harness.data.dataset import Dataset
 from harness.data.load import load_dataset
+from harness.planning.cells import CellPlan
+from harness.planning.plan import plan_request
 from harness.results.records import Trial
 from harness.results.snapshot import open_results
 from harness.results.store import Store
-from harness.runner.plan import CellPlan
-from harness.runner.request import Request, plan_request
 from harness.search.growth import reached
-from harness.search.problem import Problem, Steps, WantedFit
+from harness.search.problem import FitRequest, Problem, Steps
 from harness.search.proposer import OPENING_TRIALS
 from harness.search.sampling import ask
 from harness.search.tuning import Selection, tune
+from harness.study.request import request_for
 
 SUITE = Path(__file__).with_name("search_cells.toml")
 CELLS = [
@@ -58,12 +59,12 @@ def rival_search(
     space, (split,), trials = reached(problem, []).space, problem.splits, list[Trial]()
     for number in count():
         proposed = ask(sampler(seed=problem.seed + number), space, trials) if trials else {}
-        (fit,) = yield [WantedFit(settings := problem.completed(proposed), split, "trial")]
+        (fit,) = yield [FitRequest(settings := problem.completed(proposed), split, "trial")]
         trials.append(Trial(settings=settings, estimate=fit.val, seconds=fit.seconds))
         if sum(trial.seconds for trial in trials) >= seconds:
             break
-    best = max(trials, key=lambda trial: trial.estimate or 0)
-    return Selection(trials, [WantedFit(best.settings, split, "trial")])
+    best = max(trials, key=lambda trial: trial.merit)
+    return Selection(trials, [FitRequest(best.settings, split, "trial")])
 
 
 def measure(search: str, plan: CellPlan, store: Store) -> dict[str, Any]:
@@ -94,8 +95,10 @@ def complete_log(search: str, cell: str, seed: int, options: argparse.Namespace)
     if not is_logged(line, options.log):
         model, name = cell.split(":")
         dataset = with_held_out_nodes(load_dataset(name)) if options.held_out else name
-        budget = {"seed": seed, "splits": options.splits}
-        (plan,) = plan_request(Request(SUITE, [model], [dataset], budget, out=options.fits)).cells
+        budget = {"seed": seed, "splits": options.splits, "out": options.fits}
+        (plan,) = plan_request(
+            request_for(suite=SUITE, models=[model], datasets=[dataset], **budget)
+        ).cells
         add_line(line | measure(search, plan, Store(options.fits)), options.log)
 
 
@@ -104,7 +107,7 @@ def log_results(folder: Path, log: Path) -> None:
     results = open_results(folder)
     for cell in results.complete():
         line = {"nodes": "test", "search": "earlier", "cell": f"{cell.row}:{cell.dataset}"}
-        if not is_logged(seeded := line | {"seed": results.manifest.protocol.seed}, log):
+        if not is_logged(seeded := line | {"seed": results.manifest.study.seed}, log):
             score, seconds = round(fmean(cell.scores), 2), round(cell.seconds(results.manifest))
             add_line(seeded | {"score": score, "seconds": seconds}, log)
 

@@ -16,9 +16,9 @@ from benchmarks.epochs import ROUNDS, seconds_each
 from harness.data.dataset import Dataset
 from harness.data.load import load_dataset
 from harness.fit.process import prepare_torch
-from harness.fit.task import Supervision
 from harness.fit.training import Trainer
 from harness.model import Graph, PyGModel
+from harness.planning.cells import supervision_of
 
 RATES = {"lr": 0.01, "weight_decay": 5e-4}
 
@@ -97,9 +97,7 @@ def wrapped_epoch(module: nn.Module, graph: Graph, dataset: Dataset) -> Callable
         def build(self, *_: object, **__: object) -> nn.Module:
             return module
 
-    (train, val, _), labels = dataset.splits[0], dataset.labels
-    split = Supervision(train, labels[train], val, labels[val], dataset.metric)
-    trainer = Trainer(Wrapped(graph), split, RATES)
+    trainer = Trainer(Wrapped(graph), supervision_of(dataset, 0), RATES)
     return trainer.epochs().__next__
 
 
@@ -122,7 +120,7 @@ def plain_epoch(module: nn.Module, graph: Graph, dataset: Dataset) -> Callable[[
 
 def times_faster(name: str, dataset: Dataset) -> float:
     """The two take turns, so that a busy moment of the machine slows them alike."""
-    graph = Graph(dataset.features, dataset.links, dataset.num_classes)
+    graph = Graph(dataset.features, dataset.links, dataset.target.width)
     sizes = graph.num_features, graph.num_classes
     plain, wrapped = (
         make(MODULES[name](*sizes), graph, dataset) for make in (plain_epoch, wrapped_epoch)

@@ -1,7 +1,8 @@
 """Errors that the user can mend, which the command line prints without a traceback."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from difflib import get_close_matches
+from typing import Any
 
 
 class InputError(ValueError):
@@ -36,3 +37,21 @@ def headline(reason: str) -> str:
     lines = reason.strip().splitlines()
     frames = [number for number, line in enumerate(lines) if line.startswith('  File "')]
     return next((line for line in lines[max(frames, default=0) :] if line[:1].strip()), "")
+
+
+class _SeveralFaults(InputError):
+    def __str__(self) -> str:
+        return "\n- ".join([f"{len(self.args)} things are wrong:", *self.args])
+
+
+def every_fault_of(*steps: Callable[[], Any]) -> list[Any]:
+    """The steps' results, or one error that names each fault, so that one look mends them all."""
+    results, faults = [], dict[str, None]()
+    for step in steps:
+        try:
+            results.append(step())
+        except InputError as error:
+            faults |= dict.fromkeys(map(str, error.args))
+    if faults:
+        raise (InputError if len(faults) == 1 else _SeveralFaults)(*faults)
+    return results

@@ -15,6 +15,7 @@ LATEX = {
     "|": r"\textbar{}",
     "`": r"\textasciigrave{}",
     '"': r"\texttt{\char34}",
+    "²": r"\textsuperscript{2}",
     "±": r"$\pm$",
 }
 # What pdflatex can set without further packages.

@@ -2,7 +2,6 @@
 
 import re
 import textwrap
-import unicodedata
 from functools import cache
 from itertools import accumulate
 from pathlib import Path
@@ -16,11 +15,10 @@ SEARCH = "akiba2019"
 METHODS = {
     "Hsu 1984": "hsu1984",
     "Nadeau and Bengio 2003": "nadeau2003",
+    "Holm 1979": "holm1979",
     "Demšar 2006": "demsar2006",
     "Akiba et al. 2019": SEARCH,
 }
-# "Kipf and Welling 2017" and "prepared by Pei et al. 2020" give the keys kipf2017 and pei2020.
-AUTHOR_AND_YEAR = re.compile(r"(?:^|; (?:\w+ by )?)([\w-]+)[^;\d]*(\d{4})")
 BIBTEX = re.compile(r"@\w+\s*\{\s*([\w:./+-]+)\s*,(.+)\}", re.DOTALL)
 
 
@@ -33,7 +31,7 @@ def bibliography(results: Results) -> str:
             users.setdefault(key, []).append(name)
             entries.setdefault(key, _own_entry(key, source.citation))
     for name, data in manifest.datasets.items():
-        for key in citation_keys(data.citation):
+        for key in keys_for(name) if data.citation else ():
             users.setdefault(key, []).append(name)
     return "\n".join(f"% {_comment(names)}\n{entries[key]}\n" for key, names in users.items())
 
@@ -46,8 +44,10 @@ def _sources(manifest: Manifest) -> list[tuple[str, RowInfo | EncodingInfo]]:
 
 def keys_of(row: RowInfo | EncodingInfo, manifest: Manifest) -> list[str]:
     """A user's entry keeps its key, unless another entry has that key too."""
-    if row.built_in or not row.citation:
-        return citation_keys(row.citation)
+    if row.built_in:
+        return keys_for(row.model if isinstance(row, RowInfo) else row.name)
+    if not row.citation:
+        return []
     key = _bibtex_key(row.citation)
     others = [each.citation for _, each in _sources(manifest) if each.citation != row.citation]
     taken = {each.lower() for each in (*known_entries(), *map(_bibtex_key, others)) if each}
@@ -70,28 +70,22 @@ def _own_entry(key: str, citation: str) -> str:
     # BibTeX counts escaped braces too, so an odd one would end the entry.
     note = escape.latex(citation.replace("{", "(").replace("}", ")"))
     # natbib's author-year styles need both, which plain text may not give.
-    found = AUTHOR_AND_YEAR.match(citation)
+    found = re.match(r"([\w-]+)[^;\d]*(\d{4})", citation)
     author, year = (escape.latex(found[1]), found[2]) if found else ("Anonymous", "n.d.")
     fields = {"author": author, "year": year, "note": note}
     return f"@misc{{{key},\n" + "".join(f"  {k} = {{{v}}},\n" for k, v in fields.items()) + "}"
 
 
-def citation_keys(citation: str) -> list[str]:
-    keys = [_letters(author) + year for author, year in AUTHOR_AND_YEAR.findall(citation)]
-    # Two papers of one author and year: the later entry's key ends with its title's first word.
-    word = _letters(citation.partition(". ")[2].partition(". ")[2].partition(":")[0])
-    keys = [key + word if key + word in known_entries() else key for key in keys]
-    return [key for key in keys if key in known_entries()]
+def keys_for(name: str) -> list[str]:
+    """Of a built-in model, encoding or dataset, which our entries list as their keywords."""
+    lists = {key: re.search(r"keywords = \{(.*)\}", x) for key, x in known_entries().items()}
+    return [key for key, found in lists.items() if found and name in found[1].split(", ")]
 
 
 @cache
 def known_entries() -> dict[str, str]:
     text = Path(__file__).with_name("references.bib").read_text(encoding="utf-8")
     return {found[1]: found[0] for found in re.finditer(r"@\w+\{(\w+),.*?\n\}", text, re.DOTALL)}
-
-
-def _letters(name: str) -> str:
-    return re.sub("[^a-z]", "", unicodedata.normalize("NFD", name.lower()))
 
 
 def _comment(names: list[str]) -> str:

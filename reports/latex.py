@@ -1,10 +1,11 @@
 """Sets a table in LaTeX, for a conference page."""
 
+from dataclasses import replace
 from itertools import chain, repeat
 
 from harness import escape
 from harness.reports.bibliography import METHODS, SEARCH
-from harness.reports.page_fit import DENSE_TABLES, Layout, lay_out, printed_lines
+from harness.reports.page_fit import DENSE_TABLES, PageFit, lay_out, printed_lines
 from harness.reports.table import Entry, Line, Table
 
 # A float cannot break across pages, so a longer table becomes several.
@@ -28,11 +29,12 @@ def to_latex(table: Table) -> str:
     return "\n".join([PACKAGES, *floats]) + "\n"
 
 
-def appendix_latex(tables: list[Table]) -> str:
-    return "".join(map(to_latex, tables))
+def appendix_latex(opening: str, tables: list[Table]) -> str:
+    first = replace(tables[0], caption=f"{opening} {tables[0].caption}")
+    return "".join(map(to_latex, [first, *tables[1:]]))
 
 
-def _pages(table: Table, layout: Layout) -> list[list[Group]]:
+def _pages(table: Table, layout: PageFit) -> list[list[Group]]:
     is_dense = table.name in DENSE_TABLES
     room = DENSE_LINES_A_PAGE if is_dense else LINES_A_PAGE
     pages: list[list[Group]] = [[]]
@@ -60,7 +62,7 @@ def _prose(text: str, table: Table) -> str:
 
 
 def _float(
-    table: Table, layout: Layout, columns: list[int], groups: list[Group], first: bool
+    table: Table, layout: PageFit, columns: list[int], groups: list[Group], first: bool
 ) -> str:
     blocks, used = [], set()
     for heading, lines in [("", [table.header]), *groups]:

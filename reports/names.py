@@ -5,6 +5,7 @@ from dataclasses import replace
 from harness.reports.bibliography import keys_of
 from harness.reports.table import Entry, Line, Table
 from harness.results.records import Manifest
+from harness.study.study import OWN_ENCODING
 
 # Kept here and not on the models, so that results from any release get them.
 _MODELS = """
@@ -21,7 +22,15 @@ MODELS = {name.lower(): name for name in _MODELS.split()} | {
     "label-propagation": "Label propagation",
     "sage": "GraphSAGE",
 }
-_DATASETS = ("JohnsHopkins55", "Twitch-DE", "Twitch-ENGB", "Twitch-ES", "Twitch-FR")
+_DATASETS = (
+    "JohnsHopkins55",
+    "Twitch-DE",
+    "Twitch-ENGB",
+    "Twitch-ES",
+    "Twitch-FR",
+    "Twitch-PTBR-views",
+    "PCG",
+)
 DATASETS = {name.lower(): name for name in _DATASETS}
 
 
@@ -34,20 +43,20 @@ def display_names(manifest: Manifest) -> dict[str, str]:
     for name, row in manifest.rows.items():
         model = row.backbone or name
         shown = row.display_name or (MODELS.get(model, model) if row.built_in else model)
-        names[model] = manifest.table.names.get(model, shown)
+        names[model] = manifest.study.table.names.get(model, shown)
         if row.encoding:
             names[name] = f"{names[model]} + {encodings[row.encoding.name]}"
-    return names | manifest.table.names
+    return names | manifest.study.table.names
 
 
 def encoding_names(manifest: Manifest) -> dict[str, str]:
     encodings = (row.encoding for row in manifest.rows.values() if row.encoding)
-    return {encoding.name: encoding.display_name or encoding.name for encoding in encodings}
+    return {OWN_ENCODING: "Its own"} | {x.name: x.display_name or x.name for x in encodings}
 
 
 def for_paper(table: Table, manifest: Manifest) -> Table:
     """With display names, and with citations in the tables of scores."""
-    names, options = display_names(manifest), manifest.table
+    names, options = display_names(manifest), manifest.study.table
     cited = table.name in ("accuracy", "encodings") and options.cite
     # A row that is made from another model is that model's ablation, and cites nothing.
     models = {
@@ -57,9 +66,10 @@ def for_paper(table: Table, manifest: Manifest) -> Table:
 
     def shown(entry: Entry, heading: str = "Dataset") -> Entry:
         if heading == "Encoding":
-            text, source = encoding_names(manifest)[entry.text], encodings[entry.text]
+            source = encodings.get(entry.text)
+            keys = keys_of(source, manifest) if cited and source else []
             return replace(
-                entry, text=text, cites=tuple(keys_of(source, manifest) if cited else ())
+                entry, text=encoding_names(manifest).get(entry.text, ""), cites=tuple(keys)
             )
         if heading not in ("Model", "Backbone", "Dataset"):
             return entry

@@ -1,12 +1,14 @@
 """report.html: the verdict, and then every table and figure, on a page that shows by itself."""
 
 from base64 import b64encode
-from dataclasses import dataclass
+from collections.abc import Mapping
+from mimetypes import guess_type
 from pathlib import Path
 
 from jinja2 import Environment, StrictUndefined
 
 from harness.reports.table import Table
+from harness.reports.tables.labels import use_of_test_nodes
 from harness.reports.verdict import encoding_verdicts, verdicts
 from harness.results.read import Results
 
@@ -16,10 +18,8 @@ TABLES = {
     "gains": "Each encoding, pooled",
     "accuracy": "Scores",
     "paired": "Paired differences",
-    "luck": "The luck of splits and searches",
     "published": "Beside published figures",
     "standings": "Across all graphs",
-    "importance": "Which settings mattered",
     "cost": "Cost",
     "settings": "Chosen settings",
     "spaces": "Search spaces",
@@ -34,41 +34,34 @@ FIGURES = {
     "homophily": "What the graph adds",
     "cost": "Score against training time",
     "tuning": "Score against trials",
-    "tuning_time": "Score against tuning time",
     "learning": "Learning curves",
     "attention": "MPformer's attention",
     "sensitivity": "Sensitivity to settings",
     "robustness": "Fewer labels and noisy edges",
     "budgets": "Score against the budget",
 }
-# The share of its pixels at which a figure's text is as large as small print.
-SCALE = 0.8
 
 
-@dataclass(frozen=True)
-class Picture:
-    name: str
-    caption: str
-    png: bytes
+def html_page(
+    results: Results, tables: list[Table], figures: dict[str, str], files: Mapping[str, str | bytes]
+) -> str:
+    """`figures` has their captions. The page holds every file that it links to."""
 
-    @property
-    def encoded(self) -> str:
-        return b64encode(self.png).decode()
+    def embedded(name: str) -> str:
+        content = files[name]
+        encoded = b64encode(content.encode() if isinstance(content, str) else content).decode()
+        return f"data:{guess_type(name)[0] or 'text/plain'};base64,{encoded}"
 
-    @property
-    def width(self) -> int:
-        return round(SCALE * int.from_bytes(self.png[16:20]))  # where a PNG's header has it
-
-
-def html_page(results: Results, tables: list[Table], figures: list[Picture]) -> str:
     manifest = results.manifest
     environment = Environment(autoescape=True, trim_blocks=True, undefined=StrictUndefined)
     source = Path(__file__).with_suffix(".html").read_text(encoding="utf-8")
     return environment.from_string(source).render(
-        title=manifest.suite,
+        title=manifest.study.name,
         titles={"tables": TABLES, "figures": FIGURES},
         verdicts=[*encoding_verdicts(results).items(), *verdicts(results).items()],
-        one_search=any(cell.searched_once for cell in results.complete()),
+        selection=use_of_test_nodes(manifest),
+        embedded=embedded,
         tables=tables,
+        main=1 + [table.name for table in tables].index("accuracy"),
         figures=figures,
     )

@@ -41,7 +41,7 @@ DENSITIES = [
 
 
 @dataclass(frozen=True)
-class Layout:
+class PageFit:
     """Each block of columns is a table of its own. `wraps` gives a wrapped column's width."""
 
     density: Density
@@ -50,17 +50,17 @@ class Layout:
     is_narrow: bool = False
 
 
-def lay_out(table: Table) -> Layout:
+def lay_out(table: Table) -> PageFit:
     columns = list(range(len(table.align)))
     for density in DENSITIES[:2]:
         widths, long = _widths(table, density)
         if not long and sum(widths) <= COLUMN_WIDTH and table.name not in DENSE_TABLES:
-            return Layout(density, [columns], {}, is_narrow=True)
+            return PageFit(density, [columns], {}, is_narrow=True)
     for density in DENSITIES[1:] if table.name in DENSE_TABLES else DENSITIES:
         widths, long = _widths(table, density)
         if (spare := LINE_WIDTH + 2 * density.gap - sum(widths)) >= 0:
             wrapped = LONGEST_TEXT * density.digit + max(spare - MARGIN, 0) / max(len(long), 1)
-            return Layout(density, [columns], {k: min(long[k], wrapped) for k in long})
+            return PageFit(density, [columns], {k: min(long[k], wrapped) for k in long})
     widths, long = _widths(table, TIGHT)
     # The columns that name a line are repeated in every block.
     naming = columns[: min(2, len(columns) - len(table.align.lstrip("l")), len(columns) - 1)]
@@ -69,10 +69,10 @@ def lay_out(table: Table) -> Layout:
         if blocks[-1] != naming and sum(widths[k] for k in [*blocks[-1], column]) > LINE_WIDTH:
             blocks.append(naming.copy())
         blocks[-1].append(column)
-    return Layout(TIGHT, blocks, dict.fromkeys(long, LONGEST_TEXT * TIGHT.digit))
+    return PageFit(TIGHT, blocks, dict.fromkeys(long, LONGEST_TEXT * TIGHT.digit))
 
 
-def printed_lines(line: Line, layout: Layout) -> int:
+def printed_lines(line: Line, layout: PageFit) -> int:
     """Wrapping leaves some room unused at the end of each line."""
     widths = (1.1 * _width(line[k], layout.density) / room for k, room in layout.wraps.items())
     return max([1, *map(math.ceil, widths)])

@@ -1,6 +1,6 @@
 """Comparisons of models: over splits that share nodes, over searches, and over datasets.
 
-A model's replicates on one dataset are its scores as [repeats, splits]. A plain list is one repeat.
+A model's replicates on one dataset are its merits as [repeats, splits]. A plain list is one repeat.
 docs/protocol.md says which variances a verdict counts, and why.
 """
 
@@ -36,26 +36,13 @@ def total(*parts: Variance) -> Variance:
     return Variance(value, value**2 / spread) if spread else Variance(0.0, 0.0)
 
 
-class Luck(NamedTuple):
-    """The variance of one score, by its cause. It takes two repeats to tell them apart."""
-
-    splits: float
-    search: float
-    fits: float
-
-
-def luck(replicates: ArrayLike) -> Luck:
-    """The components of a two-way analysis of variance, none below 0."""
-    scores = np.atleast_2d(replicates)
-    repeats, splits = scores.shape
-    by_split, by_repeat = scores.mean(axis=0), scores.mean(axis=1)
-    residuals = scores - by_split - by_repeat[:, None] + scores.mean()
-    fits = float((residuals**2).sum()) / max((repeats - 1) * (splits - 1), 1)
-    return Luck(
-        max(_variance(by_split) - fits / repeats, 0.0),
-        max(_variance(by_repeat) - fits / splits, 0.0),
-        fits,
-    )
+def search_variance(replicates: np.ndarray) -> float:
+    """That between repeats which the fits' own noise does not explain, by a two-way analysis."""
+    repeats, splits = replicates.shape
+    by_split, by_repeat = replicates.mean(axis=0), replicates.mean(axis=1)
+    residuals = replicates - by_split - by_repeat[:, None] + replicates.mean()
+    of_fits = float((residuals**2).sum()) / ((repeats - 1) * (splits - 1))
+    return max(_variance(by_repeat) - of_fits / splits, 0.0)
 
 
 def _variance(values: np.ndarray) -> float:
@@ -97,14 +84,9 @@ def _of_data(first: Scores, second: Scores, test_to_train: float) -> list[Varian
 def _of_splits(first: Scores, second: Scores, overlap: float) -> Variance:
     """Overlapping splits are not independent, so the variance of their mean is not s² / k but
     s² (1 / k + overlap), where overlap is test size / training size (Nadeau and Bengio 2003).
-
-    Repeats show how much of s² is the fits' own noise, which overlap does not correlate.
     """
     by_split = first.replicates.mean(axis=0) - second.replicates.mean(axis=0)
-    noise = sum(luck(each.replicates).fits / each.repeats for each in (first, second))
-    observed = _variance(by_split)
-    shared = max(observed - noise, 0.0)
-    return Variance(observed / len(by_split) + shared * overlap, len(by_split) - 1)
+    return Variance(_variance(by_split) * (1 / len(by_split) + overlap), len(by_split) - 1)
 
 
 def _of_test_nodes(first: Scores, second: Scores) -> Variance:
@@ -122,7 +104,7 @@ def _of_one_repeat(models: Sequence[Scores]) -> Variance:
         if model.splits < FEWEST_SPLITS:  # the fits' noise is then counted nowhere else
             value = _variance(model.replicates.mean(axis=1))
         else:
-            value = luck(model.replicates).search
+            value = search_variance(model.replicates)
         parts.append(Variance(value / len(repeated), model.repeats - 1))
     return total(*parts)
 
@@ -176,6 +158,16 @@ def t_test(mean: float, variance: Variance) -> Difference:
     margin = float(stats.t.isf(ALPHA / 2, variance.freedom)) * error
     p = 2 * stats.t.sf(abs(mean) / error, variance.freedom)
     return Difference(mean, mean - margin, mean + margin, float(p))
+
+
+def clear_among(differences: Sequence[Difference]) -> list[bool]:
+    """Which of them hold when their number is allowed for, by Holm's method."""
+    clear = [False] * len(differences)
+    for rank, place in enumerate(np.argsort([each.p for each in differences], kind="stable")):
+        if differences[place].p * (len(differences) - rank) >= ALPHA:
+            break
+        clear[place] = True
+    return clear
 
 
 @dataclass(frozen=True)

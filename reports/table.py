@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from string import ascii_lowercase
 
-from harness.table_options import Footnote, TableOptions
+from harness.study.table import Footnote, TableOptions
 
 
 @dataclass(frozen=True)

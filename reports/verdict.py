@@ -1,25 +1,59 @@
-"""In plain words: who leads on each graph, whether that is real, and how own models stand."""
+"""In plain words: who leads on each graph, whether that is real, and whether the graph helps."""
 
 from statistics import fmean
 
-from harness.reports.encodings import CellPair, Gain, baseline, gains
-from harness.reports.frames import column_contenders
+from harness.reports.encodings import FEWEST_GRAPHS, CellPair, Gain, baseline, gains
+from harness.reports.frames import cell_difference, column_contenders
 from harness.reports.names import display_names, encoding_names
 from harness.reports.statistics import Contenders
 from harness.reports.table import counted
-from harness.reports.tables.labels import metric_of, subset
-from harness.reports.tables.search_notes import how_to_confirm, is_unsettled
+from harness.reports.tables.labels import SEARCHED_ONCE, interval, metric_of, subset
 from harness.results.read import CellResult, Results
 
 NAMES_SHOWN = 4
-# The rows that a confirmation repeats, beside the user's own.
-NEAREST_RIVALS = 3
 
 
 def verdicts(results: Results) -> dict[str, list[str]]:
-    """Sentences, by the dataset's display name. All of them rest on the main table's tie mark."""
+    """Sentences, by the dataset's display name. Those on who leads rest on the table's tie mark."""
     names = display_names(results.manifest)
     return {names[name]: _verdict(results, name, names) for name in results.manifest.datasets}
+
+
+def whether_the_graph_helps(results: Results, dataset: str) -> str | None:
+    """The best row that reads edges against the best that does not, each chosen on validation."""
+    manifest, names = results.manifest, display_names(results.manifest)
+    ranked = sorted(
+        filter(lambda cell: cell.complete, results.column(dataset)), key=lambda x: x.val_merit
+    )
+    best = {manifest.rows[cell.row].reads_edges: cell for cell in ranked}
+    if len(best) < 2:
+        return None
+    found, digits = (
+        cell_difference(results, best[True], best[False]),
+        manifest.datasets[dataset].decimals(1),
+    )
+    metric = manifest.datasets[dataset].metric_title
+    answer = "the graph helps" if found.low > 0 else "the graph is not shown to help"
+    spread = (
+        f"95% interval {interval(found, digits)}"
+        if found.has_verdict
+        else f"no interval: {found.why_no_verdict}"
+    )
+    return (
+        f"On {names[dataset]}, {answer}: {names[best[True].row]}, the best on validation of the "
+        f"models that use edges, gains {found.mean:+z.{digits}f} in {metric} over "
+        f"{names[best[False].row]}, the best that does not ({spread})."
+    )
+
+
+def beside_a_constant(results: Results, cell: CellResult) -> str:
+    if not cell.complete:
+        return ""
+    data = results.manifest.datasets[cell.dataset]
+    digits, guess = data.decimals(2), data.constant_score
+    rival = "" if guess is None else f", where a constant guess scores {guess:z.{digits}f}"
+    score = f"{fmean(cell.scores):.{digits}f}"
+    return f"{cell.row} scores {score} on the test nodes{rival} ({metric_of(data)})."
 
 
 def encoding_verdicts(results: Results) -> dict[str, list[str]]:
@@ -40,95 +74,77 @@ def encoding_verdicts(results: Results) -> dict[str, list[str]]:
 
 
 def _encoding_verdict(results: Results, gain: Gain, against: str) -> list[str]:
-    pooled = gain.pooled
+    pooled, names, digits = gain.pooled, display_names(results.manifest), gain.decimals
     size = (
-        f"{pooled.mean:+z.1f} points against the encoding {against}, over "
-        f"{counted(gain.backbones, 'backbone')} and {counted(gain.graphs, 'graph')}"
+        f"{pooled.mean:+z.{digits}f} against the encoding {against}, over "
+        f"{counted(len(gain.by_backbone), 'backbone')} and {counted(gain.graphs, 'graph')}"
     )
-    if not pooled.has_verdict:
-        return [f"It scores {size}. There is no verdict: {pooled.why_no_verdict}."]
-    overall = "It has no clear effect"
-    if pooled.excludes_zero:
-        overall = "It helps" if pooled.mean > 0 else "It hurts"
-    sentences = [
-        f"{overall} overall: {size} (95% interval {pooled.low:+z.1f} to {pooled.high:+z.1f})."
-    ]
+    if pooled.has_verdict:
+        effect = (
+            ("helps" if pooled.mean > 0 else "hurts") if gain.is_clear else "has no clear effect"
+        )
+        scope = "overall" if gain.graphs >= FEWEST_GRAPHS else "here"
+        sentences = [f"It {effect} {scope}: {size} (95% interval {interval(pooled, digits)})."]
+    else:
+        sentences = [f"It scores {size}. There is no verdict: {pooled.why_no_verdict}."]
+    if len(gain.by_backbone) > 1:
+        each = (f"{mean:+z.{digits}f} in {names[name]}" for name, mean in gain.by_backbone.items())
+        sentences.append(f"That is {', '.join(each)}.")
+
+    def place(pair: CellPair) -> str:
+        backbone = results.manifest.model_and_encoding(pair[0].row)[0]
+        return f"{names[backbone]} on {names[pair[0].dataset]}"
+
     for verb, pairs in (("helps", gain.helps), ("hurts", gain.hurts)):
-        if pairs:
-            sentences.append(f"It {verb} {', '.join(_place(results, pair) for pair in pairs)}.")
-    if gain.searched_once:
-        sentences.append("This holds for the settings found; --repeats 3 would confirm it.")
-    return sentences
-
-
-def _place(results: Results, pair: CellPair) -> str:
-    cell, names = pair[0], display_names(results.manifest)
-    return f"{names[results.manifest.rows[cell.row].backbone]} on {names[cell.dataset]}"
+        sentences += [f"It {verb} {', '.join(map(place, pairs))}."] if pairs else []
+    return [*sentences, SEARCHED_ONCE] if gain.searched_once else sentences
 
 
 def _verdict(results: Results, dataset: str, names: dict[str, str]) -> list[str]:
-    column = results.column(dataset)
-    ranked = sorted((c for c in column if c.complete), key=lambda cell: -fmean(cell.scores))
+    column, data = results.column(dataset), results.manifest.datasets[dataset]
+    ranked = sorted((cell for cell in column if cell.complete), key=lambda cell: -cell.merit)
     if not ranked:
         return ["No model has finished."]
-    found = column_contenders(results, dataset)
-    leaders = _leaders(results, ranked)
-    score = f"{fmean(ranked[0].scores):.1f} {metric_of(results.manifest.datasets[dataset])}"
-    verb = "leads" if len(leaders) == 1 else "tie"
+    found, digits = column_contenders(results, dataset), data.decimals(1)
+    # Those that the main table prints in bold.
+    printed = [round(x.merit, data.decimals(results.manifest.study.table.decimals)) for x in ranked]
+    leaders = ranked[: printed.count(printed[0])]
     sentences = [
-        f"{' and '.join(names[cell.row] for cell in leaders)} {verb}, with {score}.",
-        _lead(found, ranked, leaders, names) + subset(results),
+        f"{' and '.join(names[cell.row] for cell in leaders)} {'tie' if leaders[1:] else 'leads'}, "
+        f"with {fmean(ranked[0].scores):.{digits}f} ({metric_of(data)}).",
+        _lead(found, ranked, len(leaders), names, digits) + subset(results),
     ]
     # An own encoding is judged within each backbone, by `encoding_verdicts`.
-    own = [cell for cell in column if not results.manifest.rows[cell.row].built_in]
-    for cell in own:
-        if cell not in leaders:
-            sentences.append(f"Your {names[cell.row]} {_standing(found, cell, ranked)}.")
-    if unsettled := [names[cell.row] for cell in ranked if is_unsettled(cell)]:
-        sentences.append(f"The search has not settled for {', '.join(unsettled)}.")
+    for cell in column:
+        if not results.manifest.rows[cell.row].built_in and cell not in leaders:
+            sentences.append(f"Your {names[cell.row]} {_standing(found, cell, ranked, digits)}.")
     if missing := len(column) - len(ranked):
         sentences.append(f"Of {len(column)} models, {missing} had no score.")
-    deciding = [*ranked[:NEAREST_RIVALS], *(cell for cell in own if cell.complete)]
-    if len(ranked) > 1 and any(cell.searched_once for cell in deciding):
-        sentences.append(how_to_confirm(results, deciding))
-    return sentences
-
-
-def _leaders(results: Results, ranked: list[CellResult]) -> list[CellResult]:
-    """Those that the main table prints in bold."""
-    printed = [round(fmean(cell.scores), results.manifest.table.decimals) for cell in ranked]
-    return ranked[: printed.count(printed[0])]
+    if len(ranked) > 1 and any(cell.searched_once for cell in ranked):
+        sentences.append(SEARCHED_ONCE)
+    return [*sentences, *filter(None, [whether_the_graph_helps(results, dataset)])]
 
 
 def _lead(
-    found: Contenders, ranked: list[CellResult], leaders: list[CellResult], names: dict[str, str]
+    found: Contenders, ranked: list[CellResult], leaders: int, names: dict[str, str], digits: int
 ) -> str:
     if found.why_no_verdict:
         return f"There is no verdict: {found.why_no_verdict}."
-    others = ranked[len(leaders) :]
-    if rivals := [names[cell.row] for cell in others if cell.row in found.models]:
+    if rivals := [names[cell.row] for cell in ranked[leaders:] if cell.row in found.models]:
         if len(rivals) > NAMES_SHOWN:
             rivals[NAMES_SHOWN:] = [f"{len(rivals) - NAMES_SHOWN} more"]
         return (
-            f"The lead may be chance: the best could be {' or '.join(rivals)}. "
-            f"This graph cannot show a gap under {found.detectable:.1f} points."
+            f"The lead may be chance: the best could be {' or '.join(rivals)}. Among {len(ranked)} "
+            f"models, it takes a lead of {found.detectable:.{digits}f} to rule one out."
         )
-    if not others:
-        return "There is no other model."
-    if any(cell.searched_once for cell in ranked):
-        return "With the settings found, every other model is ruled out."
-    return "The lead is real: every other model is ruled out."
+    return "Every other model is ruled out." if ranked[leaders:] else "There is no other model."
 
 
-def _standing(found: Contenders, cell: CellResult, ranked: list[CellResult]) -> str:
+def _standing(found: Contenders, cell: CellResult, ranked: list[CellResult], digits: int) -> str:
     if not cell.complete:
         return f"has no score: {cell.state}"
-    gap = fmean(ranked[0].scores) - fmean(cell.scores)
-    place = f"is number {ranked.index(cell) + 1} of {len(ranked)}, {gap:.1f} points behind"
+    gap = ranked[0].merit - cell.merit
+    place = f"is number {ranked.index(cell) + 1} of {len(ranked)}, {gap:.{digits}f} behind"
     if found.why_no_verdict:
         return place
-    if cell.row in found.models:
-        return f"{place}, which may be chance"
-    if cell.searched_once or ranked[0].searched_once:
-        return f"{place}, which rules it out with the settings found"
-    return f"{place}, a real gap"
+    return f"{place}, which {'may be chance' if cell.row in found.models else 'rules it out'}"

@@ -55,7 +55,7 @@ class InlinePool:
         pass
 
 
-class InlineBystander:
+class InlineSandbox:
     def call(self, seconds, if_slow, function, *arguments):
         return function(*arguments)
 
@@ -67,9 +67,9 @@ class InlineBystander:
 def cli(monkeypatch, capsys, tmp_path, request):
     """Calls the command line in this process, from an empty folder."""
     monkeypatch.setattr("harness.workers.machine.Pool", InlinePool)
-    monkeypatch.setattr("harness.runner.rehearsals.Bystander", InlineBystander)
+    monkeypatch.setattr("harness.planning.rehearsals.Sandbox", InlineSandbox)
     if not request.node.get_closest_marker("figures"):
-        monkeypatch.setattr("harness.reports.build._figures_and_page", lambda *_: ())
+        monkeypatch.setattr("harness.reports.build._figures_and_page", lambda *_: {})
     monkeypatch.chdir(tmp_path)
 
     def call(*arguments):

@@ -6,7 +6,7 @@ import sys
 import numpy as np
 import torch
 
-from harness.check.bench import LABELS, NODES, awkward_graph
+from harness.check.bench import LABELS, NODES, SPLIT, TARGET, awkward_graph
 from harness.fit.methods import fit_method
 from harness.fit.process import prepare_torch
 from harness.fit.task import Supervision
@@ -20,8 +20,8 @@ from harness.plugins.find import find_encoding, find_model
 from harness.plugins.pairs import Pair
 from harness.plugins.settings import default_settings
 from harness.plugins.spaces import search_space
-from harness.protocol import Protocol
 from harness.search.growth import FIRST_LIMITS
+from harness.study.protocol import Protocol
 from tests.helpers import FIXTURES
 
 FILE = FIXTURES / "golden.json"
@@ -93,15 +93,15 @@ def numbers(name, case):
         settings |= {"lr": 1e-3, "weight_decay": 0.05} if "lr" in settings else {}
         settings |= {"warmup": 1} if "warmup" in settings else {}
     seed_everything(0)
-    supervision = Supervision(train, labels[train], val, labels[val], "accuracy")
+    supervision = Supervision(train, labels[train], val, labels[val], TARGET, SPLIT.metric)
     built = pair.build(connected_graph() if name in ENCODINGS else awkward_graph(), settings)
     for parameter in built.parameters() if isinstance(built, Model) else ():
         # Adam takes a whole step along a gradient that is only rounding. Off zero, weight decay
         # gives each entry a real one.
         parameter.data += 0.05 * (1 + torch.rand_like(parameter)) * parameter.data.eq(0)
-    # Below its bar, a model stays at its last epoch.
-    final, bar = (True, 0) if name == LOOP else (False, 101)
-    fitted = fit_method(built, supervision, settings, Protocol(**rule), final, bar)
+    # Below the score to beat, a model stays at its last epoch.
+    final, to_beat = (True, None) if name == LOOP else (False, 101)
+    fitted = fit_method(built, supervision, settings, Protocol(**rule), final, to_beat)
     history, kept = fitted.history, fitted.logits(torch.arange(2)).log_softmax(1).flatten()
     found = [len(history.val), *history.train_loss[-3:], *history.val_loss[-1:], *kept.tolist()]
     return [round(value, 6) for value in found]

@@ -9,8 +9,11 @@ import pandas as pd
 import psutil
 import torch
 
+from harness.planning.plan import plan_request
 from harness.plugins.find import find_model
 from harness.plugins.settings import build, pin
+from harness.study.protocol import STOPPING
+from harness.study.request import request_for
 
 NODES = torch.tensor([38, 3, 30, 5, 11, 17, 0])
 ROOT = Path(__file__).parents[1]
@@ -117,3 +120,14 @@ def softmax_attention(query, key, value, heads, bias=0.0):
 
 def flat(text):
     return " ".join(text.split())
+
+
+def requested(suite, models=None, datasets=None, **options):
+    """The stopping rule, which has no flags, may be among the options."""
+    rule = {key: options.pop(key) for key in STOPPING if key in options}
+    request = request_for(suite=suite, models=models, datasets=datasets, **options)
+    return request.updated({"study": request.study.updated(rule)})
+
+
+def planned(*arguments, **options):
+    return plan_request(requested(*arguments, **options)).cells

@@ -2,20 +2,22 @@
 
 import json
 import sys
+from functools import partial
 from zlib import crc32
 
 from harness.fit.stopping import History
+from harness.planning.starts import our_evaluations
 from harness.plugins.builtin import builtin_modules
 from harness.plugins.find import find_encoding, find_model
 from harness.plugins.settings import default_settings
 from harness.plugins.spaces import search_space
-from harness.protocol import SEARCH, Protocol
 from harness.results.records import Fit, digest
-from harness.runner.starts import our_evaluations
 from harness.search import proposer
 from harness.search.lists import opening_list
 from harness.search.problem import Problem
 from harness.search.tuning import tune
+from harness.study.protocol import SEARCH, Protocol
+from harness.targets.metrics import binomial_error
 from tests.helpers import FIXTURES
 
 FILE = FIXTURES / "search-trace.json"
@@ -48,8 +50,8 @@ def ranges_of(plug_in):
     return digest([repr(search_space(plug_in, {}, True, size)) for size in ("laptop", "full")])[:8]
 
 
-def epochs_under(bar):
-    history = History(Protocol().of_length("trial"), bar=bar)
+def epochs_under(to_beat):
+    history = History(Protocol().of_length("trial"), to_beat=to_beat)
     while not history.ended:
         epoch = len(history.val) + 1
         history.add(1 / epoch, 60 - 400 / (epoch + 20))
@@ -62,11 +64,20 @@ def trace(patch):
     model, stored = find_model("gcn"), our_evaluations()
     listed = list(opening_list(stored.models["gcn"], lambda graph: graph == "cora"))[:6]
     space = search_space(model, {}, True)
-    problem = Problem(default_settings(model), space, 40, [0], 500, 50, 0, opening_list=listed)
+    problem = Problem(
+        default_settings(model),
+        space,
+        40,
+        [0],
+        partial(binomial_error, nodes=500),
+        50,
+        0,
+        opening_list=listed,
+    )
     found = {
         "fits": digest(drive(tune(problem), made_up_score, best_epoch=101)[1]),
         "evaluations": digest(stored.model_dump()),
-        "epochs before giving up": [epochs_under(bar) for bar in (55, 62, 66, 70, 90)],
+        "epochs before giving up": [epochs_under(to_beat) for to_beat in (55, 62, 66, 70, 90)],
         "longer patience": Protocol().of_length("longer").patience,
     }
     found |= {name: ranges_of(find_model(name)) for name in builtin_modules()}

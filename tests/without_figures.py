@@ -7,5 +7,5 @@ gc.set_threshold(100_000)  # as the command line has it, but before the import b
 
 from harness.reports import build  # noqa: E402
 
-build._figures_and_page = lambda *_: ()
+build._figures_and_page = lambda *_: {}
 runpy.run_module("harness", run_name="__main__")

@@ -20,6 +20,9 @@ class Degree(NodeEncoding):
 
     def forward(self) -> Tensor:
         links = self.graph.weighted_links
-        degrees = torch.as_tensor(links.sum(axis=1) / (links.data.mean() if links.nnz else 1))
+        mean = torch.as_tensor(links.data.mean() if links.nnz else 1.0)
+        degrees = (
+            torch.as_tensor(links.sum(axis=1)) / self.graph.fitted("unit", lambda: mean).item()
+        )
         lower_bounds = 2.0 ** torch.arange(BINS - 1)
         return F.one_hot(torch.bucketize(degrees, lower_bounds, right=True), BINS)

@@ -14,7 +14,6 @@ class Laplacian(NodeEncoding):
 
     revision = 2
     display_name = "Laplacian"
-    citation = "Dwivedi et al. 2023. Benchmarking graph neural networks. arXiv:2003.00982"
     space = {"count": Choice(8, 16, 64)}
 
     def __init__(self, graph: Graph, count: int = 16) -> None:

@@ -30,10 +30,6 @@ class LLPE(NodeEncoding):
 
     revision = 2
     display_name = "LLPE"
-    citation = (
-        "Ito et al. 2025. Learning Laplacian positional encodings for heterophilous graphs. "
-        "arXiv:2504.20430"
-    )
     space = {
         "order": Choice(64, 128),
         "width": Choice(16, 32, 64, 128),
@@ -44,8 +40,8 @@ class LLPE(NodeEncoding):
         self, graph: Graph, order: int = 64, width: int = 16, sparsity: float = 0.0
     ) -> None:
         super().__init__(graph)
-        self.sparsity = sparsity
-        self.basis, self.polynomials = graph.cached(_basis, order)
+        self.order, self.sparsity = order, sparsity
+        self.basis = graph.fitted("eigenvectors", lambda: graph.cached(_basis, order)[0], True)
         self.weight = nn.Parameter(torch.empty(order, width).uniform_(-(order**-0.5), order**-0.5))
 
     def forward(self) -> Tensor:
@@ -54,7 +50,7 @@ class LLPE(NodeEncoding):
     def penalty(self) -> Tensor | float:
         if not self.sparsity:
             return 0.0
-        filters = self.polynomials @ self.weight
+        filters = self.graph.cached(_basis, self.order)[1] @ self.weight
         return self.sparsity * (filters.abs().sum() + filters.norm()) / len(filters)
 
     @classmethod

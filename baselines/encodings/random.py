@@ -10,6 +10,7 @@ class Random(NodeEncoding):
     """One draw serves every split and backbone."""
 
     revision = 1
+    reads_edges = False
     display_name = "Random"
     space = {"count": Choice(8, 16, 64)}
 
@@ -18,4 +19,5 @@ class Random(NodeEncoding):
         self.count = count
 
     def forward(self) -> Tensor:
-        return torch.randn(self.graph.num_nodes, self.count)
+        shape = self.graph.num_nodes, self.count
+        return self.graph.fitted("random numbers", lambda: torch.randn(shape), by_node=True)

@@ -18,10 +18,6 @@ class RandomWalk(NodeEncoding):
 
     revision = 2
     display_name = "Random walk"
-    citation = (
-        "Dwivedi et al. 2022. Graph neural networks with learnable structural and positional "
-        "representations. arXiv:2110.07875"
-    )
     space = {"steps": Choice(8, 16)}
 
     def __init__(self, graph: Graph, steps: int = 16, probes: int = PROBES) -> None:
@@ -30,8 +26,11 @@ class RandomWalk(NodeEncoding):
 
     def forward(self) -> Tensor:
         chances = return_probabilities(self.graph, self.steps, self.probes)
+        mean = self.graph.fitted("mean", lambda: chances.mean(0))
         # The floor keeps a column that is constant but for rounding from becoming noise.
-        return (chances - chances.mean(0)) / chances.std(0).clamp(min=1e-6)
+        return (chances - mean) / self.graph.fitted("deviation", lambda: chances.std(0)).clamp(
+            min=1e-6
+        )
 
     @classmethod
     def approximation(cls, graph: Graph, settings: Mapping[str, Any]) -> str | None:

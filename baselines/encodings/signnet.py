@@ -23,17 +23,14 @@ class SignNet(NodeEncoding):
 
     revision = 2
     display_name = "SignNet"
-    citation = (
-        "Lim et al. 2023. Sign and basis invariant networks for spectral graph representation "
-        "learning. arXiv:2202.13013"
-    )
     space = {"count": Choice(8, 16), "depth": Choice(1, 2)}
     full_space = {"count": Choice(8, 16, 32), "depth": Choice(1, 2, 4), "width": Choice(16, 64)}
 
     def __init__(self, graph: Graph, count: int = 8, depth: int = 1, width: int = 16) -> None:
         super().__init__(graph)
         self.adjacency = graph.adjacency("mean", edge_weights=True)
-        self.vectors = laplacian_eigenvectors(graph, count) * graph.num_nodes**0.5
+        nodes = graph.fitted("nodes", lambda: torch.tensor(graph.num_nodes)).item()
+        self.vectors = laplacian_eigenvectors(graph, count) * nodes**0.5
         sizes = [1, *[HIDDEN] * (depth - 1)]
         self.phi = nn.ModuleList(_mlp(size, HIDDEN, HIDDEN) for size in sizes)
         self.own_weights = nn.Parameter(torch.ones(depth))  # GIN's 1 + ε

@@ -18,10 +18,6 @@ class SeparatedModel(Model):
     Departure: Adam, where the authors use AdamW without decay. Subclasses define `blocks`.
     """
 
-    citation = (
-        "Platonov et al. 2023. A critical look at the evaluation of GNNs under heterophily: are we "
-        "really making progress? arXiv:2302.11640"
-    )
     space = {
         "width": WIDTHS,
         "depth": DEPTHS,

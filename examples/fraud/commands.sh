@@ -3,7 +3,5 @@ COLUMNS_ARE="--id-column account --label-column status --time-column opened
   --categorical-columns region --source-column payer --target-column payee"
 
 python -m harness audit this-week $COLUMNS_ARE
-python -m harness run --datasets this-week $COLUMNS_ARE --models mlp,sage,boosted-trees \
-  --split-scheme temporal --inductive --metric average-precision --trials 12 --out results/fraud
-python -m harness predict results/fraud --model sage --dataset this-week --graph next-week \
-  --out scores.csv
+python -m harness run --datasets this-week $COLUMNS_ARE --out results/fraud
+python -m harness predict results/fraud --graph next-week --out scores.csv

@@ -8,12 +8,17 @@ from scipy import sparse
 from harness.fit.task import Supervision
 from harness.model import Graph
 from harness.ops.links import binary_links
+from harness.targets import Target
+from harness.targets.classes import Classes
 
 NODES, CLASSES, FEATURES = 60, 3, 24
 LABELS = np.arange(NODES) % CLASSES
-SPLIT = Supervision(
-    np.arange(0, NODES, 2), LABELS[::2], np.arange(1, NODES, 2), LABELS[1::2], "accuracy"
-)
+TARGET = Classes(Classes.numbered(LABELS))
+EVEN, ODD = np.arange(0, NODES, 2), np.arange(1, NODES, 2)
+SPLIT = Supervision(EVEN, LABELS[EVEN], ODD, LABELS[ODD], TARGET, TARGET.metrics["accuracy"])
+_ALIKE = np.arange(len(EVEN)) % CLASSES
+# For rehearsals, whose stored numbers depend on it.
+SMALL_SPLIT = replace(SPLIT, train_labels=_ALIKE, val_labels=_ALIKE)
 
 
 class CheckFailed(Exception):
@@ -25,13 +30,14 @@ def require(condition: object, otherwise: str) -> None:
         raise CheckFailed(otherwise)
 
 
-def split_for(classes: int) -> Supervision:
-    labels = np.arange(NODES) // 2 % classes
-    return replace(SPLIT, train_labels=labels[::2], val_labels=labels[1::2])
+def split_like(split: Supervision) -> Supervision:
+    """With that split's target, and its first training labels in both parts."""
+    labels = split.train_labels[np.arange(len(EVEN)) % len(split.train_labels)]
+    return replace(split, train_nodes=EVEN, train_labels=labels, val_nodes=ODD, val_labels=labels)
 
 
 def awkward_graph(
-    dense: bool = False, edges: int = 150, columns: int = FEATURES, classes: int = CLASSES
+    dense: bool = False, edges: int = 150, columns: int = FEATURES, target: Target = TARGET
 ) -> Graph:
     """Directed, in two components, with isolated nodes and a node without features."""
     random = np.random.default_rng(0)
@@ -41,4 +47,6 @@ def awkward_graph(
     features[np.arange(NODES), LABELS % columns] = 1
     features[7] = 0
     links = binary_links(pairs[:, 0], pairs[:, 1], NODES)
-    return Graph(sparse.csr_array(features, dtype=np.float32), links, classes)
+    return Graph(
+        sparse.csr_array(features, dtype=np.float32), links, target.width, task=target.task
+    )

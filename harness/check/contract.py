@@ -7,9 +7,9 @@ import numpy as np
 import torch
 from torch.nn import functional as F
 
-from harness.check.bench import CLASSES, SPLIT, CheckFailed, awkward_graph, require
+from harness.check.bench import CLASSES, NODES, SPLIT, CheckFailed, awkward_graph, require
 from harness.check.learners import Learner
-from harness.check.rehearsal import behaviour_of
+from harness.check.rehearsal import behaviour_of, require_own_rows
 from harness.errors import InputError, InterfaceError, unknown
 from harness.fit.process import prepare_torch
 from harness.fit.stopping import Diverged
@@ -95,16 +95,7 @@ def _shape(pair: Pair, settings: Settings) -> None:
 
 def _subsets(pair: Pair, settings: Settings) -> None:
     """a node's logits do not depend on chance, or on which other nodes are asked for"""
-    learner, nodes = Learner(pair, settings).train(), torch.tensor([58, 3, 41, 7, 20])
-    everything = learner.logits()
-    require(
-        torch.equal(everything, learner.logits()),
-        "two evaluations differ; pass training=self.training to every dropout",
-    )
-    require(
-        torch.allclose(everything[nodes], learner.logits(nodes), atol=1e-4),
-        "some nodes' rows differ from those of the whole; return the rows of `nodes`, in order",
-    )
+    require_own_rows(Learner(pair, settings).train().logits, NODES)
 
 
 def _rehearses(pair: Pair, settings: Settings) -> None:

@@ -10,7 +10,7 @@ from harness.model import Graph, Model
 from harness.model.randomness import seed_everything
 from harness.model.space import Settings
 from harness.plugins.pairs import Pair
-from harness.protocol import Protocol
+from harness.study.protocol import Protocol
 
 
 class Learner:

@@ -1,12 +1,13 @@
 """A few steps of a user's model or encoding, before hours are spent on it.
 
-They show the faults that would give a wrong score in silence. They also show what the code does,
-which tells a changed model from an unchanged one whatever files or variables it reads.
+They show the faults that would give a wrong score in silence. They also show what the code does
+and which files it reads, which tells a changed model from an unchanged one.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 import torch
@@ -15,9 +16,10 @@ from torch.nn import functional as F
 from torch.nn.modules.module import register_module_forward_hook
 from torch.nn.parameter import is_lazy
 
-from harness.check.bench import CheckFailed, awkward_graph, require, split_for
+from harness.check.bench import SMALL_SPLIT, CheckFailed, awkward_graph, require, split_like
+from harness.check.files_read import files_read
 from harness.errors import Declined
-from harness.fit.execute import refusal
+from harness.fit.building import refusal
 from harness.fit.methods import fit_method
 from harness.fit.task import Code, GraphData, Supervision
 from harness.fit.training import Trainer
@@ -27,11 +29,12 @@ from harness.model.space import Settings
 from harness.plugins.builtin import Kind
 from harness.plugins.find import Spec, load
 from harness.plugins.pairs import Pair, load_pair
-from harness.protocol import Protocol
-from harness.results.records import Behaviour, digest
+from harness.results.records import Behaviour, Lineage, digest
+from harness.study.protocol import Protocol
 
 STEPS = 3
 SHOWN_NODES = 4
+SCHEDULED_EPOCHS = 2000
 # In place of a count of parameters, for a model that raised an error.
 FAILED = -1
 
@@ -39,7 +42,11 @@ FAILED = -1
 @dataclass
 class Rehearsal:
     behaviour: dict[str, Behaviour] = field(default_factory=dict)
+    files: dict[str, str] = field(default_factory=dict)
     fault: str = ""
+
+    def of(self, lineage: Lineage) -> Lineage:
+        return lineage.model_copy(update={"behaviour": self.behaviour, "files": self.files})
 
 
 def try_import(spec: Spec, kind: Kind) -> None:
@@ -52,34 +59,32 @@ def rehearse(
     code: Code, cases: list[Settings], graphs: list[tuple[GraphData, Supervision]]
 ) -> Rehearsal:
     """Each of the run's graphs is stood in for by the first stage on which `cases[0]` works."""
-    loaded, found = load_pair(code.model, code.encoding), Rehearsal()
-    works: dict[str, bool] = {}
-    try:
-        with loaded.active():
-            for data, split in graphs:
-                for name, graph, nodes in _stages(data, split):
-                    if name not in works:
-                        seen = _on_stage(loaded.pair, cases, graph, nodes)
-                        found.behaviour |= {f"{name} {case}": seen[case] for case in seen}
-                        works[name] = next(iter(seen.values())).parameters != FAILED
-                    if works[name]:
-                        break
-    except CheckFailed as failure:
-        found.fault = str(failure)
+    with files_read() as files:
+        loaded, found = load_pair(code.model, code.encoding), Rehearsal(files=files)
+        works: dict[str, bool] = {}
+        try:
+            with loaded.active():
+                for real in graphs if graphs else (None,):
+                    for name, graph, nodes in _stages(real):
+                        if name not in works:
+                            seen = _on_stage(loaded.pair, cases, graph, nodes)
+                            found.behaviour |= {f"{name} {case}": seen[case] for case in seen}
+                            works[name] = next(iter(seen.values())).parameters != FAILED
+                        if works[name]:
+                            break
+        except CheckFailed as failure:
+            found.fault = str(failure)
     return found
 
 
-def _stages(data: GraphData, split: Supervision) -> Iterator[tuple[str, Graph, Supervision]]:
-    """A model may be written for one number of features and classes, or for one graph."""
-    graph = awkward_graph()
-    yield "small", graph, split_for(graph.num_classes)
-    columns, classes = data.features.shape[1], data.classes
-    yield (
-        f"{columns}x{classes}",
-        awkward_graph(columns=columns, classes=classes),
-        split_for(classes),
-    )
-    yield data.hash, data.on(torch.device("cpu")), split
+def _stages(real: tuple[GraphData, Supervision] | None) -> Iterator[tuple[str, Graph, Supervision]]:
+    """A model may be written for one number of features and outputs, or for one graph."""
+    yield "small", awkward_graph(), SMALL_SPLIT
+    if real:
+        (data, split), columns = real, real[0].features.shape[1]
+        graph = awkward_graph(columns=columns, target=split.target)
+        yield f"{columns} columns of {data.hash}", graph, split_like(split)
+        yield data.hash, data.on(torch.device("cpu")), split
 
 
 def _on_stage(
@@ -118,7 +123,9 @@ def _few_steps(
         if not isinstance(method, Model):
             rule = Protocol(max_epochs=STEPS, keep="loss")
             fitted = fit_method(method, split, settings, rule, final=False)
-            numbers = fitted.history.train_loss or fitted.logits(shown).exp().flatten().tolist()
+            numbers = (
+                fitted.history.train_loss or fitted.logits(shown).softmax(1).flatten().tolist()
+            )
             return _behaviour(fitted.parameters, numbers)
         trainer = Trainer(method, split, settings)
         registered = {id(weight) for weight in method.parameters()}
@@ -130,8 +137,34 @@ def _few_steps(
             losses.append(trainer.step().mean().item())
         weights.require_trained(trainer, registered)
         _require_logits(logits, trainer.predict(shown))
+        require_own_rows(trainer.predict, graph.num_nodes)
     size = sum(weight.numel() for weight in method.parameters() if not is_lazy(weight))
-    return _behaviour(size, [*losses, *logits.flatten()[:12].tolist()])
+    behaviour = _behaviour(size, [*losses, *logits.flatten()[:12].tolist()])
+    return behaviour.model_copy(update={"rates": _rates(trainer)})
+
+
+def _rates(trainer: Trainer) -> list[float]:
+    """Sums of the learning rate's logarithm over a whole fit, in which nothing gains any more."""
+    rates = []
+    with suppress(Exception):  # a schedule may end early
+        for _ in range(SCHEDULED_EPOCHS if trainer.schedule else 1):
+            rates.append(sum(float(group["lr"]) for group in trainer.optimiser.param_groups))
+            trainer.step_schedule(1.0, 1.0)
+    return [float(np.log(part + 1e-30).sum()) for part in np.array_split(rates, 20) if len(part)]
+
+
+def require_own_rows(predict: Callable[[Tensor], Tensor], nodes: int) -> None:
+    everyone = torch.arange(nodes)
+    rows, some = predict(everyone), everyone.flip(0)[1::7]
+    close = partial(torch.allclose, atol=1e-4, rtol=1e-3, equal_nan=True)
+    require(
+        close(rows, predict(everyone)),
+        "two evaluations differ; pass training=self.training to every dropout",
+    )
+    require(
+        close(rows[some], predict(some)),
+        "some nodes' rows differ from those of the whole; return the rows of `nodes`, in order",
+    )
 
 
 def _behaviour(parameters: int, numbers: list[float]) -> Behaviour:

@@ -1,98 +1,68 @@
 """What each command does. A docstring here is the command's help text."""
 
-import math
 import shlex
 import sys
-import time
 from argparse import Namespace
 from collections.abc import Callable
-from typing import TYPE_CHECKING
+from dataclasses import replace
 
-from harness.cli.table_flags import with_table_options
-from harness.errors import InputError, ResultsError
-
-if TYPE_CHECKING:
-    from harness.data.own.columns import Columns
+from harness.cli.flags import given
+from harness.errors import InputError, ResultsError, unknown
+from harness.study.columns import Columns
+from harness.study.request import Request, request_for
+from harness.study.study import Study
+from harness.study.table import TableOptions
 
 Command = Callable[[Namespace], int]
 FAILED = 1
-OVERRIDES = (
-    "trials",
-    "splits",
-    "selection",
-    "seed",
-    "spaces",
-    "repeats",
-    "metric",
-    "split_scheme",
-    "inductive",
-    "max_parameters",
-)
-# The option that declares each role of a graph's columns.
-COLUMN_OPTIONS = {
-    **{
-        role: f"{role}_column"
-        for role in ("id", "label", "split", "time", "source", "target", "weight")
-    },
-    "ignore": "ignore_columns",
-    "categorical": "categorical_columns",
-    "unlabelled": "unlabelled",
-    "positive": "positive_class",
-}
 
 
 def run(options: Namespace) -> int:
     """Tune and evaluate models, or resume doing so."""
-    deadline = time.monotonic() + (options.max_time or math.inf)
+    request = request_for(
+        **given(options, Study), **given(options, Request), columns=_columns(options)
+    )
+    from harness.planning.plan import plan_request
     from harness.reports.build import printed_tables
     from harness.reports.render import to_text
     from harness.reports.tables.joined import joined_tables
-    from harness.runner.driver import run_request
-    from harness.runner.probe import probe
-    from harness.runner.request import Request, plan_request
-    from harness.workers.machine import Machine
+    from harness.running.driver import run_request
+    from harness.running.dry_run import estimate
 
-    request = Request(
-        options.suite,
-        options.models,
-        options.datasets,
-        overrides={name: getattr(options, name) for name in OVERRIDES},
-        encodings=options.encodings,
-        from_results=options.from_results,
-        machine=Machine(options.jobs, options.device, options.scheduler, options.max_fit_time),
-        columns=_columns(options),
-        starts=options.starts,
-        rerun=options.rerun,
-        out=options.out,
-        track=not options.no_tracking,
-        keep_weights=options.keep_weights,
-        deadline=deadline,
-    )
     if options.dry_run:
-        print(to_text(probe(plan_request(request).cells, request.machine.workers(), _warn)))
+        plan = plan_request(request)
+        print(to_text(estimate(plan.cells, plan.machine.workers(), _warn)))
         return 0
-    results, asked = run_request(request)
+    results, asked, snapshot = run_request(request)
     print(printed_tables(results))
-    if request.snapshot:
-        for table in joined_tables(request.snapshot, asked):
-            print(to_text(table))
-    print(f"Tables: {request.folder / 'tables'}")
-    print(f"MLflow: python -m harness ui {shlex.quote(str(request.folder))}")
+    for table in joined_tables(snapshot, results, asked) if snapshot else ():
+        print(to_text(table))
+    print(f"Tables: {results.layout.folder / 'tables'}")
+    print(f"MLflow: python -m harness ui {shlex.quote(str(results.layout.folder))}")
     return FAILED if any(cell.state == "failed" for cell in asked) else 0
 
 
 def report(options: Namespace) -> int:
     """Rebuild the tables from the records, without training."""
+    from harness.export.published import add_published
     from harness.export.reports import write_reports
     from harness.export.share import share
     from harness.reports.build import printed_tables
+    from harness.reports.encodings import encodings_in
     from harness.results.lookup import narrowed
     from harness.results.read import load_results
     from harness.results.snapshot import open_results
 
     results = open_results(options.folder) if options.share else load_results(options.folder)
-    results = with_table_options(results, options)
-    folder = results.layout.folder
+    manifest, table = results.manifest, TableOptions.of(given(options, TableOptions))
+    table.require_known({*manifest.rows, *manifest.datasets})
+    if "against" in table.named and table.against not in (encodings := encodings_in(manifest)):
+        raise unknown("encoding", table.against, encodings, " in these results")
+    study = manifest.study.updated({"table": table.after(manifest.study.table)})
+    results = replace(results, manifest=manifest.model_copy(update={"study": study}))
+    folder, published = results.layout.folder, options.published or bool(options.published_from)
+    if options.published_from:
+        add_published(results, options.published_from.expanduser())
     if options.models or options.datasets:
         results, folder = narrowed(results, options.models, options.datasets), folder / "subset"
     if options.share:
@@ -100,12 +70,12 @@ def report(options: Namespace) -> int:
             raise ResultsError(
                 f"--share would overwrite its source, {options.share}; choose another folder"
             )
-        share(results, options.share, options.published, with_code=options.with_code)
+        share(results, options.share, published, with_code=options.with_code)
     elif options.with_code:
         raise InputError("--with-code adds to a shared folder; name one with --share")
     else:
-        write_reports(results, options.published, folder=folder)
-    print(printed_tables(results, options.published))
+        write_reports(results, published, folder=folder)
+    print(printed_tables(results, published))
     for path in results.damaged:
         _warn(f"warning: {path} is damaged; repeat the `run` command to make it again")
     failed = any(cell.state == "failed" for cell in results.cells.values())
@@ -141,10 +111,10 @@ def explain(options: Namespace) -> int:
         column = find_column(results, name)
         nodes = load_nodes(results.layout, results.manifest.datasets[column].hash)
         if nodes is None:  # they are damaged, or the folder is of the first release
-            from harness.runner.datasets import dataset_as_run
-            from harness.runner.manifest import nodes_of
+            from harness.predicting.graphs import dataset_as_run
+            from harness.running.manifest import nodes_of
 
-            nodes = nodes_of(dataset_as_run(results.manifest, column, name, None, "--datasets"))
+            nodes = nodes_of(dataset_as_run(results.manifest, column, name, Columns()))
         print(to_text(breakdown_table(results, first, second, column, nodes)))
     return 0
 
@@ -175,6 +145,16 @@ def ui(options: Namespace) -> int:
     from harness.tracking.ui import serve
 
     return serve(options.folder, options.port, _warn)
+
+
+def scale(options: Namespace) -> int:
+    """Draw models' time and memory against the size of a generated graph."""
+    from harness.running.scale import draw_scaling
+
+    print(
+        draw_scaling(options.models, options.nodes, options.suite, options.out.expanduser(), _warn)
+    )
+    return 0
 
 
 def list_names(options: Namespace) -> int:
@@ -212,21 +192,14 @@ def check(options: Namespace) -> int:
 
 
 def predict(options: Namespace) -> int:
-    """Write each node's predicted label and probabilities, for the run's graph or a new one."""
-    from harness.export.predict import write_predictions
-    from harness.runner import predicting
+    """Write each node's predictions, for the run's graph or a new one."""
+    from harness.predicting.predict import PredictionRequest, predict
+    from harness.predicting.stored import write_predictions
 
-    wanted = predicting.Wanted(
-        options.folder,
-        options.model,
-        options.dataset,
-        options.graph,
-        options.encoding,
-        options.split,
-        _columns(options),
-    )
-    frame, title = predicting.predict(wanted, _warn)
-    print(write_predictions(frame, options.folder.expanduser(), title, options.out))
+    chosen = (options.model, options.dataset, options.graph, options.encoding, options.split)
+    found = predict(PredictionRequest(options.folder, *chosen, _columns(options)), _warn)
+    print(write_predictions(found.frame, options.folder.expanduser(), found.title, options.out))
+    _warn(found.summary)
     return 0
 
 
@@ -242,10 +215,8 @@ def audit(options: Namespace) -> int:
     return 0
 
 
-def _columns(options: Namespace) -> "Columns | None":
-    from harness.data.own.columns import columns_of
-
-    return columns_of({role: getattr(options, name) for role, name in COLUMN_OPTIONS.items()})
+def _columns(options: Namespace) -> Columns:
+    return Columns.of(given(options, Columns))
 
 
 def _warn(message: str) -> None:

@@ -7,26 +7,28 @@ import numpy as np
 from scipy import sparse
 from scipy.stats import entropy
 
-from harness.data.dataset import UNLABELLED, Dataset
-from harness.data.leaks import direction_follows_rows, revealing_column, revealing_feature
+from harness.data.dataset import Dataset
+from harness.data.leaks import follows_order, revealing_columns, revealing_feature
+from harness.targets.base import UNLABELLED
+from harness.targets.classes import LARGE_MAJORITY
 
 # Leaves of one hub share a neighbourhood by nature, so few neighbours prove nothing.
 FEWEST_SHARED_NEIGHBOURS = 3
 SERIOUS_DUPLICATE_SHARE = 0.1
 SHORT_SPLIT_SHARE = 0.9
-LARGE_MAJORITY = 0.7
 
 
 def edge_homophily(dataset: Dataset) -> float | None:
-    """The share of edges that join equal labels."""
-    joint = _label_pairs(dataset)
-    return None if joint is None else float(joint.trace())
+    """How well the labels at an edge's ends agree. For classes, it is the share that are equal."""
+    first, second = _labelled_edges(dataset)
+    labels = dataset.labels
+    return dataset.target.agreement(labels[first], labels[second]) if len(first) else None
 
 
 def local_homophily(dataset: Dataset) -> np.ndarray:
-    """The share of each node's labelled neighbours that have its label. NaN if it has none."""
+    """The share of each node's labelled neighbours that are in its stratum. NaN if it has none."""
     nodes, neighbours = dataset.undirected.nonzero()
-    own, theirs = dataset.labels[nodes], dataset.labels[neighbours]
+    own, theirs = dataset.strata[nodes], dataset.strata[neighbours]
     labelled, alike = (
         np.bincount(nodes[counted], minlength=dataset.num_nodes)
         for counted in (theirs != UNLABELLED, (theirs != UNLABELLED) & (own == theirs))
@@ -58,7 +60,7 @@ def duplicate_share(dataset: Dataset, by: str) -> float:
     rows, fewest = (
         (dataset.links, FEWEST_SHARED_NEIGHBOURS) if by == "neighbours" else (dataset.features, 1)
     )
-    group = _equal_rows(rows, dataset.labels, fewest)
+    group = _equal_rows(rows, dataset.strata, fewest)
     return fmean(np.isin(group[test], group[train]).mean() for train, _, test in dataset.splits)
 
 
@@ -85,38 +87,42 @@ def serious_findings(dataset: Dataset) -> list[str]:
             f"{' and '.join(map(str, short.values()))} nodes, against the usual "
             f"{median(split_sizes(dataset)):.0f}"
         )
-    if (column := revealing_column(dataset)) is not None:
-        findings.append(f"{column!r} gives the label away by itself")
+    if columns := revealing_columns(dataset):
+        findings += [f"{column!r} gives the label away by itself" for column in columns]
     elif (feature := revealing_feature(dataset)) is not None:
         name = f" ({dataset.described[feature].column})" if dataset.described else ""
         findings.append(f"feature {feature} (counted from 0){name} gives a class away by itself")
-    if direction_follows_rows(dataset):
+    if follows_order(dataset.links, np.arange(dataset.num_nodes)):
         findings.append(
             "its edges' direction gives away the order of the rows, as when an undirected edge is "
-            "stored once; store both directions if that order tells of the labels"
+            "stored once"
         )
     if dataset.metric == "accuracy" and (share := majority_share(dataset)) >= LARGE_MAJORITY:
         findings.append(
             f"the largest class alone would score {100 * share:.2f}, so balanced accuracy, macro "
-            "F1 or average precision says more (--metric)"
+            "F1 or average precision says more"
         )
-    return findings
+    parts = [dataset.labels[nodes] for split in dataset.splits for nodes in split[1:]]
+    return [*findings, *filter(None, [dataset.target.left_out(parts)])]
 
 
 def majority_share(dataset: Dataset) -> float:
-    sizes = np.bincount(dataset.labels[dataset.labels != UNLABELLED])
+    sizes = np.bincount(dataset.labels[dataset.is_labelled])
     return sizes.max() / sizes.sum()
 
 
+def _labelled_edges(dataset: Dataset) -> tuple[np.ndarray, np.ndarray]:
+    first, second = dataset.undirected.nonzero()
+    known = dataset.is_labelled[first] & dataset.is_labelled[second]
+    return first[known], second[known]
+
+
 def _label_pairs(dataset: Dataset) -> np.ndarray | None:
-    """The joint distribution of the labels at the two ends of an edge between labelled nodes."""
-    first, second = (dataset.labels[ends] for ends in dataset.undirected.nonzero())
-    known = (first != UNLABELLED) & (second != UNLABELLED)
-    if not known.any():
-        return None
-    classes = dataset.num_classes
-    counts = np.bincount(first[known] * classes + second[known], minlength=classes**2)
-    return counts.reshape(classes, classes) / known.sum()
+    """The joint distribution of the strata at the two ends of an edge between labelled nodes."""
+    first, second = (dataset.strata[ends] for ends in _labelled_edges(dataset))
+    strata = dataset.strata.max() + 1
+    counts = np.bincount(first * strata + second, minlength=strata**2)
+    return counts.reshape(strata, strata) / len(first) if len(first) else None
 
 
 def _equal_rows(matrix: sparse.csr_array, labels: np.ndarray, fewest: int) -> np.ndarray:

@@ -5,11 +5,9 @@ from collections.abc import Iterable
 import numpy as np
 
 from harness.data import audit
-from harness.data.dataset import UNLABELLED, Dataset, Split
-from harness.data.own.checks import named
+from harness.data.dataset import Dataset, Split
 from harness.escape import one_line
-
-CLASSES_SHOWN = 20
+from harness.words import named
 
 
 def audit_report(datasets: list[Dataset]) -> str:
@@ -31,7 +29,7 @@ def audit_report(datasets: list[Dataset]) -> str:
 
 
 def reading_summary(dataset: Dataset) -> str:
-    unlabelled = int((dataset.labels == UNLABELLED).sum())
+    unlabelled = int((~dataset.is_labelled).sum())
     kind = "directed" if dataset.directed else "undirected"
     if dataset.weights is not None:
         kind += ", weighted"
@@ -40,7 +38,8 @@ def reading_summary(dataset: Dataset) -> str:
         f"{dataset.num_nodes} nodes ({unlabelled} unlabelled)",
         f"{dataset.num_edges} edges ({kind})",
         f"features: {dataset.features.shape[1]}",
-        *named(f"{dataset.num_classes} classes", dataset.classes),
+        dataset.target.summary(dataset.labels[dataset.is_labelled]),
+        f"scored by {dataset.scorer.title}",
         f"splits: {len(dataset.splits)}, {origin}",
         *named("the positive class", [dataset.positive_class] if dataset.positive_class else []),
         *dataset.reading_notes,
@@ -49,11 +48,7 @@ def reading_summary(dataset: Dataset) -> str:
 
 
 def _measures(dataset: Dataset) -> dict[str, str]:
-    labelled = dataset.labels[dataset.labels != UNLABELLED]
-    members = np.bincount(labelled)
-    counts = [f"{name}: {count}" for name, count in zip(dataset.classes, members, strict=True)]
-    if len(counts) > CLASSES_SHOWN:
-        counts[CLASSES_SHOWN:] = ["..."]
+    labelled = dataset.labels[dataset.is_labelled]
     one_way = dataset.undirected.nnz - dataset.links.nnz
     sizes = [_span(len(getattr(split, part)) for split in dataset.splits) for part in Split._fields]
     origin = f" (generated, {dataset.split_scheme})" if dataset.split_scheme else ""
@@ -61,8 +56,7 @@ def _measures(dataset: Dataset) -> dict[str, str]:
         "nodes": f"{dataset.num_nodes} ({dataset.num_nodes - len(labelled)} unlabelled)",
         "edges": f"{dataset.num_edges} undirected pairs",
         "features": str(dataset.features.shape[1]),
-        "classes": f"{dataset.num_classes}; the largest has {members.max() / len(labelled):.0%}",
-        "class sizes": ", ".join(counts),
+        "labels": dataset.target.summary(labelled),
         "edge homophily": _share(audit.edge_homophily(dataset)),
         "adjusted homophily": _share(audit.adjusted_homophily(dataset)),
         "label informativeness": _share(audit.label_informativeness(dataset)),

@@ -9,10 +9,14 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from harness.protocol import Metric
+from harness.data.edge_list import EdgeList
+from harness.data.reading import Reading
+from harness.errors import unknown
 from harness.results.records import Variant
+from harness.targets import CLASSIFICATION, TARGETS, Metric, Target
+from harness.targets.own_metric import own_metric
+from harness.user_functions import names_a_function
 
-UNLABELLED = -1
 SPLITS = 10
 
 
@@ -45,19 +49,23 @@ class Dataset:
     links: sparse.csr_array
     labels: np.ndarray
     splits: list[Split]
-    metric: Metric = "accuracy"
+    metric: str = "accuracy"
+    task: str = CLASSIFICATION
+    given_as: str = ""  # to --datasets, if not by its name
     synthetic: bool = False
     split_scheme: str = ""  # how the splits were generated, if they were
     citation: str = ""
     node_ids: list[str] | None = None
-    class_names: list[str] | None = None
+    label_names: list[str] | None = None
     weights: sparse.csr_array | None = None  # laid out as `links`
     variant: Variant | None = None
     caveat: str = ""  # what its source says and no measurement can
     reading_notes: Sequence[str] = ()  # the choices made in reading a user's own graph
     described: Sequence[Feature] = ()  # each column of `features`, for a user's own graph
     declared: dict[str, Any] = field(default_factory=dict)  # what the user said of its columns
+    reading: Reading | None = None
     times: np.ndarray | None = None
+    timed_edges: EdgeList | None = None
     positive_class: str | None = None
     rescales: bool = False  # whether columns on odd scales are brought to the usual one
     inductive: bool = False
@@ -70,9 +78,28 @@ class Dataset:
     def num_nodes(self) -> int:
         return len(self.labels)
 
-    @property
-    def num_classes(self) -> int:
-        return int(self.labels.max()) + 1
+    @cached_property
+    def target(self) -> Target:
+        kind = TARGETS[self.task]
+        return kind(self.label_names or kind.numbered(self.labels))
+
+    @cached_property
+    def scorer(self) -> Metric:
+        """The metric that `metric` names."""
+        if names_a_function(self.metric):
+            return own_metric(self.metric, self.target, self.labels[self.splits[0].train])
+        if self.metric not in self.target.metrics:
+            names = [name.replace("_", "-") for name in self.target.metrics]
+            raise unknown("metric", self.metric, names, f" for {self.task} on {self.name}")
+        return self.target.metrics[self.metric]
+
+    @cached_property
+    def is_labelled(self) -> np.ndarray:
+        return self.target.is_known(self.labels)
+
+    @cached_property
+    def strata(self) -> np.ndarray:
+        return self.target.strata(self.labels)
 
     @cached_property
     def undirected(self) -> sparse.csr_array:
@@ -91,10 +118,6 @@ class Dataset:
     def ids(self) -> list[str]:
         return self.node_ids or [str(node) for node in range(self.num_nodes)]
 
-    @property
-    def classes(self) -> list[str]:
-        return self.class_names or [str(label) for label in range(self.num_classes)]
-
     @cached_property
     def feature_hash(self) -> str:
         return _digest(*_parts(self.features))
@@ -109,6 +132,10 @@ class Dataset:
             arrays.append(np.array([self.rescales, self.inductive]))
         if self.inductive and self.times is not None:
             arrays.append(self.times.argsort(kind="stable"))
+            if self.timed_edges and self.timed_edges.times is not None:
+                # Where each edge falls among the nodes' times, whatever the order of the rows.
+                places = np.sort(self.times).searchsorted(self.timed_edges.times)
+                arrays.append(np.unique(np.column_stack([self.timed_edges.pairs, places]), axis=0))
         return _digest(*arrays)
 
 

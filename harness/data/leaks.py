@@ -1,64 +1,79 @@
-"""Finds what gives the labels away: one column alone, or the direction of the stored edges."""
+"""Finds what gives labels away: one column alone, duplicate records, or the edges' direction."""
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
-from harness.data.dataset import UNLABELLED, Dataset
+from harness.data.dataset import Dataset
 
 # A smaller class could stand apart on one of many features by chance.
 FEWEST_TO_STAND_APART = 15
 ENTRIES_AT_ONCE = 2**22
-# A column that predicts each class this well on average, on nodes that it was not fitted on.
-REVEALING_RECALL = 0.93
-MOST_COLUMNS, MOST_NODES, BINS = 1000, 20_000, 64
+MOST_COLUMNS, MOST_NODES = 1000, 20_000
 FEWEST_EDGES, ONE_WAY_SHARE = 100, 0.99
+# A record is a duplicate if chance would give it fewer twins than this, and few nodes have it.
+CHANCE_TWINS, LARGEST_GROUP_SHARE = 0.01, 0.05
 
 
-def revealing_column(dataset: Dataset) -> str | None:
-    """The first of a user's columns whose value predicts the labels, though there be a few gaps."""
+def revealing_columns(dataset: Dataset) -> list[str]:
+    """A user's columns whose value all but tells the label, though there be a few gaps."""
     positions: dict[str, list[int]] = {}
     for position, feature in enumerate(dataset.described):
         positions.setdefault(feature.column, []).append(position)
-    labelled = np.flatnonzero(dataset.labels != UNLABELLED)
+    labelled = np.flatnonzero(dataset.is_labelled)
     if len(positions) > MOST_COLUMNS or len(labelled) < 2 * FEWEST_TO_STAND_APART:
-        return None
+        return []
     nodes = np.random.RandomState(0).permutation(labelled)[:MOST_NODES]
     labels, features = dataset.labels[nodes], dataset.features[nodes].tocsc()
-    for name, columns in positions.items():
+
+    def values_of(columns: list[int]) -> np.ndarray:
         if dataset.described[columns[0]].kind == "category":
-            groups = features[:, columns] @ np.arange(len(columns))
-        else:
-            groups = features[:, [columns[0]]].toarray().ravel()
-            if len(np.unique(groups)) > max(BINS, dataset.num_classes + 1):
-                groups = pd.qcut(groups, BINS, labels=False, duplicates="drop")
-        if _held_out_recall(groups, labels) >= REVEALING_RECALL:
-            return name
-    return None
+            return features[:, columns] @ np.arange(len(columns))
+        return features[:, columns[:1]].toarray().ravel()
+
+    gives_away = dataset.target.is_given_away_by
+    return [name for name, columns in positions.items() if gives_away(values_of(columns), labels)]
 
 
-def _held_out_recall(groups: np.ndarray, labels: np.ndarray) -> float:
-    """Each node is called the commonest class among the other nodes of its group."""
-    group = np.unique(groups, return_inverse=True)[1]
-    counts = np.zeros((group.max() + 1, labels.max() + 1), np.int32)
-    np.add.at(counts, (group, labels), 1)
-    own = counts[group, labels]
-    largest, second = (
-        np.sort(counts, axis=1)[group, :-3:-1].T if counts.shape[1] > 1 else (own, own)
-    )
-    rivals = np.where(own == largest, second, largest)
-    return float(pd.Series(own - 1 > rivals).groupby(labels).mean().mean())
+def originals(dataset: Dataset) -> np.ndarray:
+    """For each node, the first with the same record and label, unless they are alike by nature.
+
+    Where features are few, as a mine's count of neighbours is, equal rows are no duplicates.
+    """
+    x, labelled = dataset.features.astype(float), np.flatnonzero(dataset.is_labelled)
+    random, original = np.random.RandomState(0), np.arange(dataset.num_nodes)
+    # The bits of the values, so that no large column drowns the differences in a small one.
+    x.data = pd.util.hash_array(x.data) / 2.0**64
+    labels = dataset.labels[labelled].reshape(len(labelled), -1)
+    nodes = pd.DataFrame({"record": (x @ random.rand(x.shape[1]))[labelled], "node": labelled})
+    groups = nodes.assign(label=labels @ random.rand(labels.shape[1])).groupby("record")
+    is_small = groups.node.transform("size").between(2, LARGEST_GROUP_SHARE * len(labelled))
+    is_repeated = is_small & (groups.label.transform("nunique") == 1) & (nodes.record != 0)
+    if is_repeated.any():
+        chance_twins = len(labelled) * np.exp(_log_chances(dataset.features)[labelled])
+        is_a_duplicate = (is_repeated & (chance_twins < CHANCE_TWINS)).to_numpy()
+        original[labelled[is_a_duplicate]] = groups.node.transform("min")[is_a_duplicate]
+    return original
 
 
-def direction_follows_rows(dataset: Dataset) -> bool:
-    """Then a node's share of outgoing edges tells its place in the file."""
-    sources, targets = dataset.links.nonzero()
-    forward = float((sources < targets).mean()) if len(sources) >= FEWEST_EDGES else 0.5
-    return max(forward, 1 - forward) >= ONE_WAY_SHARE
+def _log_chances(features: sparse.csr_array) -> np.ndarray:
+    """Of each row, if every column were drawn alone from its own values."""
+    entries, rows = features.tocoo(), features.shape[0]
+    alike = pd.Series(entries.data).groupby([entries.col, entries.data]).transform("size")
+    zeros = np.log((rows - np.bincount(entries.col, minlength=features.shape[1])).clip(1) / rows)
+    return zeros.sum() + np.bincount(entries.row, np.log(alike / rows) - zeros[entries.col], rows)
+
+
+def follows_order(links: sparse.csr_array, places: np.ndarray) -> bool:
+    """Then a node's share of outgoing edges tells its place, as when each edge is stored once."""
+    sources, targets = (places[ends] for ends in links.nonzero())
+    one_way = max((sources < targets).sum(), (sources > targets).sum())
+    return len(sources) >= FEWEST_EDGES and one_way >= ONE_WAY_SHARE * len(sources)
 
 
 def revealing_feature(dataset: Dataset) -> int | None:
-    """The first feature on which the values of some class overlap with those of no other."""
-    members = [np.flatnonzero(dataset.labels == label) for label in range(dataset.num_classes)]
+    """The first feature on which the values of some stratum overlap with those of no other."""
+    members = [np.flatnonzero(dataset.strata == each) for each in range(dataset.strata.max() + 1)]
     sizes = np.array([len(nodes) for nodes in members if len(nodes)])
     large = np.minimum(sizes, sizes.sum() - sizes) >= FEWEST_TO_STAND_APART
     by_class = [dataset.features[nodes].tocsc() for nodes in members if len(nodes)]

@@ -1,20 +1,21 @@
 """Loads a dataset by name or path."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from harness.data import social, synthetic, upstream
+from harness.data import other_tasks, social, synthetic, upstream
 from harness.data.catalog import CATALOG
 from harness.data.dataset import Dataset
-from harness.data.own.columns import Columns
 from harness.data.own.folder import read_folder
-from harness.data.own.loader import call_loader, loader_name, names_a_function
 from harness.data.own.npz import read_npz
 from harness.data.own.pyg import from_pyg
-from harness.data.schemes import generate_splits
+from harness.data.schemes import with_generated_splits
 from harness.errors import InputError, unknown
+from harness.files import portable
 from harness.ops.links import binary_links
+from harness.study.columns import Columns
+from harness.user_functions import file_and_function, function_in, names_a_function
 
 READERS = {
     "planetoid": upstream.read_planetoid,
@@ -23,6 +24,9 @@ READERS = {
     "facebook100": social.read_facebook100,
     "twitch": social.read_twitch,
     "pages": social.read_pages,
+    "counties": other_tasks.read_counties,
+    "views": other_tasks.read_twitch_views,
+    "pcg": other_tasks.read_pcg,
     "block-model": synthetic.block_model,
     "ring": synthetic.ring,
     "communities": synthetic.communities,
@@ -34,7 +38,8 @@ def dataset_name(spec: str) -> str:
     if spec in CATALOG:
         return spec
     if names_a_function(spec):
-        return loader_name(spec)
+        file, function = file_and_function(spec)
+        return file.stem if function == "load" else function
     path = Path(spec).expanduser()
     if path.is_dir():
         return path.resolve().name
@@ -57,7 +62,7 @@ def load_dataset(spec: str, columns: Columns | None = None) -> Dataset:
     if spec in CATALOG:
         return _built_in(name)
     if names_a_function(spec):
-        return from_pyg(name, call_loader(spec), columns)
+        return from_pyg(name, function_in(spec)(), columns)
     if path.is_dir():
         return read_folder(name, path, columns)
     if path.suffix.lower() == ".npz":
@@ -85,7 +90,11 @@ def source_name(source: Source) -> str:
 def read_source(source: Source, columns: Columns | None) -> Dataset:
     if isinstance(source, InMemory):
         return from_pyg(source.name, source.data, columns)
-    return load_dataset(source, columns) if isinstance(source, str) else source
+    if not isinstance(source, str):
+        return source
+    dataset, path = load_dataset(source, columns), Path(source)
+    given_as = portable(path).as_posix() if path.parts else source
+    return dataset if given_as == dataset.name else replace(dataset, given_as=given_as)
 
 
 def _built_in(name: str) -> Dataset:
@@ -96,9 +105,9 @@ def _built_in(name: str) -> Dataset:
         features,
         binary_links(edges[:, 0], edges[:, 1], len(labels)),
         labels,
-        splits or generate_splits(labels, social.SCHEME),
+        splits,
         entry.metric,
-        split_scheme="" if splits else social.SCHEME,
+        entry.task,
         caveat=entry.caveat,
         synthetic=entry.synthetic,
         citation=entry.credit,
@@ -109,4 +118,4 @@ def _built_in(name: str) -> Dataset:
             f"{entry.nodes} and {entry.edges}; replace {entry.stem} in the mirror and the cache "
             "with the upstream file"
         )
-    return dataset
+    return dataset if splits else with_generated_splits(dataset, entry.scheme)

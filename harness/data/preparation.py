@@ -7,10 +7,10 @@ from collections import Counter
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse, stats
+from scipy import sparse, special
 
 from harness.data.dataset import CONSTANT, Dataset, Feature
-from harness.errors import InputError
+from harness.data.reading import Reading
 from harness.results.records import Record
 
 KNOTS = 65
@@ -34,6 +34,8 @@ class Preparation(Record):
     features: list[Feature]
     means: dict[str, float]
     scales: dict[str, Scale]
+    reading: Reading | None = None
+    known_shares: dict[str, float] = {}  # of the numeric columns that had gaps
 
     def columns(self, kind: str) -> list[str]:
         names = (each.column for each in self.features if each.kind == kind and each != CONSTANT)
@@ -44,13 +46,7 @@ class Preparation(Record):
         described = described_features(dataset)
         has_gaps = any(feature.kind == "gap" for feature in described)
         if described == self.features and not self.scales and not has_gaps:
-            return dataset.features
-        texts = {feature.column for feature in described if feature.kind == "category"}
-        if wrong := texts.intersection(self.columns("number")):
-            raise InputError(
-                f"the column {min(wrong)!r} of {dataset.name} holds text, and the model was "
-                "trained on numbers there; give numbers or empty cells"
-            )
+            return dataset.features.astype(np.float32, copy=False)
         given = _Given(dataset, slice(None))
         parts = [self._column(feature, given) for feature in self.features]
         offsets = np.cumsum([0, *(len(rows) for rows, _ in parts)])
@@ -62,9 +58,9 @@ class Preparation(Record):
 
     def _column(self, feature: Feature, given: "_Given") -> tuple[np.ndarray, np.ndarray]:
         """Its rows that may not be zero, and their values."""
-        name, everyone = feature.column, np.arange(given.nodes)
+        name = feature.column
         if feature == CONSTANT:
-            return everyone, np.ones(given.nodes)
+            return np.arange(given.nodes), np.ones(given.nodes)
         if feature.kind == "category":
             return given.entries(feature)
         gaps = given.gaps(name)
@@ -72,6 +68,9 @@ class Preparation(Record):
             return gaps, np.ones(len(gaps))
         if not len(gaps) and name not in self.scales:
             return given.entries(feature)
+        if not len(gaps) and not np.interp(0, *self.scales[name]):  # its zeros stay
+            rows, values = given.entries(feature)
+            return rows, np.interp(values, *self.scales[name])
         values = given.dense(feature)
         values[gaps] = self.means[name]
         if name in self.scales:
@@ -113,7 +112,7 @@ def fit_preparation(dataset: Dataset, visible: np.ndarray | slice, rescale: bool
     given, described = _Given(dataset, visible), described_features(dataset)
     seen = [each for each in described if each.kind == "number" or len(given.entries(each)[0])]
     categories = Counter(each.column for each in seen if each.kind == "category")
-    features, means, scales = [], {}, {}
+    features, means, scales, shares = [], {}, {}, dict[str, float]()
     for feature in seen:
         name = feature.column
         if feature.kind == "category":
@@ -124,10 +123,17 @@ def fit_preparation(dataset: Dataset, visible: np.ndarray | slice, rescale: bool
             if feature.kind == "number":
                 rows, values = given.entries(feature)
                 non_zeros = values[~np.isin(rows, gaps)].astype(float)
-                means[name] = float(np.float32(non_zeros.sum() / known))
+                means[name] = float(values.dtype.type(non_zeros.sum() / known))
+                shares |= {name: known / given.nodes} if len(gaps) else {}
                 if rescale and (scale := _scale_for(non_zeros, known)):
                     scales[name] = scale
-    return Preparation(features=features or [CONSTANT], means=means, scales=scales)
+    return Preparation(
+        features=features or [CONSTANT],
+        means=means,
+        scales=scales,
+        reading=dataset.reading,
+        known_shares=shares,
+    )
 
 
 def _scale_for(non_zeros: np.ndarray, count: int) -> Scale | None:
@@ -137,16 +143,21 @@ def _scale_for(non_zeros: np.ndarray, count: int) -> Scale | None:
         return None
     if is_sparse and USUAL_SPARSE_SIZES[0] <= np.abs(non_zeros).max() <= USUAL_SPARSE_SIZES[1]:
         return None
-    values = np.concatenate([non_zeros, np.zeros(count - len(non_zeros))])
-    mean, deviation = values.mean(), values.std()
+    zeros, mean = count - len(non_zeros), non_zeros.sum() / count
+    distances = np.abs(non_zeros - mean)
+    deviation = np.sqrt((np.square(distances).sum() + zeros * mean**2) / count)
     is_usual = USUAL_DEVIATIONS[0] <= deviation <= USUAL_DEVIATIONS[1] and abs(mean) <= LARGEST_MEAN
-    if is_usual and np.abs(values - mean).max() <= FURTHEST_DEVIATIONS * deviation:
+    if (
+        is_usual
+        and max(distances.max(), bool(zeros) * abs(mean)) <= FURTHEST_DEVIATIONS * deviation
+    ):
         return None
     knots = np.quantile(non_zeros, np.linspace(0, 1, KNOTS), method="nearest")
-    knots = np.unique(np.append(knots, 0) if len(non_zeros) < count else knots)
-    values.sort()
+    knots = np.unique(np.append(knots, 0) if zeros else knots)
+    values = np.sort(non_zeros)
     ranks = (values.searchsorted(knots, "left") + values.searchsorted(knots, "right")) / 2
-    normal = stats.norm.ppf(ranks / count)
+    ranks += zeros * np.heaviside(knots, 0.5)
+    normal = special.ndtri(ranks / count)
     if is_sparse:
         normal -= normal[knots == 0]
     return Scale(knots.tolist(), normal.round(6).tolist())

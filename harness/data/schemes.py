@@ -1,12 +1,14 @@
-"""Gives a dataset the metric and the splits that a protocol asks for."""
+"""Generates splits, and makes sure that a metric can be had on them."""
 
 from dataclasses import replace
 
 import numpy as np
 
-from harness.data.dataset import SPLITS, UNLABELLED, Dataset, Split
+from harness.data.dataset import SPLITS, Dataset, Split
+from harness.data.leaks import originals
 from harness.errors import InputError, unknown
-from harness.protocol import PER_CLASS, RATIOS, TEMPORAL, Metric, Protocol
+from harness.study.protocol import PER_CLASS, RATIOS, TEMPORAL
+from harness.targets.base import CLASSIFICATION, UNLABELLED
 
 USUAL_SCHEME = "48/32/20"
 # Validation nodes of each class for each training node, as in Shchur et al. 2018: 30 for 20.
@@ -14,32 +16,37 @@ VALIDATION_SHARE = 1.5
 # The shares of the labelled nodes that come before each split's validation nodes, and before the
 # test nodes. Those are the same in every split, so that no split is tuned on another's future.
 CUT_OFFS, TEST_FROM = (0.6, 0.55, 0.65, 0.5, 0.7), 0.8
-RANKING_METRICS = ("roc_auc", "average_precision")
+FEWEST_TIMES = 3
 
 
-def under_protocol(dataset: Dataset, protocol: Protocol, metric: Metric | None = None) -> Dataset:
-    if (metric := metric or protocol.metric or dataset.metric) != dataset.metric:
-        dataset = replace(dataset, metric=metric)
-    if protocol.inductive:
-        dataset = replace(dataset, inductive=True)
-    if (scheme := protocol.split_scheme) == TEMPORAL:
-        dataset = replace(dataset, splits=temporal_splits(dataset), split_scheme=scheme)
-    elif scheme != "own":
-        _require_enough(dataset, scheme)
+def with_generated_splits(dataset: Dataset, scheme: str) -> Dataset:
+    if scheme == TEMPORAL:
+        return replace(dataset, splits=temporal_splits(dataset), split_scheme=scheme)
+    _require_enough(dataset, scheme)
+    # A built-in graph's splits stay as they were published here, and `audit` names its duplicates.
+    original = originals(dataset) if dataset.described else np.arange(dataset.num_nodes)
+    is_a_copy = original != np.arange(dataset.num_nodes)
+    splits = generate_splits(np.where(is_a_copy, UNLABELLED, dataset.strata), scheme)
+    if is_a_copy.any():
+        splits = [Split(*(np.flatnonzero(np.isin(original, x)) for x in each)) for each in splits]
+        note = f"{is_a_copy.sum()} nodes repeat another's record, and stay in its part of a split"
         dataset = replace(
-            dataset, splits=generate_splits(dataset.labels, scheme), split_scheme=scheme
+            dataset, reading_notes=list(dict.fromkeys([*dataset.reading_notes, note]))
         )
+    return replace(dataset, splits=splits, split_scheme=scheme)
+
+
+def require_scorable(dataset: Dataset) -> None:
     for number, split in enumerate(dataset.splits):
         for part, nodes in (("validation", split.val), ("test", split.test)):
             where = f"the {part} nodes of split {number} of {dataset.name}"
             if not len(nodes):
                 raise InputError(f"{where} are none; choose a --split-scheme that leaves some")
-            if metric in RANKING_METRICS and len(np.unique(dataset.labels[nodes])) < 2:
+            if reason := dataset.target.why_undefined(dataset.scorer, dataset.labels[nodes]):
                 raise InputError(
-                    f"{where} are all of one class, so {metric} is undefined; choose another "
-                    "--metric or --split-scheme"
+                    f"{where} {reason}, so {dataset.metric} is undefined; choose another --metric "
+                    "or --split-scheme"
                 )
-    return dataset
 
 
 def temporal_splits(dataset: Dataset) -> list[Split]:
@@ -49,10 +56,10 @@ def temporal_splits(dataset: Dataset) -> list[Split]:
             f"temporal splits need the time of each node of {dataset.name}; name its column with "
             "--time-column"
         )
-    nodes = np.flatnonzero(dataset.labels != UNLABELLED)
+    nodes = np.flatnonzero(dataset.is_labelled)
     times = dataset.times[nodes]
     moments, counts = np.unique(times, return_counts=True)
-    if len(moments) < 3:
+    if len(moments) < FEWEST_TIMES:
         raise InputError(
             f"{dataset.name} has fewer than three times; choose another --split-scheme"
         )
@@ -74,7 +81,11 @@ def with_positive_class(dataset: Dataset, named: str | None) -> Dataset:
 
     Unless it is named, that is the rarer one in a user's graph.
     """
-    classes = dataset.classes
+    classes = dataset.target.names if dataset.task == CLASSIFICATION else []
+    if named is not None and not classes:
+        raise InputError(
+            f"the task of {dataset.name} is {dataset.task}; leave out --positive-class"
+        )
     if named is not None and named not in classes:
         raise unknown("class", named, classes, f" in {dataset.name}, for --positive-class")
     if named is not None and len(classes) != 2:
@@ -89,17 +100,17 @@ def with_positive_class(dataset: Dataset, named: str | None) -> Dataset:
         named = classes[0] if sizes[0] < sizes[1] and dataset.described else classes[1]
     if named == classes[0]:
         labels = np.where(dataset.labels == UNLABELLED, UNLABELLED, 1 - dataset.labels)
-        dataset = replace(dataset, labels=labels, class_names=classes[::-1])
+        dataset = replace(dataset, labels=labels, label_names=classes[::-1])
     return replace(dataset, positive_class=named)
 
 
-def generate_splits(labels: np.ndarray, scheme: str = USUAL_SCHEME) -> list[Split]:
-    """Ten fixed splits of the labelled nodes, each class being divided by the scheme."""
-    splits, present = [], np.unique(labels[labels != UNLABELLED])
+def generate_splits(strata: np.ndarray, scheme: str = USUAL_SCHEME) -> list[Split]:
+    """Ten fixed splits of the labelled nodes, each stratum being divided by the scheme."""
+    splits, present = [], np.unique(strata[strata != UNLABELLED])
     for seed in range(SPLITS):
         # The legacy generator, because NumPy promises that its stream never changes.
-        shuffled = np.random.RandomState(seed).permutation(len(labels))
-        in_order = labels[shuffled]
+        shuffled = np.random.RandomState(seed).permutation(len(strata))
+        in_order = strata[shuffled]
         classes = [shuffled[in_order == label] for label in present]
         parts = zip(*(np.split(each, _cuts(scheme, len(each))) for each in classes), strict=True)
         splits.append(Split(*(np.sort(np.concatenate(part)).astype(np.int64) for part in parts)))
@@ -115,10 +126,11 @@ def _cuts(scheme: str, members: int) -> list[int]:
 
 
 def _require_enough(dataset: Dataset, scheme: str) -> None:
-    sizes = np.bincount(dataset.labels[dataset.labels != UNLABELLED])
-    for name, size in zip(dataset.classes, sizes, strict=True):
+    sizes = np.bincount(dataset.strata[dataset.is_labelled])
+    for name, size in zip(dataset.target.strata_names, sizes, strict=False):
         if PER_CLASS.fullmatch(scheme) and 0 < size <= (needed := _cuts(scheme, size)[1]):
             raise InputError(
-                f"{scheme} needs over {needed} nodes of each class, and class {name!r} of "
-                f"{dataset.name} has {size}; choose a smaller number, or shares such as 60/20/20"
+                f"{scheme} needs over {needed} nodes of each {dataset.target.stratum}, and "
+                f"{name!r} of {dataset.name} has {size}; choose a smaller number, or shares such "
+                "as 60/20/20"
             )

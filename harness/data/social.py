@@ -2,23 +2,22 @@
 
 import io
 import json
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 from scipy.io import loadmat
 
-from harness.data.catalog import Entry
+from harness.data.catalog import CatalogEntry
 from harness.data.dataset import Split
 from harness.data.download import fetch
 from harness.data.upstream import Parts
 
-# Lim et al.'s shares, for the graphs that have no published splits.
-SCHEME = "50/25/25"
 GENDER = 1  # its column in `local_info`, where 0 is unrecorded
 
 
-def read_facebook100(entry: Entry) -> Parts:
+def read_facebook100(entry: CatalogEntry) -> Parts:
     content = loadmat(io.BytesIO(fetch(f"{entry.commit}/data/facebook100/{entry.stem}.mat")))
     records = content["local_info"].astype(np.int64)
     codes = [
@@ -30,40 +29,40 @@ def read_facebook100(entry: Entry) -> Parts:
     return sparse.hstack(blocks, format="csr"), records[:, GENDER] - 1, edges, []
 
 
-def read_twitch(entry: Entry) -> Parts:
+def read_twitch(entry: CatalogEntry) -> Parts:
     stem = f"{entry.commit}/data/twitch/{entry.stem}/musae_{entry.stem}"
-    labels = _table(f"{stem}_target.csv").groupby("new_id").mature.first().to_numpy(np.int64)
+    labels = read_table(f"{stem}_target.csv").groupby("new_id").mature.first().to_numpy(np.int64)
     splits = []
     if entry.stem == "DE":
         content = fetch(f"{entry.commit}/data/splits/twitch-e-DE-splits.npy")
         for each in np.load(io.BytesIO(content), allow_pickle=True):  # its checksum has matched
             splits.append(Split(*(np.sort(each[part]) for part in ("train", "valid", "test"))))
     return (
-        _listed(f"{stem}_features.json", len(labels)),
+        listed_features(f"{stem}_features.json", len(labels)),
         labels,
-        _edges(f"{stem}_edges.csv"),
+        undirected_edges(f"{stem}_edges.csv"),
         splits,
     )
 
 
-def read_pages(entry: Entry) -> Parts:
+def read_pages(entry: CatalogEntry) -> Parts:
     folder = f"{entry.commit}/input"
-    kinds = _table(f"{folder}/target/facebook_target.csv").sort_values("id").page_type
+    kinds = read_table(f"{folder}/target/facebook_target.csv").sort_values("id").page_type
     labels = pd.factorize(kinds, sort=True)[0]
-    features = _listed(f"{folder}/features/facebook.json", len(labels))
-    return features, labels, _edges(f"{folder}/edges/facebook_edges.csv"), []
+    features = listed_features(f"{folder}/features/facebook.json", len(labels))
+    return features, labels, undirected_edges(f"{folder}/edges/facebook_edges.csv"), []
 
 
-def _table(path: str) -> pd.DataFrame:
-    return pd.read_csv(io.BytesIO(fetch(path)))
+def read_table(path: str, **options: Any) -> pd.DataFrame:
+    return pd.read_csv(io.BytesIO(fetch(path)), **options)
 
 
-def _edges(path: str) -> np.ndarray:
-    pairs = _table(path).to_numpy()
+def undirected_edges(path: str, **options: Any) -> np.ndarray:
+    pairs = read_table(path, **options).to_numpy()
     return np.vstack([pairs, pairs[:, ::-1]])
 
 
-def _listed(path: str, nodes: int) -> sparse.csr_array:
+def listed_features(path: str, nodes: int) -> sparse.csr_array:
     lists = json.loads(fetch(path))
     return _indicators([lists.get(str(node), []) for node in range(nodes)])
 

@@ -1,5 +1,6 @@
 """The graph that a model is shown in training, in validation and in the test."""
 
+import math
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -8,7 +9,7 @@ from scipy import sparse
 
 from harness.data.dataset import Dataset
 from harness.data.preparation import Preparation, fit_preparation
-from harness.protocol import TEMPORAL
+from harness.study.protocol import TEMPORAL
 
 
 @dataclass(frozen=True)
@@ -27,12 +28,13 @@ class Stage:
 
 @dataclass(frozen=True)
 class Stages:
-    """All three are one unless the dataset is inductive."""
+    """All are one unless the dataset is inductive."""
 
     preparation: Preparation
     training: Stage
     validation: Stage
-    whole: Stage
+    test: Stage
+    whole: Stage  # with what came after the last test node, whose nodes are predicted too
 
 
 def stages_of(dataset: Dataset, split: int) -> Stages:
@@ -46,31 +48,36 @@ def _stages(dataset: Dataset, split: int | None) -> Stages:
         preparation = fit_preparation(dataset, slice(None), dataset.rescales)
         features = preparation.apply(dataset) if dataset.described else dataset.features
         whole = Stage(dataset.hash, everyone, features, dataset.links, dataset.weights)
-        return Stages(preparation, whole, whole, whole)
+        return Stages(preparation, whole, whole, whole, whole)
     train, val, test = dataset.splits[split]
-    in_training = _visible(dataset, np.concatenate([val, test]), latest_of=train)
-    preparation = fit_preparation(dataset, in_training, dataset.rescales)
+    times, edges = dataset.times if dataset.split_scheme == TEMPORAL else None, dataset.timed_edges
+
+    def end_of(part: np.ndarray) -> float:
+        return math.inf if times is None else times[part].max()
+
+    def visible(until: float, *hidden: np.ndarray) -> np.ndarray:
+        """Under temporal splits, an unlabelled node is hidden too until its time has come."""
+        present = everyone if times is None else everyone[times <= until]
+        return np.setdiff1d(present, np.concatenate([[], *hidden]))
+
+    preparation = fit_preparation(dataset, visible(end_of(train), val, test), dataset.rescales)
     features = preparation.apply(dataset)
 
-    def stage(name: str, nodes: np.ndarray) -> Stage:
-        links, weights = (
-            None if matrix is None else matrix[nodes][:, nodes]
-            for matrix in (dataset.links, dataset.weights)
-        )
+    def stage(name: str, until: float, *hidden: np.ndarray) -> Stage:
+        nodes, matrices = visible(until, *hidden), (dataset.links, dataset.weights)
+        if edges and edges.times is not None:
+            matrices = edges.where(edges.times <= until).matrices(dataset.num_nodes)
+        links, weights = (None if x is None else x[nodes][:, nodes] for x in matrices)
         return Stage(f"{dataset.hash} {split} {name}", nodes, features[nodes], links, weights)
 
+    whole = stage("whole", math.inf)
+    later = (
+        each > end_of(test) for each in (times, edges.times if edges else None) if each is not None
+    )
     return Stages(
         preparation,
-        stage("training", in_training),
-        stage("validation", _visible(dataset, test, latest_of=val)),
-        stage("whole", everyone),
+        stage("training", end_of(train), val, test),
+        stage("validation", end_of(val), test),
+        stage("test", end_of(test)) if any(map(np.any, later)) else whole,
+        whole,
     )
-
-
-def _visible(dataset: Dataset, hidden: np.ndarray, latest_of: np.ndarray) -> np.ndarray:
-    """Under temporal splits, an unlabelled node is hidden too until its time has come."""
-    visible = np.ones(dataset.num_nodes, bool)
-    if dataset.split_scheme == TEMPORAL and dataset.times is not None:
-        visible = dataset.times <= dataset.times[latest_of].max()
-    visible[hidden] = False
-    return np.flatnonzero(visible)

@@ -3,17 +3,20 @@
 import numpy as np
 from scipy import sparse
 
-from harness.data.catalog import Entry
+from harness.data.catalog import CatalogEntry
+from harness.data.dataset import Dataset
 from harness.data.schemes import generate_splits
 from harness.data.upstream import Parts
+from harness.ops.links import binary_links
 
 CLASSES = 3
 FEATURES = 32
 MEAN_DEGREE = 8
 CLASS_SIGNAL = 0.2
+DEGREE_EXPONENT = 2.5
 
 
-def block_model(entry: Entry) -> Parts:
+def block_model(entry: CatalogEntry) -> Parts:
     """Features are a class centre plus noise; an edge stays in its class with `entry.homophily`."""
     random = np.random.RandomState(0)
     labels = np.arange(entry.nodes) % CLASSES
@@ -32,7 +35,7 @@ def block_model(entry: Entry) -> Parts:
     )
 
 
-def ring(entry: Entry) -> Parts:
+def ring(entry: CatalogEntry) -> Parts:
     """The label says whether a node's first hop holds more of a hidden signal than its second.
 
     Each hop has two nodes, so swapping the two tokens gives as likely an input with the other
@@ -54,8 +57,23 @@ def ring(entry: Entry) -> Parts:
     )
 
 
-def communities(entry: Entry) -> Parts:
+def communities(entry: CatalogEntry) -> Parts:
     """The block model with noise for features, so that only structure tells the label."""
     features, labels, edges, splits = block_model(entry)
     noise = np.random.RandomState(1).randn(*features.shape)
     return sparse.csr_array(noise, dtype=np.float32), labels, edges, splits
+
+
+def heavy_tailed(nodes: int) -> Dataset:
+    """A Chung-Lu graph with power-law degrees. Features are a class centre plus noise."""
+    random = np.random.default_rng(0)
+    weights = np.arange(1, nodes + 1) ** (-1 / (DEGREE_EXPONENT - 1))
+    ends = random.choice(nodes, (2, nodes * MEAN_DEGREE // 2), p=weights / weights.sum())
+    ends = random.permutation(nodes)[ends]  # real node ids say nothing about hubs
+    labels = random.integers(CLASSES, size=nodes)
+    features = random.standard_normal((nodes, FEATURES), np.float32)
+    features += CLASS_SIGNAL * random.standard_normal((CLASSES, FEATURES), np.float32)[labels]
+    links = binary_links(ends.ravel(), ends[::-1].ravel(), nodes)
+    splits = generate_splits(labels)[:1]
+    name = f"{nodes} nodes"
+    return Dataset(name, sparse.csr_array(features), links, labels, splits, synthetic=True)

@@ -7,15 +7,16 @@ import warnings
 import numpy as np
 from scipy import sparse
 
-from harness.data.catalog import GEOM_GCN, Entry
-from harness.data.dataset import SPLITS, UNLABELLED, Split
+from harness.data.catalog import GEOM_GCN, CatalogEntry
+from harness.data.dataset import SPLITS, Split
 from harness.data.download import fetch
+from harness.targets.base import UNLABELLED
 
 # Features, labels, edges as [edges, 2], and splits.
 Parts = tuple[sparse.csr_array, np.ndarray, np.ndarray, list[Split]]
 
 
-def read_planetoid(entry: Entry) -> Parts:
+def read_planetoid(entry: CatalogEntry) -> Parts:
     prefix = f"{entry.commit}/data/ind.{entry.stem}"
     with warnings.catch_warnings(action="ignore"):  # the pickles name old NumPy and SciPy modules
         allx, ally, tx, ty, neighbours = (
@@ -33,7 +34,7 @@ def read_planetoid(entry: Entry) -> Parts:
     return sparse.csr_array(features), labels, edges, _geom_gcn_splits(entry, labels)
 
 
-def read_geom_gcn(entry: Entry) -> Parts:
+def read_geom_gcn(entry: CatalogEntry) -> Parts:
     folder = f"{entry.commit}/new_data/{entry.stem}"
     header, *lines = fetch(f"{folder}/out1_node_feature_label.txt").decode().splitlines()
     table = sorted((line.split("\t") for line in lines), key=lambda row: int(row[0]))
@@ -49,7 +50,7 @@ def read_geom_gcn(entry: Entry) -> Parts:
     return sparse.csr_array(features), labels, edges, _geom_gcn_splits(entry, labels)
 
 
-def read_npz(entry: Entry) -> Parts:
+def read_npz(entry: CatalogEntry) -> Parts:
     arrays = np.load(io.BytesIO(fetch(f"{entry.commit}/data/{entry.stem}.npz")))
     masks = zip(*(arrays[f"{part}_masks"] for part in Split._fields), strict=True)
     edges = arrays["edges"]
@@ -61,7 +62,7 @@ def read_npz(entry: Entry) -> Parts:
     )
 
 
-def _geom_gcn_splits(entry: Entry, labels: np.ndarray) -> list[Split]:
+def _geom_gcn_splits(entry: CatalogEntry, labels: np.ndarray) -> list[Split]:
     splits = []
     for index in range(SPLITS):
         path = f"{GEOM_GCN}/splits/{entry.stem}_split_0.6_0.2_{index}.npz"

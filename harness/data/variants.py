@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from harness.data.dataset import Dataset
-from harness.data.own.edges import links_and_weights
+from harness.data.edge_list import EdgeList
 from harness.results.records import Variant
 
 
@@ -24,11 +24,11 @@ def with_budget(dataset: Dataset, trials: int) -> Dataset:
 
 
 def _with_label_share(dataset: Dataset, share: float) -> Dataset:
-    """Each class keeps a training node, and a smaller share's nodes are among a larger one's."""
+    """Each stratum keeps a training node, and a smaller share's nodes are among a larger one's."""
     splits = []
     for seed, split in enumerate(dataset.splits):
         shuffled = np.random.RandomState(seed).permutation(split.train)
-        labels = dataset.labels[shuffled]
+        labels = dataset.strata[shuffled]
         classes = (shuffled[labels == label] for label in np.unique(labels))
         kept = [nodes[: max(1, round(share * len(nodes)))] for nodes in classes]
         splits.append(split._replace(train=np.sort(np.concatenate(kept))))
@@ -39,13 +39,22 @@ def _with_label_share(dataset: Dataset, share: float) -> Dataset:
 
 def _with_noise(dataset: Dataset, share: float) -> Dataset:
     """That share of the edges is moved to random pairs of nodes, each with its weight."""
-    entries = (dataset.links if dataset.weights is None else dataset.weights).tocoo()
-    once = entries.row < entries.col if not dataset.directed else np.ones(entries.nnz, bool)
-    pairs, random = np.stack(entries.coords, axis=1)[once], np.random.RandomState(0)
+    edges, random = dataset.timed_edges or _edges_of(dataset), np.random.RandomState(0)
+    pairs = edges.pairs.copy()
     moved = random.permutation(len(pairs))[: round(share * len(pairs))]
     pairs[moved] = random.randint(dataset.num_nodes, size=(len(moved), 2))
-    both_ways = np.full(len(pairs), not dataset.directed)
-    links, weights = links_and_weights(pairs, entries.data[once], dataset.num_nodes, [], both_ways)
+    edges = replace(edges, pairs=pairs)
+    (links, weights), timed = edges.matrices(dataset.num_nodes), dataset.timed_edges and edges
     variant = Variant(of=dataset.name, kind="edge_noise", amount=share)
     name = f"{dataset.name} (noise {100 * share:g}%)"
-    return replace(dataset, name=name, links=links, weights=weights, variant=variant)
+    return replace(
+        dataset, name=name, links=links, weights=weights, timed_edges=timed, variant=variant
+    )
+
+
+def _edges_of(dataset: Dataset) -> EdgeList:
+    entries = (dataset.links if dataset.weights is None else dataset.weights).tocoo()
+    both_ways = np.full(entries.nnz, not dataset.directed)
+    weights = None if dataset.weights is None else entries.data
+    edges = EdgeList(np.stack(entries.coords, axis=1), both_ways, weights)
+    return edges if dataset.directed else edges.where(entries.row < entries.col)

@@ -76,7 +76,10 @@ def _joined_manifest(parts: list[Results]) -> Manifest:
                 f"{'; '.join(causes)}; run one of them again as the other was run"
             )
         joined = part.manifest.after(manifest)
-        manifest = manifest.model_copy(update={"rows": joined.rows, "datasets": joined.datasets})
+        study = manifest.study.updated(
+            {key: getattr(joined.study, key) for key in ("model", "encoding")}
+        )
+        manifest = joined.model_copy(update={"study": study, "starts": manifest.starts})
     return manifest
 
 
@@ -126,6 +129,6 @@ def _copy_cell(part: Results, result: CellResult, store: Store) -> None:
     # Another source may hold a fit under the same key, with another machine's rounding.
     for key in (key for search in result.searches for key in search.finals):
         store.layout.weights(key).unlink(missing_ok=True)
-        files = (part.layout.fit(key), part.layout.probabilities(key), part.layout.weights(key))
+        files = (part.layout.fit(key), part.layout.predictions(key), part.layout.weights(key))
         for source in filter(Path.exists, files):
             shutil.copyfile(source, store.layout.folder / source.relative_to(part.layout.folder))

@@ -1,30 +1,33 @@
 """Writes the part of a results folder that is worth publishing, with how it was made."""
 
 import shlex
-from collections.abc import Iterable
+import textwrap
 from pathlib import Path
 
 from harness import escape
+from harness.data.catalog import CATALOG
 from harness.errors import ResultsError
 from harness.files import portable
 from harness.owned_files import write_owned
 from harness.reports.build import report_files
-from harness.reports.tables.search_notes import row_options
 from harness.results.layout import SNAPSHOT_FILE, Layout, read_record
 from harness.results.migrate import FIRST_WITH_A_FILE_LIST
 from harness.results.read import Results
-from harness.results.records import Manifest, Sources
+from harness.results.records import Sources
 from harness.results.snapshot import Snapshot, snapshot_json
+from harness.results.whole_study import whole_study
 from harness.studies import suite_descriptions
-from harness.studies.suite import OWN_ENCODING, PROTOCOL_KEYS, Suite, load_suite
+from harness.studies.suite import load_suite, suite_text
+from harness.study.columns import Columns
+from harness.study.study import Study
 
-PROVENANCE = "provenance.md"
+PROVENANCE, STUDY_FILE = "provenance.md", "whole-study.toml"
 RETIRED = (
     "An earlier release made them, and its search is retired. To tune them again, check out the "
-    "commit below. `python -m harness run --from` with this folder repeats their selected fits."
+    "commit above. `python -m harness run --from` with this folder repeats their selected fits."
 )
 TABLES = (
-    *("accuracy", "encodings", "encodings-paired", "gains", "paired", "luck", "standings", "cost"),
+    *("accuracy", "encodings", "encodings-paired", "gains", "paired", "standings", "cost"),
     *("settings", "spaces", "published"),
 )
 FIGURES = ("gains", "scores", "ranks", "homophily", "sensitivity", "robustness", "budgets")
@@ -52,17 +55,20 @@ def share(
             f"--share would overwrite the reports of the run in {folder}; choose another folder"
         )
     earlier = read_record(Snapshot, folder / SNAPSHOT_FILE, [])
-    if earlier and earlier.manifest.suite != results.manifest.suite and not is_a_source:
+    if earlier and earlier.manifest.study.name != results.manifest.study.name and not is_a_source:
         raise ResultsError(
-            f"{folder / SNAPSHOT_FILE} is the snapshot of another study, {earlier.manifest.suite}; "
-            "choose another folder"
+            f"{folder / SNAPSHOT_FILE} is the snapshot of another study, "
+            f"{earlier.manifest.study.name}; choose another folder"
         )
     reports = report_files(results, published, with_figures=True)
     files = {
         SNAPSHOT_FILE: snapshot_json(results),
         PROVENANCE: provenance(results),
-        **{Path(name).name: content for name, content in reports if name in FILES},
+        **{Path(name).name: content for name, content in reports.items() if name in FILES},
     }
+    if not results.manifest.study.is_retired:
+        cells = [result.cell for result in results.complete() if result.cell]
+        files[STUDY_FILE] = suite_text(whole_study(results.manifest, cells))
     if with_code:
         files |= _code(results)
     is_older = earlier is not None and earlier.format < FIRST_WITH_A_FILE_LIST
@@ -106,71 +112,29 @@ def provenance(results: Results) -> str:
     if borrowed := sum(bool(cell.origin) for cell in cells):
         facts["Cells whose scores or settings came from a snapshot"] = [str(borrowed)]
     lines = [f"- {k}: {escape.markdown('; '.join(dict.fromkeys(v)))}" for k, v in facts.items()]
-    if results.manifest.protocol.is_retired:
+    if results.manifest.study.is_retired:
         commands = [RETIRED]
     else:
-        commands = [f"    {escape.one_line(command)}" for command in _commands(results)]
-    return "\n".join(["# How these results were made", "", *commands, "", *lines, ""])
+        study = whole_study(results.manifest, cells)
+        text = textwrap.indent(suite_text(study), "    ")
+        command = f"    {escape.one_line(shlex.join(_command(study)))}"
+        commands = [command, "", f"The whole study, which is also in {STUDY_FILE}:", "", text]
+    return "\n".join(["# How these results were made", "", *lines, "", *commands])
 
 
-def _commands(results: Results) -> list[str]:
-    """Built from the records, since a folder may have been filled by many runs."""
-    manifest = results.manifest
-    built_in = manifest.suite in suite_descriptions()
-    suite = load_suite(manifest.suite) if built_in else Suite()
-    as_run = suite.model_copy(update={"protocol": manifest.protocol})
-    groups: dict[tuple[str, ...], list[str]] = {}
-    for name, data in manifest.datasets.items():
-        if data.variant:  # the suite makes those
-            continue
-        usual = built_in and data.trials == as_run.trials_for(name)
-        budget = [] if usual else ["--trials", str(data.trials)]
-        budget += [] if data.splits == (suite.splits or 10) else ["--splits", str(data.splits)]
-        groups.setdefault(tuple(budget), []).append(name)
-    words = ["python", "-m", "harness", "run", "--suite"]
-    words += [manifest.suite if built_in else f"{manifest.suite}.toml"]
-    for option in PROTOCOL_KEYS:
-        value = getattr(manifest.protocol, option)
-        if value != getattr(suite.protocol, option):
-            flag = f"--{option.replace('_', '-')}"
-            words += [flag] if value is True else [flag, str(value)]
-    if sources := [name.rsplit("@", 1)[0] for name in manifest.protocol.starts]:
+def _command(study: Study) -> list[str]:
+    """A built-in suite with flags, if that makes this very study. Otherwise it needs its file."""
+    words = ["--suite", STUDY_FILE]
+    if study.name in suite_descriptions():
+        suite, columns = load_suite(study.name), next(iter(study.columns.values()), Columns())
+        changes = {k: v for k, v in study if k in Study.flags() and v != getattr(suite, k)}
+        by_flags = Study.of(changes | {"columns": dict.fromkeys(study.columns, columns)}).after(
+            suite
+        )
+        own = [name for name in study.datasets if name not in CATALOG]
+        if suite_text(by_flags) == suite_text(study) and len(study.columns) in (0, len(own)):
+            flags = Study.of(changes).as_flags() + columns.as_flags()
+            words = ["--suite", study.name, *flags] if study.inductive is not False else words
+    if sources := [name.rsplit("@", 1)[0] for name in study.starts]:
         words += ["--starts", ",".join(sources)]
-    commands = []
-    for options, names in groups.items():
-        datasets = [] if names == suite.datasets else ["--datasets", ",".join(names)]
-        for rows in _row_options(results, as_run, names):
-            commands.append(shlex.join([*words, *rows, *datasets, *options]))
-    return commands
-
-
-def _row_options(results: Results, suite: Suite, datasets: list[str]) -> list[list[str]]:
-    """The options that run all rows, and then those that give some of them other repeats."""
-    manifest = results.manifest
-    in_suite = [
-        model if encoding == OWN_ENCODING else f"{model}+{encoding}"
-        for model in suite.models
-        for encoding in suite.encodings_of(model)
-    ]
-    options = [[]] if list(manifest.rows) == in_suite else _grids(manifest, manifest.rows)
-    by_repeats: dict[int, dict[str, None]] = {}
-    for cell in results.complete():
-        backbone = manifest.rows[cell.row].backbone or cell.row
-        usual = suite.row(backbone).repeats or suite.protocol.repeats
-        if cell.dataset in datasets and cell.repeats != usual:
-            by_repeats.setdefault(cell.repeats, {})[cell.row] = None
-    for repeats, rows in by_repeats.items():
-        options += [[*grid, "--repeats", str(repeats)] for grid in _grids(manifest, rows)]
-    return options
-
-
-def _grids(manifest: Manifest, rows: Iterable[str]) -> list[list[str]]:
-    """Backbones that have the same encodings share one command."""
-    by_backbone: dict[str, list[str]] = {}
-    for name in rows:
-        by_backbone.setdefault(manifest.rows[name].backbone or name, []).append(name)
-    by_encodings: dict[tuple[str, ...], list[str]] = {}
-    for names in by_backbone.values():
-        encodings = tuple(manifest.model_and_encoding(name)[1] for name in names)
-        by_encodings.setdefault(encodings, []).extend(names)
-    return [row_options(manifest, names) for names in by_encodings.values()]
+    return ["python", "-m", "harness", "run", *words]

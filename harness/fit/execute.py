@@ -7,33 +7,33 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 from torch.nn.parameter import is_lazy
 
 from harness.errors import Declined
+from harness.fit.building import rebuilt, refusal
 from harness.fit.environment import environment
-from harness.fit.memory import free_card, is_out_of_memory, memory_limit, peak_bytes, settled_bytes
+from harness.fit.memory import free_card, is_out_of_memory, peak_bytes, settled_bytes
 from harness.fit.methods import count_parameters, fit_method, method_logits
 from harness.fit.process import helper_seconds, prepare_torch
 from harness.fit.stopping import Diverged
-from harness.fit.task import Code, GraphData, Later, Outcome, Task
+from harness.fit.task import Code, GraphData, LaterGraph, Outcome, Task
 from harness.fit.training import clock
 from harness.fit.transfer import (
-    FITS_ONE_GRAPH,
     as_weights,
-    can_transfer,
     give_labels,
-    graph_bound,
     load_into,
     state_of,
 )
 from harness.model import Graph, Model
 from harness.model.base import BaseMethod
+from harness.model.earlier import EarlierGraph
 from harness.model.graph import weighted_links
+from harness.model.input_cache import Fitted
 from harness.model.randomness import own_streams, seed_everything
-from harness.model.space import Settings
 from harness.plugins.identity import identity
-from harness.plugins.pairs import LoadedPair, Pair, load_pair
+from harness.plugins.pairs import LoadedPair, load_pair
 from harness.plugins.tracebacks import own_traceback
 from harness.results.records import Fit
 from harness.results.weights import packed
@@ -44,23 +44,21 @@ OUT_OF_MEMORY = (
 )
 
 
-def refusal(pair: Pair, graph: Graph, settings: Settings) -> str | None:
-    if reason := pair.declines(graph, settings):
-        return reason
-    needed, limit = pair.memory(graph, settings), memory_limit(graph.device)
-    if needed > limit:
-        hint = "; a suite can pin shell_cap to need less" if settings.get("shell_cap") == 0 else ""
-        return f"needs about {needed / 1e9:.3g} GB, over the limit of {limit / 1e9:.3g} GB{hint}"
-    return None
+_warm: set[Code] = set()
 
 
 def execute(task: Task) -> Outcome:
     prepare_torch(task.device)
     fit = Fit(split=task.split, repeat=task.repeat, seed=task.seed, device=task.device)
-    fit.length, fit.bar = task.length, task.bar
+    fit.length, fit.to_beat = task.length, task.to_beat
     try:
         loaded = checked_code(task.code)
         with loaded.active():
+            if task.final and issubclass(loaded.pair.model, Model) and task.code not in _warm:
+                # Or the table would charge it for all that a process loads on first use.
+                brief = task.protocol.updated({"max_epochs": 1})
+                _fit(replace(task, protocol=brief, weights_up_to=0), loaded, fit.model_copy())
+            _warm.add(task.code)
             outcome = _fit(task, loaded, fit)
     except Declined as error:
         outcome = Outcome(fit.model_copy(update={"state": "declined", "reason": str(error)}))
@@ -78,7 +76,7 @@ def execute(task: Task) -> Outcome:
     return replace(outcome, environment=environment(task.device))
 
 
-@lru_cache(maxsize=4)
+@lru_cache(maxsize=5)
 def _graph(data: GraphData, device: str) -> Graph:
     return data.on(torch.device(device))
 
@@ -136,9 +134,11 @@ def _fit(task: Task, loaded: LoadedPair, fit: Fit) -> Outcome:
             f"it has {size:,} parameters, over the limit of {limit:,}; a suite can give it smaller "
             "settings or ranges"
         )
-    validator = _built_on(task.validation, task, loaded, model) if task.validation else None
-    fitted = fit_method(
-        model, task.supervision, task.settings, task.protocol, task.final, task.bar, validator
+    validator = None
+    if task.validation:
+        validator = _built_on(task.validation, task, loaded, model, common.inputs.fitted)
+    trained = fit_method(
+        model, task.supervision, task.settings, task.protocol, task.final, task.to_beat, validator
     )
     # Inputs count as set-up, also if an earlier fit paid for them or an epoch asked for them.
     late_inputs = common.inputs.seconds_spent - spent_by_then
@@ -146,56 +146,74 @@ def _fit(task: Task, loaded: LoadedPair, fit: Fit) -> Outcome:
     fit.seconds = clock(graph.device) - started - building - late_inputs
     if loaded.is_users_own:
         fit.seconds += max(helper_seconds() - helpers_before, 0.0)
-    history, fit.val, fit.parameters = fitted.history, fitted.val, fitted.parameters
+    history, fit.val, fit.parameters = trained.history, trained.val, trained.parameters
     fit.epochs, fit.best_epoch = len(history.val), history.best_epoch + bool(history.val)
     fit.peak_bytes = peak_bytes(graph.device)
     fit.own_bytes = max(fit.peak_bytes - bytes_before, 0) if fit.peak_bytes else None
     fit.used_edge_weights = any(key.compute is weighted_links for key in common.inputs.costs)
     fit.gave_up = history.gave_up
-    if not task.final and fit.val <= task.bar:
-        return Outcome(fit, first_epoch_seconds=max(history.first_epoch_seconds - late_inputs, 0))
+    first_epoch = max(history.first_epoch_seconds - late_inputs, 0)
+    if not task.final and task.to_beat is not None and fit.val <= task.to_beat:
+        return Outcome(fit, first_epoch_seconds=first_epoch)
     fit.curves = {
         name: [round(value, 5) for value in curve]
         for name in ("train_loss", "val_loss", "val")
         if (curve := getattr(history, name))
     }
     with torch.no_grad():
-        scorer = model
-        if task.whole:
-            state = deepcopy(state_of(model))
-            scorer = _built_on(task.whole, task, loaded, model)
-            load_into(scorer, state)
-        logits = method_logits(scorer, torch.arange(scorer.graph.num_nodes, device=graph.device))
-        if not logits.isfinite().all():
+        outputs, fitted_inputs = _all_outputs(model, task, loaded, common.inputs.fitted)
+        if not np.isfinite(outputs).all():
             raise Diverged("some logits of the kept epoch were not finite")
         if isinstance(model, Model):
             train_nodes = torch.tensor(task.supervision.train_nodes, device=graph.device).long()
             fit.diagnostics = model.diagnostics(train_nodes)
     fit.approximation = loaded.pair.approximation(model, task.settings)
-    return Outcome(fit, logits.log_softmax(dim=1).cpu().numpy(), _weights(model, task))
+    target = task.supervision.target
+    predictions: np.ndarray = target.predictions(outputs).astype(target.precision)
+    return Outcome(
+        fit, predictions, _weights(model, task, fitted_inputs), first_epoch_seconds=first_epoch
+    )
 
 
-def _built_on(later: Later, task: Task, loaded: LoadedPair, trained: BaseMethod) -> BaseMethod:
-    """Its draws stay apart, so that the hidden nodes cannot change the training's."""
-    if not can_transfer(loaded.pair.model):
-        raise Declined(FITS_ONE_GRAPH)
-    graph = _graph(later.graph, task.device)
-    graph = graph.isolated() if loaded.is_users_own else graph
-    if reason := refusal(loaded.pair, graph, task.settings):
-        raise Declined(reason)
+def _all_outputs(
+    model: BaseMethod, task: Task, loaded: LoadedPair, fitted: Fitted
+) -> tuple[np.ndarray, Fitted]:
+    """Of every node, and what was fitted, as the whole graph has it."""
+
+    def outputs_of(scorer: BaseMethod) -> np.ndarray:
+        nodes = torch.arange(scorer.graph.num_nodes, device=scorer.graph.device)
+        return method_logits(scorer, nodes).float().cpu().numpy()
+
+    if not task.predicted:
+        return outputs_of(model), fitted
+    state = deepcopy(state_of(model))
+    outputs = np.zeros((len(task.predicted[0].nodes), task.graph.classes), np.float32)
+    for later in task.predicted:
+        scorer = _built_on(later, task, loaded, model, fitted)
+        load_into(scorer, state)
+        outputs[later.nodes] = outputs_of(scorer)
+    return outputs, _graph(task.predicted[0].graph, task.device).inputs.fitted
+
+
+def _built_on(
+    later: LaterGraph, task: Task, loaded: LoadedPair, trained: BaseMethod, fitted: Fitted
+) -> BaseMethod:
+    nodes, split = len(later.old_nodes), task.supervision
+    earlier = EarlierGraph(fitted, nodes, np.arange(nodes), later.old_nodes)
+    graph = _graph(later.graph, task.device).view(earlier=earlier)
+    graph.inputs.reset_costs()
+    state = state_of(trained) if isinstance(trained, Model) else {}
+    built = rebuilt(loaded, graph, task.settings, task.seed, state)
     with own_streams(task.seed):
-        built = loaded.pair.build(graph, task.settings)
-        give_labels(built, later.train_nodes, task.supervision.train_labels)
-    if isinstance(trained, Model):
-        graph_bound(built, state_of(trained))  # declines before any training
+        give_labels(built, later.train_nodes, split.target.encoded(split.train_labels))
     return built
 
 
-def _weights(model: BaseMethod, task: Task) -> bytes | None:
+def _weights(model: BaseMethod, task: Task, fitted: Fitted) -> bytes | None:
     if not task.weights_up_to:
         return None
     try:
-        weights = as_weights(state_of(model), task.code.identities)
+        weights = as_weights(state_of(model), task.code.identities, fitted, task.supervision.target)
         if sum(array.nbytes for array in weights.arrays.values()) > task.weights_up_to:
             return None
         content = packed(weights)

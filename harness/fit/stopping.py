@@ -4,9 +4,9 @@ import math
 from dataclasses import dataclass, field
 from statistics import fmean
 
-from harness.protocol import Protocol
+from harness.study.protocol import Protocol
 
-# A trial with a bar trains for at least this many patiences, since many networks start flat.
+# A trial gives up only after this many patiences, since many networks start flat.
 GRACE = 0.8
 # How much faster than of late it is imagined to gain, before it is called hopeless.
 OPTIMISM = 2
@@ -27,7 +27,7 @@ class History:
 
     protocol: Protocol
     warmup_epochs: int = 0
-    bar: float = 0.0
+    to_beat: float | None = None
     train_loss: list[float] = field(default_factory=list)
     val_loss: list[float] = field(default_factory=list)
     val: list[float] = field(default_factory=list)
@@ -65,8 +65,8 @@ class History:
         """Scores gain about as much in each doubling of the epochs as in the last, or less."""
         epochs = len(self.val) - self.warmup_epochs
         earliest = max(GRACE * self.protocol.patience, 2)
-        if not self.bar or not earliest <= epochs < self.protocol.max_epochs:
+        if self.to_beat is None or not earliest <= epochs < self.protocol.max_epochs:
             return False
         best, halfway = max(self.val), max(self.val[: self.warmup_epochs + epochs // 2])
         doublings = math.log2(self.protocol.max_epochs / epochs)
-        return best + OPTIMISM * (best - halfway) * doublings < self.bar
+        return best + OPTIMISM * (best - halfway) * doublings < self.to_beat

@@ -10,8 +10,9 @@ from harness.model import Graph
 from harness.model.space import Settings
 from harness.plugins.builtin import builtin_modules
 from harness.plugins.find import EncodingSpec, ModelSpec
-from harness.protocol import Length, Metric, Protocol
 from harness.results.records import Environment, Fit
+from harness.study.protocol import Length, Protocol
+from harness.targets import CLASSIFICATION, Metric, Target
 
 
 @dataclass(frozen=True)
@@ -20,7 +21,14 @@ class Supervision:
     train_labels: np.ndarray
     val_nodes: np.ndarray
     val_labels: np.ndarray
+    target: Target  # fitted on the training labels
     metric: Metric
+
+    def merit(self, val_outputs: np.ndarray) -> float:
+        return self.metric.merit(self.target.predictions(val_outputs), self.val_labels)
+
+    def tensor(self, labels: np.ndarray, device: torch.device) -> torch.Tensor:
+        return torch.tensor(self.target.encoded(labels), device=device)
 
 
 @dataclass(frozen=True)
@@ -32,11 +40,11 @@ class GraphData:
     links: sparse.csr_array
     classes: int
     weights: sparse.csr_array | None = None
+    task: str = CLASSIFICATION
 
     def on(self, device: torch.device) -> Graph:
-        return Graph(
-            self.features, self.links, self.classes, device=device, stored_weights=self.weights
-        )
+        graph = Graph(self.features, self.links, self.classes, device=device, task=self.task)
+        return graph.view(stored_weights=self.weights)
 
     def __hash__(self) -> int:
         return hash(self.hash)
@@ -46,10 +54,12 @@ class GraphData:
 
 
 @dataclass(frozen=True)
-class Later:
-    """A larger graph than the one that a model is trained on, with its training nodes there."""
+class LaterGraph:
+    """A larger graph than the one that a model is trained on."""
 
     graph: GraphData
+    nodes: np.ndarray  # its nodes' numbers in the whole graph
+    old_nodes: np.ndarray  # where the training graph's nodes are here
     train_nodes: np.ndarray
 
 
@@ -87,22 +97,23 @@ class Task:
     final: bool
     device: str
     title: str
-    # It gives up once this validation score is out of its reach. Only if it beats that, or is
+    # It gives up once this validation merit is out of its reach. Only if it beats that, or is
     # final, does it send back its predictions.
-    bar: float = 0.0
+    to_beat: float | None = None
     length: Length = "plain"
-    # If inductive: the graph that has the validation nodes, and the whole one.
-    validation: Later | None = None
-    whole: Later | None = None
+    # If inductive: the graph that has the validation nodes, and then those whose nodes are
+    # predicted, from the whole one down.
+    validation: LaterGraph | None = None
+    predicted: tuple[LaterGraph, ...] = ()
     weights_up_to: float = 0  # the bytes up to which weights go with the predictions
 
 
 @dataclass(frozen=True)
 class Outcome:
-    """A fit, with every node's log-probabilities if it may be selected, or its error."""
+    """A fit, with every node's prediction if it may be selected, or its error."""
 
     fit: Fit | None = None
-    log_probabilities: np.ndarray | None = None
+    predictions: np.ndarray | None = None
     weights: bytes | None = None
     error: str = ""
     out_of_memory: bool = False

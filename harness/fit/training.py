@@ -11,12 +11,10 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn import functional as F
 from torch.nn.parameter import is_lazy
 from torch.optim.lr_scheduler import LRScheduler, ReduceLROnPlateau
 
 from harness.errors import Declined, InterfaceError
-from harness.fit.metrics import score
 from harness.fit.stopping import Diverged, History
 from harness.fit.task import Supervision
 from harness.fit.transfer import State, load_into, state_of, update_columns
@@ -24,7 +22,7 @@ from harness.model import Model
 from harness.model.base import ENCODING_MODULE
 from harness.model.columns import LearnedColumns
 from harness.model.space import Settings
-from harness.protocol import Protocol
+from harness.study.protocol import Protocol
 
 # Part of every record's key. Raise it when a change here alters what a fit computes.
 LOOP_REVISION = 1
@@ -56,9 +54,9 @@ class Trainer:
     ) -> None:
         self.model, self.supervision, self.validator = model, supervision, validator
         self.train_nodes = self._tensor(supervision.train_nodes)
-        self.train_labels = self._tensor(supervision.train_labels)
+        self.train_labels = supervision.tensor(supervision.train_labels, model.graph.device)
         self.val_nodes = self._tensor(supervision.val_nodes)
-        self.val_labels = self._tensor(supervision.val_labels)
+        self.val_labels = supervision.tensor(supervision.val_labels, model.graph.device)
         if _overrides(model, "receive_labels") or _overrides(model, "training_loss"):
             model.graph.inputs.private = True
         model.receive_labels(self.train_nodes.clone(), self.train_labels.clone())
@@ -129,36 +127,39 @@ class Trainer:
         if self.validator is not None:
             load_into(self.validator, state_of(self.model))
         logits = logits_of(self.model if self.validator is None else self.validator, self.val_nodes)
-        loss = F.cross_entropy(logits, self.val_labels)
+        loss = self.supervision.target.loss(logits, self.val_labels)
         # All in one tensor, so that reading them waits for a card only once.
         packed = torch.cat([logits.flatten(), loss.reshape(1), train_losses]).cpu().numpy()
         val_logits, losses = np.split(packed, [logits.numel()])
         val_loss, *batch_losses = losses.tolist()
-        labels, metric = self.supervision.val_labels, self.supervision.metric
-        value = score(metric, val_logits.reshape(len(labels), -1), labels)
+        is_finite = math.isfinite(val_loss)  # a user's metric may refuse NaN
+        value = self.supervision.merit(val_logits.reshape(logits.shape)) if is_finite else math.nan
         return Epoch(fmean(batch_losses), val_loss, value)
 
-    def train(self, protocol: Protocol, final: bool, bar: float = 0.0) -> History:
-        """The model ends at its kept epoch, if the fit is final or that epoch beats the bar."""
-        model, history = self.model, History(protocol, self.model.warmup_epochs, bar)
+    def train(self, protocol: Protocol, final: bool, to_beat: float | None = None) -> History:
+        """The model ends at its kept epoch, if the fit is final or that epoch beats `to_beat`."""
+        model, history = self.model, History(protocol, self.model.warmup_epochs, to_beat)
         started = clock(model.graph.device)
         best_state: State = {}
         epochs = self.epochs()
         while not history.ended:
             epoch = next(epochs)
             history.train_loss.append(epoch.train_loss)
-            if not math.isfinite(epoch.train_loss + epoch.val_loss):
-                raise Diverged(f"the loss was not finite at epoch {len(history.train_loss)}")
+            if not math.isfinite(sum(epoch)):
+                raise Diverged(
+                    f"the loss or the score was not finite at epoch {len(history.train_loss)}"
+                )
             if not history.val:
                 history.first_epoch_seconds = clock(model.graph.device) - started
-            if history.add(epoch.val_loss, epoch.val) and (final or epoch.val > bar):
+            is_ahead = to_beat is None or epoch.val > to_beat
+            if history.add(epoch.val_loss, epoch.val) and (final or is_ahead):
                 best_state = copy_state(model)
-            self._step_schedule(epoch.val_loss, epoch.val)
+            self.step_schedule(epoch.val_loss, epoch.val)
         if best_state:
             model.load_state_dict(best_state, strict=False)
         return history
 
-    def _step_schedule(self, val_loss: float, value: float) -> None:
+    def step_schedule(self, val_loss: float, value: float) -> None:
         if isinstance(self.schedule, ReduceLROnPlateau):
             self.schedule.step(val_loss if self.schedule.mode == "min" else value)
         elif self.schedule is not None:

@@ -1,6 +1,6 @@
-"""Takes what a model has learned to another graph: it is built again there, and given the state."""
+"""What a model has learned, in a form that can be stored and given to another build of it."""
 
-from collections.abc import Collection
+from dataclasses import asdict
 from typing import Any, TypeGuard
 
 import numpy as np
@@ -12,7 +12,9 @@ from harness.errors import Declined
 from harness.model import Method, Model
 from harness.model.base import ENCODING_MODULE, BaseMethod
 from harness.model.columns import LearnedColumns
+from harness.model.input_cache import Fitted
 from harness.results.weights import Weights
+from harness.targets import Target
 
 State = dict[str, Any]
 FITS_ONE_GRAPH = "it fits itself to one graph, and has no state_dict to take to another"
@@ -29,32 +31,9 @@ def state_of(model: BaseMethod) -> State:
     return {name: value for name, value in state.items() if not is_lazy(value)}
 
 
-def graph_bound(model: BaseMethod, state: State) -> set[str]:
-    """The buffers that have another shape on this model's graph, and so describe their own graph.
-
-    Raises Declined for such a weight.
-    """
-    if not isinstance(model, Model):
-        return set()
-    weights = dict(model.named_parameters(remove_duplicate=False))
-    bound = set()
-    for name, own in model.state_dict(keep_vars=True).items():
-        given = state.get(name)
-        if isinstance(own, Tensor) and isinstance(given, Tensor) and not is_lazy(own):
-            if own.shape != given.shape and name in weights:
-                raise Declined(
-                    f"its weight {name} has a size that depends on the graph, as with a weight for "
-                    "each node, so it cannot score nodes that it has not seen"
-                )
-            if own.shape != given.shape:
-                bound.add(name)
-    return bound
-
-
-def load_into(model: BaseMethod, state: State, bound: Collection[str] = ()) -> None:
+def load_into(model: BaseMethod, state: State) -> None:
     if isinstance(model, Model):
-        own = {*bound, *graph_bound(model, state)}
-        model.load_state_dict({k: v for k, v in state.items() if k not in own}, strict=False)
+        model.load_state_dict(state, strict=False)
     else:
         assert isinstance(model, Method)
         model.load_state_dict(state)
@@ -67,10 +46,10 @@ def reads_labels(model: BaseMethod) -> TypeGuard[Model]:
 def give_labels(model: BaseMethod, nodes: np.ndarray, labels: np.ndarray) -> None:
     if reads_labels(model):
         model.graph.inputs.private = True
-        tensors = (
-            torch.tensor(x, dtype=torch.long, device=model.graph.device) for x in (nodes, labels)
+        device = model.graph.device
+        model.receive_labels(
+            torch.tensor(nodes, device=device).long(), torch.tensor(labels).to(device)
         )
-        model.receive_labels(*tensors)
 
 
 def update_columns(model: Model) -> None:
@@ -79,8 +58,8 @@ def update_columns(model: Model) -> None:
         encoding.update()
 
 
-def as_weights(state: State, code: list[str]) -> Weights:
-    weights = Weights(code, {}, {})
+def as_weights(state: State, code: list[str], fitted: Fitted, target: Target) -> Weights:
+    weights = Weights(code, {}, {}, fitted, asdict(target))
     for name, value in state.items():
         if isinstance(value, Tensor) and value.layout == torch.strided:
             value = value.detach().cpu()
@@ -94,7 +73,7 @@ def as_weights(state: State, code: list[str]) -> Weights:
     return weights
 
 
-def as_state(weights: Weights, model: BaseMethod) -> State:
+def as_state(weights: Weights, model: type[BaseMethod]) -> State:
     """A network gets tensors, and a method NumPy's arrays."""
-    convert = torch.as_tensor if isinstance(model, Model) else np.asarray
+    convert = torch.as_tensor if issubclass(model, Model) else np.asarray
     return {name: convert(array) for name, array in weights.arrays.items()} | weights.others

@@ -1,23 +1,25 @@
 """What every method declares, and the two ways to be one: `Method` and `Model`."""
 
-from collections.abc import Mapping
-from typing import Any, ClassVar, Protocol
+import typing
+from collections.abc import Mapping, Sequence
+from typing import Any, ClassVar
 
 from torch import Tensor, nn
-from torch.nn import functional as F
+from torch.overrides import TorchFunctionMode
 
 from harness.errors import InterfaceError
-from harness.model.graph import Graph
+from harness.model.graph import Graph, is_ours
 from harness.model.plug_in import PlugIn
 from harness.model.position import TokenEncoding
 from harness.model.space import Value
+from harness.targets import CLASSIFICATION, TARGETS
 
 # The name under which a network holds the encoding that its row names, if that has a module.
 ENCODING_MODULE = "named_encoding"
 
 
 class BaseMethod(PlugIn):
-    """A node classifier on one graph.
+    """A predictor of the nodes of one graph.
 
     The harness adds the settings `edges` and `features`, and applies them to the graph.
     """
@@ -29,6 +31,9 @@ class BaseMethod(PlugIn):
 
     reads_features: ClassVar[bool] = True
     """False declines every node encoding, since those come as feature columns."""
+
+    tasks: ClassVar[Sequence[str] | None] = None
+    """Those that it can do. By default that is all, unless its own code handles the labels."""
 
     graph: Graph
 
@@ -43,6 +48,20 @@ class BaseMethod(PlugIn):
         return 4.0 * rows * settings.get("width", 64) + 100.0 * graph.num_edges
 
 
+class _WithoutLogSoftmax(TorchFunctionMode):
+    """Many networks end with a log-softmax, which suits classes and ruins other outputs."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.width = width
+
+    def __torch_function__(self, function: Any, _: Any, given: Any = (), named: Any = None) -> Any:
+        is_log_softmax = getattr(function, "__name__", "") == "log_softmax" and given
+        if is_log_softmax and given[0].shape[1:] == (self.width,):
+            return given[0]
+        return function(*given, **named or {})
+
+
 class Model(BaseMethod, nn.Module):
     """A network that the harness trains. It also has the settings `lr` and `weight_decay`."""
 
@@ -52,6 +71,12 @@ class Model(BaseMethod, nn.Module):
     def __init__(self, graph: Graph) -> None:
         super().__init__()
         self.graph = graph
+
+    def __call__(self, *arguments: Any, **named: Any) -> Any:
+        if self.graph.task == CLASSIFICATION or is_ours(type(self)):
+            return super().__call__(*arguments, **named)
+        with _WithoutLogSoftmax(self.graph.num_classes):
+            return super().__call__(*arguments, **named)
 
     def forward(self, nodes: Tensor) -> Tensor:
         """Return the logits of `nodes`, one row each."""
@@ -88,7 +113,7 @@ class Model(BaseMethod, nn.Module):
                 f"forward returned {found}, not {expected}; "
                 "return one row for each of `nodes` and one column for each class"
             )
-        return F.cross_entropy(logits, labels)
+        return TARGETS[self.graph.task].loss(logits, labels)
 
     def penalty(self) -> Tensor | float:
         """Return a term to add to the loss of the latest training pass."""
@@ -118,7 +143,7 @@ class Model(BaseMethod, nn.Module):
         return {}
 
 
-class Training(Protocol):
+class Training(typing.Protocol):
     """What `Method.fit` is given of one split. `labels` are those of the training `nodes`."""
 
     nodes: Tensor
@@ -150,7 +175,7 @@ class Method(BaseMethod):
         raise InterfaceError(f"{type(self).__name__} must define fit(self, training)")
 
     def predict(self, nodes: Tensor) -> Any:
-        """Return a tensor or array of class probabilities, with a row for each of `nodes`."""
+        """Return probabilities, or values on the scale of `training.labels`, for `nodes`."""
         raise InterfaceError(f"{type(self).__name__} must define predict(self, nodes)")
 
     def state_dict(self) -> dict[str, Any] | None:

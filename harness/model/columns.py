@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -23,7 +24,8 @@ def with_columns(
 
     An encoding therefore need not care about its scale, and none loses by it.
     """
-    size = strength * graph.view(edges="undirected").cached(_row_size, uses_features=True)
+    row_size = partial(graph.view(edges="undirected").cached, _row_size, uses_features=True)
+    size = strength * graph.fitted("size of the features", row_size).item()
     plain = graph.view(edges="undirected", features="raw")
     identity: tuple[Any, ...] = (encoding, tuple(settings.items()))
     vectors = plain.cached(_fixed_vectors, *identity)
@@ -100,7 +102,7 @@ def _fixed_vectors(
     if any(weight.requires_grad for weight in built.parameters()):
         return None
     vectors = _vectors_of(built.to(graph.device).eval())
-    return vectors / _size_of(vectors)
+    return vectors / graph.fitted("size of the encoding", lambda: _size_of(vectors))
 
 
 def _vectors_of(encoding: NodeEncoding) -> Tensor:
@@ -126,9 +128,9 @@ def _size_of(rows: Tensor) -> Tensor:
     return torch.where(size > 0, size, 1)
 
 
-def _row_size(graph: Graph) -> float:
+def _row_size(graph: Graph) -> Tensor:
     squares = np.square(normalised_features(graph).data, dtype=np.float64)
-    return float(np.sqrt(squares.sum() / graph.num_nodes)) or 1.0
+    return torch.tensor(np.sqrt(squares.sum() / graph.num_nodes) or 1.0)
 
 
 def _with_room(graph: Graph, width: int) -> tuple[SparseMatrix, Tensor]:

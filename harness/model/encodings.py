@@ -1,5 +1,7 @@
 """Deterministic position encodings of the undirected graph, with its edges' weights."""
 
+from functools import partial
+
 import numpy as np
 import torch
 from scipy import linalg, sparse
@@ -23,7 +25,8 @@ def laplacian_eigenvectors(graph: Graph, count: int) -> Tensor:
     Each component is solved alone, so that a disconnected graph's many zero eigenvalues do not
     fill the result. Columns have unit length, and are zero if the graph has too few eigenvectors.
     """
-    return graph.view(edges="undirected").cached(_laplacian_eigenvectors, count)
+    compute = partial(graph.view(edges="undirected").cached, _laplacian_eigenvectors, count)
+    return graph.fitted(f"{count} eigenvectors", compute, by_node=True)
 
 
 def return_probabilities(graph: Graph, steps: int, probes: int = PROBES) -> Tensor:

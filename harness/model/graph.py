@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import typing
 from collections.abc import Callable, Hashable
 from copy import deepcopy
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal, Protocol, TypeVar, get_args
+from typing import Any, Literal, TypeVar, get_args
 
 import numpy as np
 import torch
@@ -13,19 +14,21 @@ from scipy import sparse
 from torch import Tensor
 
 from harness.errors import InterfaceError
+from harness.model.earlier import EarlierGraph
 from harness.model.input_cache import InputCache, InputKey
 from harness.model.randomness import own_streams
 from harness.ops.matrix import Matrix, SparseMatrix, as_matrix
+from harness.targets import CLASSIFICATION
 
 Edges = Literal["undirected", "outgoing", "incoming"]
 Features = Literal["raw", "row"]
-Weights = Literal["sum", "mean", "symmetric", "gcn"]
+Weighting = Literal["sum", "mean", "symmetric", "gcn"]
 Input = TypeVar("Input")
 # Their functions are tested never to change an input in place.
 OUR_PACKAGES = ("harness.", "heterpos.")
 
 
-class Columns(Protocol):
+class AppendedColumns(typing.Protocol):
     """What a node encoding appends to the features. `harness.model.columns` has the two kinds."""
 
     def __hash__(self) -> int: ...
@@ -54,7 +57,9 @@ class Graph:
     inputs: InputCache = field(default_factory=InputCache, repr=False)
     origin: Graph | None = field(default=None, repr=False)
     stored_weights: sparse.csr_array | None = field(default=None, repr=False)
-    columns: Columns | None = field(default=None, repr=False)
+    columns: AppendedColumns | None = field(default=None, repr=False)
+    task: str = CLASSIFICATION  # for any other, `num_classes` is the number of outputs
+    earlier: EarlierGraph | None = field(default=None, repr=False)
 
     def __post_init__(self) -> None:
         for name, kind in (("edges", Edges), ("features", Features)):
@@ -95,6 +100,29 @@ class Graph:
         columns = self.columns if uses_features or not is_ours(compute) else None
         key = InputKey(compute, arguments, self.edges, features, columns)
         return self.inputs.get(key, lambda: self._make(key))
+
+    def fitted(self, name: str, compute: Callable[[], Tensor], by_node: bool = False) -> Tensor:
+        """A value that belongs to the trained model, such as a scale. Ask for it in a constructor.
+
+        It is computed on the graph that the model is trained on, and any later graph gets the same.
+        With `by_node` it has a row for each node, which is extended to the new ones.
+        """
+        earlier, root = self.earlier, self
+        if (
+            earlier
+            and by_node
+            and (name in earlier.fitted or not earlier.has_the_nodes_of(self.num_nodes))
+        ):
+            means = weighted(self.view(edges="undirected").weighted_links, "mean")
+            value = torch.tensor(earlier.extended(name, means), device=self.device)
+        elif earlier and name in earlier.fitted:
+            value = torch.tensor(earlier.fitted[name], device=self.device)
+        else:
+            value = compute()
+        while root.origin:
+            root = root.origin
+        root.inputs.fitted[name] = value.detach().cpu().numpy().copy()
+        return value
 
     def _make(self, key: InputKey) -> Any:
         seen_as = {"edges": key.edges, "features": key.features, "columns": key.columns}
@@ -165,7 +193,7 @@ class Graph:
         return self.cached(_edge_weight)
 
     def adjacency(
-        self, weights: Weights = "sum", self_loops: bool = False, edge_weights: bool = False
+        self, weights: Weighting = "sum", self_loops: bool = False, edge_weights: bool = False
     ) -> SparseMatrix:
         return self.cached(_adjacency, weights, self_loops, edge_weights and self.has_edge_weights)
 
@@ -180,7 +208,7 @@ def constant_x(graph: Graph, dense: bool = False) -> Any:
     return graph.view(edges="undirected").cached(compute, uses_features=True)
 
 
-def weighted(links: sparse.csr_array, weights: Weights) -> sparse.csr_array:
+def weighted(links: sparse.csr_array, weights: Weighting) -> sparse.csr_array:
     """Weigh links by degree. `symmetric` and `gcn` differ on directed graphs only.
 
     `mean` is R^-1 A, `symmetric` R^-1/2 A C^-1/2 and `gcn` R^-1/2 A R^-1/2, where R holds the row
@@ -192,7 +220,7 @@ def weighted(links: sparse.csr_array, weights: Weights) -> sparse.csr_array:
     return _diagonal(rows) @ links @ _diagonal(columns)
 
 
-def degree_scales(links: sparse.csr_array, weights: Weights) -> tuple[np.ndarray, np.ndarray]:
+def degree_scales(links: sparse.csr_array, weights: Weighting) -> tuple[np.ndarray, np.ndarray]:
     """The factors by which `weighted` multiplies the rows and the columns."""
     rows = links.sum(axis=1)
     columns = links.sum(axis=0) if weights == "symmetric" else rows
@@ -252,7 +280,9 @@ def _edge_weight(graph: Graph) -> Tensor:
     return torch.as_tensor(values, dtype=torch.float32, device=graph.device)
 
 
-def _adjacency(graph: Graph, weights: Weights, self_loops: bool, with_edges: bool) -> SparseMatrix:
+def _adjacency(
+    graph: Graph, weights: Weighting, self_loops: bool, with_edges: bool
+) -> SparseMatrix:
     links = graph.weighted_links if with_edges else graph.links
     if self_loops:
         links = links + sparse.eye_array(graph.num_nodes, dtype=np.float32, format="csr")

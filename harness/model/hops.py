@@ -6,7 +6,7 @@ from scipy import sparse
 from torch import Tensor
 
 from harness.model.capped_shells import capped_members
-from harness.model.graph import Graph, Weights, degree_scales, weighted
+from harness.model.graph import Graph, Weighting, degree_scales, weighted
 from harness.model.layers import take_rows
 from harness.ops.bits import BitMatrix
 from harness.ops.devices import is_host
@@ -19,7 +19,7 @@ BITS_ABOVE, BITS_FROM_NODES = 0.08, 1000
 Shell = Matrix | BitMatrix
 
 
-def shell(graph: Graph, hop: int, weights: Weights, cap: int = 0) -> Shell:
+def shell(graph: Graph, hop: int, weights: Weighting, cap: int = 0) -> Shell:
     """The matrix that aggregates, for each node, the nodes at distance exactly `hop`.
 
     With a `cap`, it aggregates a sample of at most that many.
@@ -28,7 +28,7 @@ def shell(graph: Graph, hop: int, weights: Weights, cap: int = 0) -> Shell:
     return aggregator(graph, members, weights)
 
 
-def aggregator(graph: Graph, members: sparse.csr_array, weights: Weights) -> Shell:
+def aggregator(graph: Graph, members: sparse.csr_array, weights: Weighting) -> Shell:
     """`members`, which holds only ones, weighted and in whichever form multiplies fastest."""
     crowded = graph.num_nodes >= BITS_FROM_NODES and members.nnz > BITS_ABOVE * graph.num_nodes**2
     if crowded and is_host(graph.device):

@@ -26,6 +26,9 @@ class PlugIn:
     citation: ClassVar[str] = ""
     """A BibTeX entry, or plain text."""
 
+    reads_edges: ClassVar[bool] = True
+    """False makes it a control, against which the reports judge whether the graph helps."""
+
     revision: ClassVar[int] = 1
     """A built-in plug-in's identity. Raise it when a change alters what the plug-in computes."""
 

@@ -1,6 +1,6 @@
 """A backbone and the encoding that its row names: their joint settings, and building the two."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from itertools import zip_longest
@@ -14,6 +14,7 @@ from harness.model.position import Encoding
 from harness.model.space import Settings, Space
 from harness.plugins.find import EncodingSpec, Loaded, ModelSpec, load
 from harness.plugins.settings import arguments_for, build, default_settings, view_for
+from harness.targets import CLASSIFICATION, TARGETS
 
 # An encoding's settings stand beside the backbone's, under names that no argument can have.
 PREFIX = "encoding."
@@ -58,6 +59,11 @@ class Pair:
 
     def declines(self, graph: Graph, settings: Settings) -> str | None:
         graph = view_for(graph, settings)
+        if graph.task not in (tasks := _tasks_of(self.model)):
+            return (
+                f"it is made for {' and '.join(tasks)} only; a model that handles the labels "
+                "itself lists what it can do in `tasks`"
+            )
         if self.encoding is not None:
             if reason := _mismatch(self.model, self.encoding):
                 return reason
@@ -119,6 +125,14 @@ class LoadedPair:
 
 def load_pair(model: ModelSpec, encoding: EncodingSpec | None) -> LoadedPair:
     return LoadedPair(load(model, "model"), load(encoding, "encoding") if encoding else None)
+
+
+def _tasks_of(model: type[BaseMethod]) -> Sequence[str]:
+    """A cross-entropy of one's own would train on amounts too, and give nonsense in silence."""
+    is_plain = issubclass(model, Model) and (
+        (model.training_loss, model.receive_labels) == (Model.training_loss, Model.receive_labels)
+    )
+    return model.tasks or (list(TARGETS) if is_plain else [CLASSIFICATION])
 
 
 def _mismatch(model: type[BaseMethod], encoding: type[Encoding]) -> str | None:

@@ -11,7 +11,7 @@ from harness.model.graph import Edges, Features
 from harness.model.plug_in import PlugIn
 from harness.model.space import Range, Settings, Space
 from harness.plugins.settings import default_settings, pin
-from harness.protocol import Spaces
+from harness.study.protocol import Spaces
 
 COMMON_SPACE: Space = {
     "lr": LogUniform(5e-4, 5e-2),

@@ -27,7 +27,7 @@ class Layout:
     def fit(self, key: str) -> Path:
         return self.records / "fits" / f"{key}.json"
 
-    def probabilities(self, key: str) -> Path:
+    def predictions(self, key: str) -> Path:
         return self.records / "probabilities" / f"{key}.npy"
 
     def weights(self, key: str) -> Path:

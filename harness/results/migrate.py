@@ -1,13 +1,21 @@
 """All that is known of earlier releases. It only reads: their files stay as they are."""
 
+from statistics import mode
 from typing import Any
 
 from harness.errors import ResultsError
+from harness.study.protocol import STOPPING, Protocol
 
 Stored = dict[str, Any]
 
 # Since this format, a shared folder has had a list of the files that are ours.
 FIRST_WITH_A_FILE_LIST = 4
+_NOW_IN_THE_STUDY = ("reference", "sweeps", "published", "table")
+_VARIANTS = [
+    ("label_shares", "label_share", float),
+    ("edge_noise", "edge_noise", float),
+    ("budgets", "budget", int),
+]
 _SEARCHES = {
     "race": "TPE with early dropping",
     "staged": "the staged search",
@@ -18,7 +26,10 @@ _SPACES = {
     "laptop": "laptop-sized spaces",
     "full": "the full spaces",
 }
-_STALLED = "of its final fits stalled far below the others on validation, and started again from another seed"  # noqa: E501
+_STALLED = (
+    "of its final fits stalled far below the others on validation, and started again from another "
+    "seed"
+)
 _HAD_STARTS = (
     "Its search began with its winners on other graphs, which unmarked models did not have."
 )
@@ -49,13 +60,40 @@ def manifest(stored: Stored) -> Stored:
         if stored["format"] < 3:  # there was one search then, and one set of spaces
             search, spaces = "race", "first"
         words = f"{_SEARCHES[search]} over {_SPACES[spaces]}"
-        return old | {"search": words, "spaces": "full" if spaces == "full" else "laptop"}
+        known = {key: value for key, value in old.items() if key in Protocol.model_fields}
+        return known | {
+            "starts": [],
+            "search": words,
+            "spaces": "full" if spaces == "full" else "laptop",
+        }
 
-    rows = {
-        name: row | {"stopping": {k: protocol(v) for k, v in row.get("stopping", {}).items()}}
-        for name, row in stored["rows"].items()
+    rules, rows, datasets = protocol(stored["protocol"]), stored["rows"], stored["datasets"]
+    study = rules | {key: stored[key] for key in _NOW_IN_THE_STUDY if key in stored}
+    study |= {"name": stored["suite"], "trials": mode(data["trials"] for data in datasets.values())}
+    study["model"] = {row.get("backbone") or name: _in_suite(row) for name, row in rows.items()}
+    variants = [data["variant"] for data in datasets.values() if data.get("variant")]
+    for key, kind, number in _VARIANTS:
+        study[key] = [number(each["amount"]) for each in variants if each["kind"] == kind]
+    for row in rows.values():
+        row["stopping"] = {name: protocol(rule) for name, rule in row.get("stopping", {}).items()}
+        encoding = (row.get("encoding") or {}).get("name", "none")
+        row["reads_edges"] = row["model"] != "mlp" or encoding not in ("none", "random")
+    for data in datasets.values():
+        data |= {"metric_identity": data["metric"], "inductive": rules.get("inductive", False)}
+        data["constant_score"] = data.get("majority_score")
+        # Labels were always classes, and edges always kept their direction.
+        own = {"task": "classification", "directed": True} | (data.get("columns") or {})
+        data["columns"] = {} if data["citation"] else own
+    return stored | {"study": study, "starts": []}
+
+
+def _in_suite(row: Stored) -> Stored:
+    """All that was stored of it. Its pinned settings were not."""
+    rules = {
+        name: {key: rule[key] for key in STOPPING} for name, rule in row.get("stopping", {}).items()
     }
-    return stored | {"protocol": protocol(stored["protocol"]), "rows": rows, "starts": []}
+    said = {key: row[key] for key in ("only", "settings_from", "published_as") if key in row}
+    return said | {"base": row["model"], "training_on": rules}
 
 
 def cell(stored: Stored) -> Stored:

@@ -1,14 +1,13 @@
 """Reads the stored predictions of a cell."""
 
-from collections.abc import Iterator
-from pathlib import Path
-
 import numpy as np
 
 from harness.errors import InputError, ResultsError
 from harness.results.layout import read_record
+from harness.results.nodes import Nodes, load_nodes
 from harness.results.read import CellResult, Results
-from harness.results.records import Names
+from harness.results.records import Fit, Names
+from harness.targets import TARGETS, Target
 
 REPAIR = "repeat the `run` command, which computes only what is missing"
 
@@ -19,14 +18,21 @@ def load_names(results: Results, dataset: str) -> Names:
     return names
 
 
-def load_probabilities(
-    results: Results, cell: CellResult, split: int | None
-) -> Iterator[np.ndarray]:
-    """Those of each final fit, in the order of `cell.fits`, or of one split's."""
-    return (_load(results.layout.probabilities(key)) for key in final_keys(results, cell, split))
+def load_target(results: Results, dataset: str) -> Target:
+    return TARGETS[results.manifest.datasets[dataset].task](load_names(results, dataset).classes)
 
 
-def final_keys(results: Results, cell: CellResult, split: int | None) -> list[str]:
+def stored_nodes(results: Results, dataset: str) -> Nodes | None:
+    """None in a folder of the first release, which kept no labels."""
+    data_hash = results.manifest.datasets[dataset].hash
+    nodes, path = load_nodes(results.layout, data_hash), results.layout.nodes(data_hash)
+    if nodes is None and (path.exists() or not results.manifest.study.is_retired):
+        raise ResultsError(f"{path} is missing or damaged; {REPAIR}")
+    return nodes
+
+
+def final_fits(results: Results, cell: CellResult, split: int | None) -> dict[str, Fit]:
+    """By key: the selected fits of every split, or of one."""
     where = f"{cell.row} on {cell.dataset}"
     if not cell.complete:
         reason = f" ({cell.reason})" if cell.reason else ""
@@ -40,11 +46,11 @@ def final_keys(results: Results, cell: CellResult, split: int | None) -> list[st
     if split is not None and not 0 <= split < splits:
         raise InputError(f"there is no split {split}; choose from 0 to {splits - 1}")
     keys = [key for search in cell.searches for key in search.finals]
-    return keys if split is None else keys[split::splits]
+    return {k: fit for k, fit in zip(keys, cell.fits, strict=True) if split in (None, fit.split)}
 
 
-def _load(path: Path) -> np.ndarray:
+def load_predictions(results: Results, key: str) -> np.ndarray:
     try:
-        return np.load(path)
+        return np.load(path := results.layout.predictions(key))
     except (OSError, ValueError, EOFError):
         raise ResultsError(f"{path} is missing or damaged; {REPAIR}") from None

@@ -26,6 +26,7 @@ class CellResult:
     reason: str = ""
     cell: Cell | None = None
     fits: list[Fit] = field(default_factory=list)
+    sign: int = 1  # turns a merit into a score
 
     @property
     def complete(self) -> bool:
@@ -41,7 +42,16 @@ class CellResult:
 
     @property
     def scores(self) -> list[float]:
-        return [fit.test for fit in self.fits if fit.test is not None]
+        """On the test nodes, in the metric's own direction."""
+        return [self.sign * fit.test for fit in self.fits if fit.test is not None]
+
+    @property
+    def merit(self) -> float:
+        return self.sign * fmean(self.scores)
+
+    @property
+    def val_merit(self) -> float:
+        return fmean(fit.val for fit in self.fits)
 
     @property
     def repeats(self) -> int:
@@ -54,13 +64,13 @@ class CellResult:
 
     @property
     def replicates(self) -> np.ndarray:
-        """A complete cell's test scores, as [repeats, splits]."""
-        return np.reshape(self.scores, (self.fits[-1].repeat + 1, -1))
+        """A complete cell's test merits, as [repeats, splits]."""
+        return self.sign * np.reshape(self.scores, (self.fits[-1].repeat + 1, -1))
 
     def seconds(self, manifest: Manifest) -> float:
         """What its trials and fits took. A retired search made its selected fits apart."""
         trials = [trial.seconds for search in self.searches for trial in search.trials]
-        among_trials = trials and not manifest.protocol.is_retired
+        among_trials = trials and not manifest.study.is_retired
         return sum(trials) + (0 if among_trials else sum(fit.seconds for fit in self.fits))
 
     def measured(self, name: str) -> list[float]:
@@ -72,7 +82,10 @@ class CellResult:
         if not self.complete:
             return {}
         summary = {}
-        for name, values in (("test", self.scores), ("val", [fit.val for fit in self.fits])):
+        for name, values in (
+            ("test", self.scores),
+            ("val", [self.sign * fit.val for fit in self.fits]),
+        ):
             summary[f"{name}_mean"] = fmean(values)
             if len(values) > 1:
                 summary[f"{name}_std"] = stdev(values)
@@ -155,13 +168,13 @@ def read_cell(
     fits = [fit for fit in stored if fit and fit.test is not None]
     if cell.state != "ok":
         reason = headline(cell.reason)
-        return CellResult(row, dataset, cell.state, reason, cell, fits)
+        return CellResult(row, dataset, cell.state, reason, cell, fits, data.sign)
     if (cell.trials, cell.splits) != (data.trials, data.splits):
         reason = f"run with {cell.trials} trials on {cell.splits} splits, so not comparable"
-        return CellResult(row, dataset, "other budget", reason, cell, fits)
+        return CellResult(row, dataset, "other budget", reason, cell, fits, data.sign)
     repeats = cell.repeats
     if len(fits) < cell.splits * repeats:
         unit = "splits" if repeats == 1 else "final fits"
         reason = f"{len(fits)} of {cell.splits * repeats} {unit} finished"
-        return CellResult(row, dataset, "incomplete", reason, cell, fits)
-    return CellResult(row, dataset, "complete", "", cell, fits)
+        return CellResult(row, dataset, "incomplete", reason, cell, fits, data.sign)
+    return CellResult(row, dataset, "complete", "", cell, fits, data.sign)

@@ -8,10 +8,11 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from harness.protocol import Length, Protocol
 from harness.results import migrate
 from harness.results.evaluations import Evaluations
-from harness.table_options import TableOptions
+from harness.study.protocol import Length, Protocol
+from harness.study.study import Study
+from harness.targets import CLASSIFICATION, TARGETS
 
 FORMAT = 1
 # Manifests, cells and snapshots. migrate.py reads the earlier ones.
@@ -56,9 +57,13 @@ class Behaviour(_Part):
     parameters: int
     numbers: list[float] = []
     draws: list[float] = []
+    rates: list[float] = []  # a summary of its whole schedule
 
     def agrees_with(self, other: "Behaviour") -> bool:
-        if self.parameters != other.parameters:
+        has_rates = self.rates and other.rates
+        if self.parameters != other.parameters or (
+            has_rates and not _are_close(self.rates, other.rates)
+        ):
             return False
         comparable = self.numbers and other.numbers and _are_close(self.draws, other.draws)
         return not comparable or _are_close(self.numbers, other.numbers)
@@ -81,8 +86,11 @@ class Lineage(_Part):
     definition: str
     salt: int | str = 0
     behaviour: dict[str, Behaviour] = {}
+    files: dict[str, str] = {}  # the hash of each that the user's code read, by its name
 
     def behaves_as(self, other: "Lineage") -> bool:
+        if any(other.files.get(name, own) != own for name, own in self.files.items()):
+            return False
         both = self.behaviour.keys() & other.behaviour.keys()
         return all(self.behaviour[case].agrees_with(other.behaviour[case]) for case in both)
 
@@ -91,6 +99,7 @@ class RowInfo(_Part):
     model: str
     identity: str = _stored_as("source")
     built_in: bool = False
+    reads_edges: bool = True
     family: str = ""
     citation: str = ""
     display_name: str = ""
@@ -135,44 +144,63 @@ class Variant(_Part):
 class DatasetInfo(_Part):
     hash: str
     feature_hash: str
+    given_as: str = ""  # to --datasets, if not by its name
+    task: str = CLASSIFICATION
     metric: str
+    metric_identity: str = ""  # that of a user's own covers its code
+    lower_is_better: bool = False
+    in_percent: bool = True
     synthetic: bool
     nodes: int
     edges: int
     features: int
-    classes: int
+    classes: int  # the width of a prediction
     homophily: float | None
     citation: str
     findings: list[str]
     test_to_train: float
     trials: int
     splits: int
+    all_splits: int = 10
+    inductive: bool = False
     split_scheme: str = ""  # how the splits were generated, if they were
     has_edge_weights: bool = False
     variant: Variant | None = None
-    columns: dict[str, Any] | None = None  # as the user declared them; None up to release 0.2
+    columns: dict[str, Any] = {}  # as the user declared them
     positive_class: str | None = None
-    majority_score: float | None = None  # the test score of calling every node the commonest class
+    constant_score: float | None = None  # the test score of one prediction for all nodes
+
+    @property
+    def sign(self) -> int:
+        """Turns a merit into a score, and back."""
+        return -1 if self.lower_is_better else 1
+
+    @property
+    def metric_title(self) -> str:
+        ours = TARGETS[self.task].metrics.get(self.metric)
+        return ours.title if ours else self.metric.rpartition(":")[2]
+
+    def decimals(self, of_percent: int) -> int:
+        """A score in the labels' own units gets as many digits as one in percent."""
+        if self.in_percent or not self.constant_score:
+            return of_percent
+        return max(of_percent + 1 - math.floor(math.log10(abs(self.constant_score))), 0)
 
 
 class Manifest(Record):
     format: int = NEWEST_FORMAT
-    suite: str
-    protocol: Protocol
+    study: Study  # of the latest run
     rows: dict[str, RowInfo]
     datasets: dict[str, DatasetInfo]
-    reference: str | None = None
-    sweeps: list[str] = []
-    published: bool = False
-    table: TableOptions = TableOptions()
     starts: list[Evaluations] = []  # those that --starts named
 
     def differences(self, other: "Manifest") -> list[str]:
         """What keeps the cells of the two from standing in one table."""
-        return self.protocol.differences(other.protocol) or [
-            f"{data.metric} on {name}, not {other.datasets[name].metric}"
+        return list(self.study.differences(other.study).values()) or [
+            f"{data.metric_identity} on {name}, not {other.datasets[name].metric_identity}"
             for name, data in self.datasets.items()
-            if name in other.datasets and data.metric != other.datasets[name].metric
+            if name in other.datasets
+            and data.metric_identity != other.datasets[name].metric_identity
         ]
 
     def model_and_encoding(self, row: str) -> tuple[str, str]:
@@ -197,7 +225,13 @@ class Manifest(Record):
             if row.identity == rows[name].identity:
                 stopping = row.stopping | rows[name].stopping
                 rows[name] = rows[name].model_copy(update={"stopping": stopping})
-        return self.model_copy(update={"rows": rows, "datasets": earlier.datasets | self.datasets})
+        older = {k: row for k, row in earlier.study.model.items() if k not in self.study.models}
+        pins = {
+            "model": older | self.study.model,
+            "encoding": earlier.study.encoding | self.study.encoding,
+        }
+        joined = {"rows": rows, "datasets": earlier.datasets | self.datasets}
+        return self.model_copy(update=joined | {"study": self.study.updated(pins)})
 
     @model_validator(mode="before")
     @classmethod
@@ -213,13 +247,13 @@ class Names(Record):
 
 
 class Fit(Record):
-    """One training run. Scores are in percent, and only a selected fit has `test`."""
+    """One training run. Its scores are merits. Only a selected fit has `test`."""
 
     split: int
     repeat: int = 0
     seed: int
     length: Length = "plain"
-    bar: float = 0.0
+    to_beat: float | None = None
     gave_up: bool = False
     state: Literal["ok", "diverged", "declined", "out of memory"] = "ok"
     reason: str = ""
@@ -258,6 +292,10 @@ class Trial(_Part):
     seconds: float = 0.0
     reason: str = ""
     out_of_memory: bool = False
+
+    @property
+    def merit(self) -> float:
+        return -math.inf if self.estimate is None else self.estimate
 
 
 class Search(_Part):

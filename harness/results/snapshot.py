@@ -84,8 +84,11 @@ def open_results(folder: Path) -> Results:
     for key in cells.keys() & snapshot.not_run:
         cells[key] = CellResult(*key, "not run")
     for each in snapshot.cells:
-        key = each.cell.row, each.cell.dataset
-        cells[key] = CellResult(*key, "complete", "", each.cell, each.fits)
+        key, data = (
+            (each.cell.row, each.cell.dataset),
+            snapshot.manifest.datasets[each.cell.dataset],
+        )
+        cells[key] = CellResult(*key, "complete", "", each.cell, each.fits, data.sign)
     return Results(Layout(folder), snapshot.manifest, cells, [])
 
 
@@ -102,10 +105,10 @@ def _fault(each: SnapshotCell, manifest: Manifest) -> str | None:
     if cell.row not in manifest.rows or cell.dataset not in manifest.datasets:
         return "is not a cell of its table"
     splits = manifest.datasets[cell.dataset].splits
-    searches = manifest.protocol.model_copy(update={"repeats": cell.repeats}).searches(splits)
+    searches = manifest.study.protocol.model_copy(update={"repeats": cell.repeats}).searches(splits)
     expected = [(repeat, split) for repeat, group in searches for split in group]
     if [(fit.repeat, fit.split) for fit in each.fits if fit.test is not None] != expected:
         return f"lacks a test score for each of {splits} splits"
     if [(search.repeat, search.splits) for search in cell.searches] != searches:
-        return f"was not searched under {manifest.protocol.selection} selection"
+        return f"was not searched under {manifest.study.selection} selection"
     return None

@@ -89,25 +89,32 @@ class Store:
     def stored_fit(self, key: str) -> Fit | None:
         return read_record(Fit, self.layout.fit(key), self.damaged)
 
-    def stored_probabilities(self, key: str) -> np.ndarray | None:
+    def stored_predictions(self, key: str) -> np.ndarray | None:
         try:
-            return np.load(path := self.layout.probabilities(key))
+            return np.load(path := self.layout.predictions(key))
         except FileNotFoundError:
             return None
         except (OSError, ValueError, EOFError):
             self.damaged.append(path)
             return None
 
-    def save_fit(self, key: str, fit: Fit, probabilities: np.ndarray | None = None) -> None:
+    def save_fit(self, key: str, fit: Fit, predictions: np.ndarray | None = None) -> None:
         stored = read_record(Fit, self.layout.fit(key), [])
         if stored and stored.test is not None and fit.test is None:
             return  # another row made the same fit meanwhile, and has selected it
-        if probabilities is not None:
+        if predictions is not None:
             content = io.BytesIO()
-            np.save(content, probabilities)
-            write_atomically(self.layout.probabilities(key), content.getvalue())
+            np.save(content, predictions)
+            write_atomically(self.layout.predictions(key), content.getvalue())
         if fit.state not in ("declined", "out of memory"):  # a larger machine may manage it
             self._write(self.layout.fit(key), fit)
+
+    def save_weights(self, key: str, weights: bytes, place: Path, preparation: Record) -> None:
+        """With the preparation of the columns that they were trained on, which fits share."""
+        content = preparation.model_dump_json().encode()
+        if not place.exists() or place.read_bytes() != content:
+            write_atomically(place, content)
+        write_atomically(self.layout.weights(key), weights)
 
     def save_copied_cell(self, cell: Cell, fits: list[Fit]) -> None:
         """Its fits get keys of their own, so that a later repeat is not served them."""

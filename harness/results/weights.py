@@ -4,13 +4,15 @@ import io
 import json
 import zipfile
 import zlib
+from itertools import count
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from harness.errors import ResultsError
-from harness.results.records import FORMAT
+
+FORMAT = 2
 
 
 class Weights(NamedTuple):
@@ -19,17 +21,25 @@ class Weights(NamedTuple):
     code: list[str]
     arrays: dict[str, np.ndarray]
     others: dict[str, Any]
+    fitted: dict[str, np.ndarray]  # what `Graph.fitted` gave
+    target: dict[str, Any]  # how the labels were scaled
 
 
 def packed(weights: Weights) -> bytes:
     """Raises TypeError for a state that is not made of arrays, numbers and text."""
     names = list(weights.arrays)
-    header = {"format": FORMAT, "code": weights.code, "arrays": names, "others": weights.others}
+    header: dict[str, Any] = {
+        "format": FORMAT,
+        "code": weights.code,
+        "arrays": names,
+        "others": weights.others,
+    }
+    header |= {"fitted": list(weights.fitted), "target": weights.target}
     if any(array.dtype.hasobject for array in weights.arrays.values()):
         raise TypeError("an array holds Python objects")
     content = io.BytesIO()
     text = np.frombuffer(json.dumps(header).encode(), np.uint8)
-    np.savez_compressed(content, *weights.arrays.values(), header=text)
+    np.savez_compressed(content, *weights.arrays.values(), *weights.fitted.values(), header=text)
     return content.getvalue()
 
 
@@ -39,8 +49,13 @@ def load_weights(path: Path) -> Weights | None:
         with np.load(path, allow_pickle=False) as stored:
             header = json.loads(stored["header"].tobytes())
             if header["format"] <= FORMAT:
-                arrays = {name: stored[f"arr_{k}"] for k, name in enumerate(header["arrays"])}
-                return Weights(header["code"], arrays, header["others"])
+                in_order = (stored[f"arr_{number}"] for number in count())
+                arrays, fitted = (
+                    {name: next(in_order) for name in header.get(part, ())}
+                    for part in ("arrays", "fitted")
+                )
+                target = header.get("target", {})
+                return Weights(header["code"], arrays, header["others"], fitted, target)
     except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile, zlib.error):
         return None
     raise ResultsError(f"{path} has a later format; upgrade the harness")

@@ -40,13 +40,12 @@ def reached(problem: Problem, trials: list[Trial]) -> Reach:
         name: max(FIRST_LIMITS[name], problem.defaults[name], min(_bounds(problem.space[name])))
         for name in sizes_in(problem)
     }
-    leader, best, nodes = None, -math.inf, problem.val_nodes * len(problem.splits)
+    leader, best = None, -math.inf
     for trial in trials:
         if (score := trial.estimate) is None:
             continue
         grown = {name: max(limit, trial.settings[name]) for name, limit in limits.items()}
-        binomial_error = math.sqrt(max(score * (100 - score), 0) / nodes)
-        if score > best + (0 if grown == limits else GAIN * binomial_error):
+        if score > best + (0 if grown == limits else GAIN * problem.standard_error(score)):
             leader, best, limits = trial, score, grown
     within = {name: _up_to(problem.space[name], limit) for name, limit in limits.items()}
     return Reach(leader, limits, problem.space | within)

@@ -9,20 +9,20 @@ from dataclasses import dataclass
 from typing import NamedTuple, TypeVar
 
 from harness.model.space import Settings, Space, without_unused
-from harness.protocol import Length
 from harness.results.evaluations import Candidate
 from harness.results.records import Fit
+from harness.study.protocol import Length
 
 
 @dataclass(frozen=True)
 class Problem:
-    """Choose settings on the validation nodes of `splits`, of which each has `val_nodes`."""
+    """Choose settings on the validation nodes of `splits`."""
 
     defaults: Settings
     space: Space
     trials: int
     splits: list[int]
-    val_nodes: int
+    standard_error: Callable[[float], float]  # of a merit on those nodes
     patience: int
     seed: int
     try_first: Sequence[Settings] = ()
@@ -34,16 +34,16 @@ class Problem:
         return without_unused(self.shrink(self.defaults | proposed), self.space, self.defaults)
 
 
-class WantedFit(NamedTuple):
+class FitRequest(NamedTuple):
     settings: Settings
     split: int
     length: Length = "plain"
-    bar: float = 0.0  # the score to beat. The fit gives up once that is out of its reach
+    to_beat: float | None = None  # the fit gives up once this merit is out of its reach
     final: bool = False  # whether it has been selected, and so is to be scored on test nodes
 
 
 Result = TypeVar("Result")
-Steps = Generator[list[WantedFit], list[Fit], Result]
+Steps = Generator[list[FitRequest], list[Fit], Result]
 
 
 class CellEnded(Exception):

@@ -1,6 +1,5 @@
 """Asks Optuna for a trial's settings, as a pure function of the earlier trials."""
 
-import math
 from typing import Any
 
 import optuna
@@ -32,9 +31,8 @@ def ask(sampler: optuna.samplers.BaseSampler, space: Space, earlier: list[Trial]
     study = optuna.create_study(direction="maximize", sampler=sampler)
     for trial in earlier:
         known = {name: _to_optuna(trial.settings[name], values) for name, values in ranges.items()}
-        score = -math.inf if trial.estimate is None else trial.estimate
         study.add_trial(
-            optuna.trial.create_trial(params=known, distributions=distributions, value=score)
+            optuna.trial.create_trial(params=known, distributions=distributions, value=trial.merit)
         )
     proposed = study.ask(distributions).params
     return {name: _from_optuna(proposed[name], values) for name, values in ranges.items()}

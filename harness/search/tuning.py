@@ -1,12 +1,12 @@
 """One search: it fills a table with the proposer's trials, and selects the best on validation."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 from statistics import fmean
 from typing import NamedTuple
 
 from harness.results.records import Fit, Trial
-from harness.search.problem import CellEnded, Problem, Steps, WantedFit
+from harness.search.problem import CellEnded, FitRequest, Problem, Steps
 from harness.search.proposer import proposals
 
 # The winner trains on if its best epoch came after this many patiences.
@@ -19,21 +19,23 @@ class Selection(NamedTuple):
     """`fits` are the winner's own, one for each of the problem's splits."""
 
     trials: list[Trial]
-    fits: list[WantedFit]
+    fits: list[FitRequest]
 
 
 def tune(problem: Problem, proposer: Proposer = proposals) -> Steps[Selection]:
     """No trial depends on the budget, so a larger budget begins with the same ones."""
     if problem.trials == 1 or not problem.space:
-        return Selection([], [WantedFit(problem.defaults, split) for split in problem.splits])
+        return Selection([], [FitRequest(problem.defaults, split) for split in problem.splits])
     trials: list[Trial] = []
     leader: Trial | None = None
-    leading_fits: list[tuple[WantedFit, Fit]] = []
+    leading_fits: list[tuple[FitRequest, Fit]] = []
     for trial in islice(proposer(problem, trials), problem.trials):
-        bars = leader.scores if leader else [0.0] * len(problem.splits)
+        scores_to_beat: Sequence[float | None] = (
+            leader.scores if leader else [None] * len(problem.splits)
+        )
         wanted = [
-            WantedFit(trial.settings, split, "trial", bar)
-            for split, bar in zip(problem.splits, bars, strict=True)
+            FitRequest(trial.settings, split, "trial", to_beat)
+            for split, to_beat in zip(problem.splits, scores_to_beat, strict=True)
         ]
         fits = yield wanted
         if fits[0].state == "declined" and not trials:  # the defaults: it does not apply here
@@ -59,15 +61,15 @@ def _scored(trial: Trial, fits: list[Fit]) -> Trial:
 
 
 def _trained_on(
-    problem: Problem, winner: Trial, own: list[tuple[WantedFit, Fit]]
-) -> Steps[list[WantedFit]]:
+    problem: Problem, winner: Trial, own: list[tuple[FitRequest, Fit]]
+) -> Steps[list[FitRequest]]:
     """Each of the winner's fits that gained late gets more patience, and keeps it if that helps.
 
     With the same seed, the longer fit passes through the shorter one's epochs again.
     """
     kept = {wanted.split: wanted for wanted, _ in own}
     late = [fit for _, fit in own if fit.best_epoch > LATE * problem.patience]
-    longer = [WantedFit(winner.settings, fit.split, "longer") for fit in late]
+    longer = [FitRequest(winner.settings, fit.split, "longer") for fit in late]
     fits = (yield longer) if longer else []
     for before, wanted, fit in zip(late, longer, fits, strict=True):
         winner.seconds += fit.seconds

@@ -43,11 +43,13 @@ def runs_of(manifest: Manifest, result: CellResult) -> tuple[Run, list[Run]]:
     children = [run for search in cell.searches for run in _children(manifest, result, search)]
     parameters = {
         **{name: winners(cell, name) for search in cell.searches[:1] for name in search.settings},
-        **manifest.rows[cell.row].stopping.get(cell.dataset, manifest.protocol).model_dump(),
+        **manifest.rows[cell.row].stopping.get(cell.dataset, manifest.study.protocol).model_dump(),
         **_names(manifest, result),
         "trials": cell.trials,
         "splits": cell.splits,
         "metric": data.metric,
+        "task": data.task,
+        "inductive": data.inductive,
     }
     tags = {
         "kind": "result",
@@ -80,11 +82,11 @@ def _children(manifest: Manifest, result: CellResult, search: Search) -> Iterato
     title = f"{result.row} on {result.dataset}"
     if result.searches[-1].repeat:
         title += f", repeat {search.repeat}"
-    winner = max(search.trials, key=lambda trial: trial.estimate or 0, default=None)
-    is_shared = manifest.protocol.selection == "shared"
+    winner = max(search.trials, key=lambda trial: trial.merit, default=None)
+    is_shared, sign = manifest.study.selection == "shared", result.sign
     for number, trial in enumerate(search.trials if is_shared else ()):
         metrics = {"splits_scored": float(len(trial.scores)), "seconds": trial.seconds}
-        metrics |= {} if trial.estimate is None else {"val_estimate": trial.estimate}
+        metrics |= {} if trial.estimate is None else {"val_estimate": sign * trial.estimate}
         tags = {"kind": "trial", "state": trial.state, "winner": str(trial is winner)}
         name = f"{title}, trial {number}{' (winner)' if trial is winner else ''}"
         parameters = trial.settings | _names(manifest, result)
@@ -94,14 +96,23 @@ def _children(manifest: Manifest, result: CellResult, search: Search) -> Iterato
             parameters = (
                 search.settings | _names(manifest, result) | {"split": fit.split, "seed": fit.seed}
             )
-            metrics = {"val": fit.val, "test": fit.test or 0.0, "seconds": fit.seconds}
+            metrics = {
+                "val": sign * fit.val,
+                "test": sign * (fit.test or 0),
+                "seconds": fit.seconds,
+            }
             name = f"{title}, final, split {fit.split}"
-            tried = {k: t.estimate for k, t in enumerate(search.trials) if t.estimate is not None}
-            curves = thinned(fit) | ({} if is_shared else {"val_by_trial": tried})
+            tried = {
+                k: sign * t.estimate for k, t in enumerate(search.trials) if t.estimate is not None
+            }
+            curves = thinned(fit, sign) | ({} if is_shared else {"val_by_trial": tried})
             yield Run(name, {"kind": "final"}, parameters, metrics, fit.seconds, curves=curves)
 
 
-def thinned(fit: Fit) -> dict[str, dict[int, float]]:
+def thinned(fit: Fit, sign: int = 1) -> dict[str, dict[int, float]]:
     """By epoch, with the kept one and the last always among them."""
     epochs = {fit.best_epoch, *range(fit.epochs, 0, -(1 + fit.epochs // CURVE_POINTS))}
-    return {key: {e: values[e - 1] for e in sorted(epochs)} for key, values in fit.curves.items()}
+    return {
+        key: {e: (sign if key == "val" else 1) * values[e - 1] for e in sorted(epochs)}
+        for key, values in fit.curves.items()
+    }

@@ -9,6 +9,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
+from harness.escape import markdown
 from harness.results.read import CellResult, Results
 from harness.results.records import Manifest, digest
 from harness.tracking import mlflow_store
@@ -16,7 +17,7 @@ from harness.tracking.mlflow_store import EXPERIMENT
 from harness.tracking.runs import Run, runs_of
 
 # Raise it when runs are logged differently, so that existing stores are brought up to date.
-VIEW_REVISION = 3
+VIEW_REVISION = 4
 NOT_CONTENT = {"versions", "hardware", "later_environments", "origin"}
 TABLES = Run("tables", {"kind": "tables"})
 ENVIRONMENT = {
@@ -105,6 +106,10 @@ class Tracker:
             self.experiment = experiment.experiment_id
             if experiment.lifecycle_stage == "deleted":
                 self.client.restore_experiment(self.experiment)
+        # The page shows it as the description, under the name that all our experiments have.
+        self.client.set_experiment_tag(
+            self.experiment, "mlflow.note.content", markdown(self.folder.name)
+        )
 
     def _log_cell(self, manifest: Manifest, result: CellResult) -> None:
         cell = result.cell

@@ -32,10 +32,6 @@ class Machine:
 
     def check(self) -> None:
         memory_limit()
-        if self.jobs is not None and self.jobs < 1:
-            raise InputError(f"jobs is {self.jobs}; it must be 1 or more")
-        if self.max_fit_time is not None and not self.max_fit_time > 0:
-            raise InputError(f"max_fit_time is {self.max_fit_time}; give seconds, above 0")
         for device in self.devices:
             self._check_device(device)
         if len({torch.device(device).type for device in self.devices}) > 1:

@@ -18,7 +18,7 @@ from joblib.externals.loky import ProcessPoolExecutor
 from harness.fit.execute import execute, preload
 from harness.fit.task import Outcome, Task
 from harness.workers.base import over_time
-from harness.workers.birth import begin
+from harness.workers.startup import begin
 
 ATTEMPTS = 3
 # An import that takes longer is taken to hang, unless --max-fit-time allows more.
@@ -143,7 +143,7 @@ class Died(Exception):
     pass
 
 
-class Bystander:
+class Sandbox:
     """One worker for code that may crash or hang. It starts when it is first needed."""
 
     def __init__(self) -> None:

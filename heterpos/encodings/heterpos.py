@@ -4,7 +4,7 @@ from torch import Tensor
 
 from harness.model import Choice, LogUniform, TokenEncoding
 from heterpos.encoding import HeterPos
-from heterpos.options import PAPER, Frequencies, Start
+from heterpos.options import Frequencies, Start
 
 
 class HeterPosEncoding(TokenEncoding):
@@ -12,7 +12,6 @@ class HeterPosEncoding(TokenEncoding):
 
     revision = 1
     display_name = "HeterPos"
-    citation = PAPER
     space = {
         "c": LogUniform(0.1, 10.0),
         "frequencies": Choice("paper", "transformer"),

@@ -9,7 +9,6 @@ from heterpos.hop_embedding import HopEmbedding
 class Sinusoid(TokenEncoding):
     revision = 1
     display_name = "Sinusoids"
-    citation = "Vaswani et al. 2017. Attention is all you need. arXiv:1706.03762"
 
     def __init__(self, tokens: int, width: int) -> None:
         super().__init__(tokens, width)

@@ -13,7 +13,7 @@ from harness.model.space import HOPS, WIDTHS
 from harness.model.token_table import TokenTable, batch_note, batch_size_for, token_bytes
 from heterpos import theory
 from heterpos.network import MPformer
-from heterpos.options import PAPER, Aggregation, Encoding, Frequencies, Readout, Shells, Start
+from heterpos.options import Aggregation, Encoding, Frequencies, Readout, Shells, Start
 from heterpos.tree2token import Tree2Token
 
 
@@ -22,7 +22,6 @@ class MPformerModel(Model):
 
     revision = 1
     family = "MPformer"
-    citation = PAPER
     space = {
         "width": WIDTHS,
         "dropout": Uniform(0.0, 0.7),

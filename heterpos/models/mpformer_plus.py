@@ -25,7 +25,6 @@ class MPformerPlus(Model):
 
     revision = 1
     family = "MPformer"
-    citation = "This project's extension of MPformer; see docs/heterpos.md"
     space = {
         "width": WIDTHS,
         "hops": HOPS,

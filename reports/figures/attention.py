@@ -17,8 +17,10 @@ PANELS = {
 
 def attention(results: Results) -> Figure | None:
     """MPformer's attention by hop, and the two terms of Eq. 19. Bars span one std over splits."""
-    row, datasets = results.manifest.reference or "mpformer", results.manifest.datasets
-    cells = [c for c in results.complete() if c.row == row and c.measured("similarity_hop0")]
+    reference, datasets = results.manifest.study.reference, results.manifest.datasets
+    cells = [cell for cell in results.complete() if cell.measured("similarity_hop0")]
+    row = next((cell.row for cell in sorted(cells, key=lambda cell: cell.row != reference)), None)
+    cells = [cell for cell in cells if cell.row == row]
     homophily = {cell.dataset: datasets[cell.dataset].homophily or 0.0 for cell in cells}
     cells.sort(key=lambda cell: homophily[cell.dataset])
     if not cells:

@@ -4,7 +4,7 @@ from statistics import fmean
 
 from matplotlib.figure import Figure
 
-from harness.reports.figures.canvas import model_legend, panels, plot_models
+from harness.reports.figures.canvas import model_legend, panels, plot_models, score_label
 from harness.results.read import Results
 
 
@@ -21,7 +21,11 @@ def budgets(results: Results) -> Figure | None:
         cells = [cell for cell in results.complete() if cell.dataset in names]
         points = sorted((c.row, float(datasets[c.dataset].trials), fmean(c.scores)) for c in cells)
         plot_models(axis, results, points, markers=False)
-        axis.set(title=dataset, xlabel="trials for each model", ylabel="mean test score (%)")
+        axis.set(
+            title=dataset,
+            xlabel="trials for each model",
+            ylabel=score_label(results, dataset, "mean test"),
+        )
         axis.set_xticks(sorted({trials for _, trials, _ in points}))
     model_legend(figure, results, {cell.row for cell in results.complete()}, markers=False)
     return figure

@@ -3,7 +3,8 @@
 import io
 import math
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import matplotlib
@@ -15,7 +16,7 @@ from matplotlib.lines import Line2D
 from matplotlib.rcsetup import cycler
 from matplotlib.ticker import ScalarFormatter
 
-from harness.reports.figures.caveats import add_caveats
+from harness.reports.figures.caveats import add_notes, caveats
 from harness.reports.names import display_names
 from harness.results.read import Results
 
@@ -62,13 +63,12 @@ def model_legend(figure: Figure, results: Results, shown: set[str], markers: boo
 
 
 def legend_on_top(figure: Figure, handles: list[Any], names: list[str]) -> None:
-    """At the left and two names wide, which is what a phone shows of a figure without scrolling."""
     figure.set_figheight(figure.get_figheight() + 0.19 * math.ceil(len(names) / 2))
     figure.legend(handles, names, loc="outside upper left", ncols=2, frameon=False)
 
 
-def draw(plot: Plot, results: Results) -> dict[str, bytes]:
-    """The figure in each file format, or nothing if these results have no such figure."""
+@contextmanager
+def styled() -> Iterator[None]:
     style = {
         **sns.axes_style("whitegrid"),
         **sns.plotting_context("paper"),
@@ -76,17 +76,35 @@ def draw(plot: Plot, results: Results) -> dict[str, bytes]:
         "text.parse_math": False,  # a $ in a user's name is text
         "pdf.fonttype": 42,  # conferences refuse Type 3 fonts
     }
-    files = {}
     with matplotlib.rc_context(style), warnings.catch_warnings(action="ignore"):
-        if figure := plot(results):
-            add_caveats(figure, results)
-            _show_names(figure, display_names(results.manifest))
-            for suffix, metadata in (("png", None), ("pdf", {"CreationDate": None})):
-                content = io.BytesIO()
-                figure.savefig(content, format=suffix, dpi=130, metadata=metadata)
-                figure.set_layout_engine("none")  # solving the layout is most of the time
-                files[suffix] = content.getvalue()
+        yield
+
+
+def draw(plot: Plot, results: Results) -> dict[str, bytes]:
+    """The figure in each file format, or nothing if these results have no such figure."""
+    with styled():
+        if (figure := plot(results)) is None:
+            return {}
+        add_notes(figure, caveats(results))
+        _show_names(figure, display_names(results.manifest))
+        widest = max((each.get_window_extent().width for each in figure.legends), default=0)
+        figure.set_figwidth(max(figure.get_figwidth(), widest / figure.dpi + 0.2))
+        return rendered(figure)
+
+
+def rendered(figure: Figure) -> dict[str, bytes]:
+    files = {}
+    for suffix, metadata in (("png", None), ("pdf", {"CreationDate": None})):
+        content = io.BytesIO()
+        figure.savefig(content, format=suffix, dpi=130, metadata=metadata)
+        figure.set_layout_engine("none")  # solving the layout is most of the time
+        files[suffix] = content.getvalue()
     return files
+
+
+def score_label(results: Results, dataset: str, which: str) -> str:
+    data = results.manifest.datasets[dataset]
+    return f"{which} {data.metric_title}{' (%)' if data.in_percent else ''}"
 
 
 def _show_names(figure: Figure, names: dict[str, str]) -> None:

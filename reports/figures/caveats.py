@@ -4,6 +4,7 @@ import textwrap
 
 from matplotlib.figure import Figure
 
+from harness.reports.names import display_names
 from harness.reports.tables.labels import ORIGINS, approximation_notes
 from harness.results.read import Results
 
@@ -12,6 +13,7 @@ CHARACTERS_AN_INCH = 17
 
 
 def caveats(results: Results) -> list[str]:
+    names = display_names(results.manifest)
     affected: dict[str, dict[str, list[str]]] = {}
     for cell in results.complete():
         for note in approximation_notes(cell) + ([ORIGINS[cell.origin]] if cell.origin else []):
@@ -19,7 +21,7 @@ def caveats(results: Results) -> list[str]:
 
     def named(row: str, datasets: list[str]) -> str:
         everywhere = len(datasets) == len(results.manifest.datasets)
-        return row if everywhere else f"{row} on {', '.join(datasets)}"
+        return names[row] + ("" if everywhere else f" on {', '.join(names[x] for x in datasets)}")
 
     return [
         f"{note} ({'; '.join(named(*pair) for pair in rows.items())})"
@@ -27,8 +29,10 @@ def caveats(results: Results) -> list[str]:
     ]
 
 
-def add_caveats(figure: Figure, results: Results) -> None:
+def add_notes(figure: Figure, notes: list[str]) -> None:
+    """After any that it has."""
+    notes = [figure.get_supxlabel(), *notes]
     width = int(CHARACTERS_AN_INCH * figure.get_figwidth())
-    if lines := [line for note in caveats(results) for line in textwrap.wrap(note, width)]:
+    if lines := [line for note in notes for line in textwrap.wrap(note, width)]:
         figure.supxlabel("\n".join(lines), x=0.01, ha="left", fontsize=POINTS)
         figure.set_figheight(figure.get_figheight() + len(lines) * 1.2 * POINTS / 72)

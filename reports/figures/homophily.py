@@ -1,11 +1,10 @@
 """What the graph adds to the features, against how homophilous it is."""
 
-from statistics import fmean
-
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from harness.reports.figures.canvas import model_legend, panels, plot_models
+from harness.reports.names import display_names
 from harness.results.read import Results
 
 # The share of the axis that one dataset's name takes, set on end.
@@ -13,15 +12,16 @@ NAME_WIDTH = 0.035
 
 
 def homophily(results: Results) -> Figure | None:
-    """Each model's gain over the MLP, against the edge homophily of the graph."""
-    rows, shares = [], {}
+    """Each model's gain over the first that reads no edges, against the graph's homophily."""
+    rows, shares, manifest = [], {}, results.manifest
+    blind = next((name for name, row in manifest.rows.items() if not row.reads_edges), "")
     for cell in results.complete():
-        control = results.cells.get(("mlp", cell.dataset))
-        share = results.manifest.datasets[cell.dataset].homophily
-        if results.manifest.datasets[cell.dataset].variant:
+        control, data = results.cells.get((blind, cell.dataset)), manifest.datasets[cell.dataset]
+        share = data.homophily
+        if data.variant or not data.in_percent:
             continue
-        if cell.row != "mlp" and control and control.complete and share is not None:
-            rows.append((cell.row, share, fmean(cell.scores) - fmean(control.scores)))
+        if cell.row != blind and control and control.complete and share is not None:
+            rows.append((cell.row, share, cell.merit - control.merit))
             shares[cell.dataset] = share
     if len(set(shares.values())) < 2:
         return None
@@ -29,7 +29,7 @@ def homophily(results: Results) -> Figure | None:
     axis.axhline(0, color="black", linewidth=0.8)
     plot_models(axis, results, rows, markers=True)
     _name_datasets(axis, shares)
-    axis.set(xlabel="edge homophily", ylabel="gain over the MLP (points)")
+    axis.set(xlabel="edge homophily", ylabel=f"gain over {display_names(manifest)[blind]} (points)")
     model_legend(figure, results, {row for row, _, _ in rows}, markers=True)
     return figure
 

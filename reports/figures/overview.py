@@ -2,14 +2,16 @@
 
 from collections.abc import Callable
 from itertools import accumulate
+from math import isfinite
 from statistics import fmean, mode
 
 import seaborn as sns
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from harness.reports.figures.canvas import model_legend, panels, plot_models
+from harness.reports.figures.canvas import model_legend, panels, plot_models, score_label
 from harness.reports.frames import fits_frame
+from harness.reports.names import display_names
 from harness.results.read import CellResult, Results
 
 COLUMNS = 4
@@ -28,7 +30,7 @@ def scores(results: Results) -> Figure | None:
         # No jitter, which is random; overlapping points show as darker ones.
         sns.stripplot(own, x="test", y="model", jitter=False, alpha=0.5, ax=axis)
         axis.plot(own.groupby("model", sort=False).test.mean(), own.model.unique(), "k|", ms=11)
-        axis.set(title=dataset, xlabel="test score (%)", ylabel="")
+        axis.set(title=dataset, xlabel=score_label(results, dataset, "test"), ylabel="")
     return figure
 
 
@@ -42,7 +44,16 @@ def cost(results: Results) -> Figure | None:
             return []
         return [(fmean(fit.seconds for fit in cell.fits), fmean(cell.scores))]
 
-    return _by_dataset(results, point, "seconds to train", "mean test score (%)", markers=True)
+    figure, names = (
+        _by_dataset(results, point, "seconds to train", "mean test", True),
+        display_names(results.manifest),
+    )
+    left_out = dict.fromkeys(names[cell.row] for cell in results.complete() if not point(cell))
+    if figure and left_out:
+        figure.supxlabel(
+            f"Left out where they were timed on other hardware: {', '.join(left_out)}."
+        )
+    return figure
 
 
 def tuning(results: Results) -> Figure | None:
@@ -50,39 +61,29 @@ def tuning(results: Results) -> Figure | None:
 
     def curve(cell: CellResult) -> list[tuple[float, float]]:
         searches = [search.trials for search in cell.searches if search.trials]
-        bests = [accumulate((trial.estimate or 0 for trial in each), max) for each in searches]
+        bests = [accumulate((trial.merit for trial in each), max) for each in searches]
         steps = enumerate(zip(*bests, strict=False), start=1)
-        return [(trial, fmean(best)) for trial, best in steps if all(best)]
+        return [(trial, cell.sign * fmean(best)) for trial, best in steps if isfinite(sum(best))]
 
-    return _by_dataset(results, curve, "trials", "best validation score (%)")
-
-
-def tuning_time(results: Results) -> Figure | None:
-    """The best validation score so far, against the time that the first search had taken."""
-
-    def curve(cell: CellResult) -> list[tuple[float, float]]:
-        trials = [] if cell.origin else cell.searches[0].trials
-        bests = accumulate((trial.estimate or 0 for trial in trials), max)
-        steps = zip(accumulate(trial.seconds for trial in trials), bests, strict=True)
-        return [(seconds, best) for seconds, best in steps if best]
-
-    return _by_dataset(results, curve, "seconds of tuning", "best validation score (%)")
+    return _by_dataset(results, curve, "trials", "best validation")
 
 
 def learning(results: Results) -> Figure | None:
     """The validation score during the selected fit on the first split."""
 
     def curve(cell: CellResult) -> list[tuple[float, float]]:
-        return list(enumerate(cell.fits[0].curves.get("val", []), start=1))
+        return [
+            (k + 1, cell.sign * merit) for k, merit in enumerate(cell.fits[0].curves.get("val", []))
+        ]
 
-    return _by_dataset(results, curve, "epoch", "validation score (%)")
+    return _by_dataset(results, curve, "epoch", "validation")
 
 
 def _by_dataset(
     results: Results,
     points: Callable[[CellResult], list[tuple[float, float]]],
     xlabel: str,
-    ylabel: str,
+    which: str,
     markers: bool = False,
 ) -> Figure | None:
     found: dict[str, list[tuple[str, float, float]]] = {}
@@ -94,7 +95,7 @@ def _by_dataset(
     figure, axes = panels(len(found), COLUMNS)
     for axis, (dataset, rows) in zip(axes, found.items(), strict=True):
         plot_models(axis, results, rows, markers)
-        axis.set(title=dataset, xlabel=xlabel, ylabel=ylabel)
+        axis.set(title=dataset, xlabel=xlabel, ylabel=score_label(results, dataset, which))
         if not markers:
             axis.xaxis.set_major_locator(MaxNLocator(5, integer=True))
     model_legend(figure, results, {row[0] for rows in found.values() for row in rows}, markers)

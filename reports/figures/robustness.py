@@ -4,7 +4,7 @@ from statistics import fmean
 
 from matplotlib.figure import Figure
 
-from harness.reports.figures.canvas import model_legend, panels, plot_models
+from harness.reports.figures.canvas import model_legend, panels, plot_models, score_label
 from harness.results.read import Results
 
 # Each kind of variant's axis, and where on it the dataset itself lies.
@@ -26,6 +26,8 @@ def robustness(results: Results) -> Figure | None:
         cells = [cell for cell in results.complete() if cell.dataset in amounts]
         points = sorted((c.row, 100 * amounts[c.dataset], fmean(c.scores)) for c in cells)
         plot_models(axis, results, points, markers=False)
-        axis.set(title=dataset, xlabel=AXES[kind][0], ylabel="mean test score (%)")
+        axis.set(
+            title=dataset, xlabel=AXES[kind][0], ylabel=score_label(results, dataset, "mean test")
+        )
     model_legend(figure, results, {cell.row for cell in results.complete()}, markers=False)
     return figure

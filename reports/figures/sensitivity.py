@@ -12,7 +12,7 @@ from harness.results.read import CellResult, Results
 
 def sensitivity(results: Results) -> Figure | None:
     """The test score as one setting is varied."""
-    sweeps = {name: _sweep(results, name) for name in results.manifest.sweeps}
+    sweeps = {name: _sweep(results, name) for name in results.manifest.study.sweeps}
     sweeps = {name: frame for name, frame in sweeps.items() if frame.value.nunique() > 1}
     if not sweeps:
         return None
@@ -30,7 +30,7 @@ def sensitivity(results: Results) -> Figure | None:
             legend=axis is axes[0],
             ax=axis,
         )
-        axis.set(xlabel=name, ylabel="test score (%), mean ± std")
+        axis.set(xlabel=name, ylabel="test score, mean ± std")
     return figure
 
 
@@ -38,7 +38,7 @@ def _sweep(results: Results, name: str) -> pd.DataFrame:
     """The cells whose settings differ from the reference's in `name` at most."""
     rows = []
     for cell in results.complete():
-        reference = results.cells.get((results.manifest.reference or "", cell.dataset))
+        reference = results.cells.get((results.manifest.study.reference or "", cell.dataset))
         own = _settings(cell)
         if name in own and reference and own | {name: None} == _settings(reference) | {name: None}:
             rows += [(cell.dataset, own[name], score) for score in cell.scores]

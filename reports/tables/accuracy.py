@@ -1,14 +1,11 @@
 """The main table: each model's test score on each dataset."""
 
 from collections.abc import Collection
-from statistics import fmean
 
 from harness.reports.frames import column_contenders, comparable_means
 from harness.reports.statistics import Contenders, friedman
 from harness.reports.table import Entry, Table
 from harness.reports.tables import labels
-from harness.reports.tables.range_edges import range_edges_note
-from harness.reports.tables.search_notes import search_marks
 from harness.results.read import Results
 from harness.results.records import Manifest
 
@@ -17,18 +14,14 @@ TIE = (
     "Could be the best {among}, by multiple comparisons with the best at 5% (Hsu 1984), "
     "corrected for overlapping splits (Nadeau and Bengio 2003)."
 )
-TIE_WITH_ONE_SEARCH = (
-    f"{TIE} Where a model was searched once, this compares the settings found, and a model "
-    "without the mark may win under another search."
-)
 DETECTABLE = (
-    "The smallest gap to the best, in points, that could have ruled a model out (Hsu 1984), "
+    "The smallest gap to the best that could have ruled a model out (Hsu 1984), "
     "allowing for overlapping splits (Nadeau and Bengio 2003)."
 )
 
 
 def accuracy_table(results: Results) -> Table:
-    options = results.manifest.table
+    options = results.manifest.study.table
     results = results.only(
         *(
             _ordered(names, options.order)
@@ -39,14 +32,14 @@ def accuracy_table(results: Results) -> Table:
     table = Table("accuracy", options=options)
     unfinished = any(cell.state == "incomplete" for cell in results.cells.values())
     usual = (
-        f"Test {labels.metric(manifest)} in percent: mean ± sample standard deviation, best in "
+        f"Test {labels.metric(manifest)}: mean ± sample standard deviation, best in "
         f"bold, second underlined. {labels.protocol(results)}"
     )
     table.caption = options.caption or usual
     if unfinished:
         table.caption = f"Partial results. {table.caption}"
     replaced = options.caption or options.caption_latex
-    notes = filter(None, [usual if replaced else None, range_edges_note(results)])
+    notes = [usual] if replaced else []
     table.header = [Entry("Model", marks=table.mark(*notes, kind="protocol"))]
     table.header += [labels.dataset_heading(table, manifest, name) for name in manifest.datasets]
     row_marks = {
@@ -64,11 +57,17 @@ def accuracy_table(results: Results) -> Table:
     groups = _groups(manifest)
     table.groups = [[lines[row] for row in rows] for rows in groups.values()]
     table.headings = list(groups) if options.headings or options.groups else []
+    under_ranks, last = [Entry("")] if ranks else [], []
+    if guesses := labels.constant_guess(table, manifest):
+        last.append([Entry("Constant guess"), *guesses, *under_ranks])
     if len(manifest.rows) > 1 and "ties" in options.footnotes:
-        gaps = [_detectable(table, verdict) for verdict in verdicts.values()]
+        gaps = [
+            _detectable(table, verdicts[x], data.decimals(1))
+            for x, data in manifest.datasets.items()
+        ]
         heading = Entry("Detectable", marks=table.mark(DETECTABLE, kind="ties"))
-        under_ranks = [Entry("")] if ranks else []
-        table.groups.append([[heading, *gaps, *under_ranks]])
+        last.append([heading, *gaps, *under_ranks])
+    table.groups += [last] if last else []
     table.align = "l" + "r" * len(columns)
     return table
 
@@ -79,7 +78,7 @@ def _ordered(names: Collection[str], first: list[str]) -> list[str]:
 
 def _groups(manifest: Manifest) -> dict[str, list[str]]:
     """The user's own groups, and then the families. An order of rows holds across families."""
-    options = manifest.table
+    options = manifest.study.table
     own = {row: heading for heading, rows in options.groups.items() for row in rows}
     ordered = bool(manifest.rows.keys() & options.order)
     if ordered and not (options.headings or own):
@@ -91,10 +90,10 @@ def _groups(manifest: Manifest) -> dict[str, list[str]]:
     return {heading: rows for heading, rows in groups.items() if rows}
 
 
-def _detectable(table: Table, verdict: Contenders) -> Entry:
+def _detectable(table: Table, verdict: Contenders, digits: int) -> Entry:
     if reason := verdict.why_no_verdict:
         return Entry("none", marks=table.mark(f"No verdict: {reason}.", kind="ties"))
-    return Entry(f"{verdict.detectable:.1f}")
+    return Entry(f"{verdict.detectable:.{digits}f}")
 
 
 def score_column(
@@ -105,12 +104,16 @@ def score_column(
     verdict: Contenders,
     among: str = "in its column",
 ) -> list[Entry]:
-    scores = {cell.row: cell.scores for cell in results.column(dataset) if cell.complete}
+    digits = results.manifest.datasets[dataset].decimals(table.options.decimals)
     # Compared as printed, so that two equal numbers are never told apart by a hidden digit.
-    shown = {row: round(fmean(values), table.options.decimals) for row, values in scores.items()}
+    shown = {x.row: round(x.merit, digits) for x in results.column(dataset) if x.complete}
     places = sorted(set(shown.values()), reverse=True)
     ties = set() if verdict.why_no_verdict else verdict.models
-    tie = TIE_WITH_ONE_SEARCH if any(cell.searched_once for cell in results.complete()) else TIE
+    tie = (
+        f"{TIE} {labels.SEARCHED_ONCE}"
+        if any(cell.searched_once for cell in results.complete())
+        else TIE
+    )
     column = []
     for cell in results.column(dataset):
         if not cell.complete:
@@ -118,13 +121,12 @@ def score_column(
             continue
         place = places.index(shown[cell.row])
         marks = labels.approximations(table, cell) + labels.edge_weights(table, cell)
-        marks += search_marks(table, results, cell)
-        marks += labels.majority(table, results.manifest, cell)
+        marks += labels.search_marks(table, results, cell)
         marks += () if row_marks.get(cell.row) else labels.origin(table, cell)
         marks += (
             table.mark(tie.format(among=among), kind="ties") if place and cell.row in ties else ()
         )
-        text = labels.score(cell, table.options.decimals)
+        text = labels.score(results.manifest, cell, table.options.decimals)
         column.append(
             Entry(text, bold=place == 0, underlined=place == 1, marks=tuple(sorted(marks)))
         )

@@ -3,7 +3,7 @@
 from collections import Counter
 from statistics import fmean, median_low
 
-from harness.reports.bibliography import citation_keys
+from harness.reports.bibliography import keys_for
 from harness.reports.names import display_names
 from harness.reports.table import Entry, Line, Table, entries
 from harness.reports.tables import labels
@@ -71,8 +71,7 @@ def settings_table(results: Results) -> Table:
     table = Table("settings", align="lll", heading_column=1)
     table.caption = (
         "The settings that the searches chose, rounded. Where they differ, a number is given as "
-        "its median and range, and anything else with how often it won. settings.json has each "
-        "search's own."
+        "its median and range, and anything else with how often it won."
     )
     table.header = entries("Model", "Dataset", "Chosen")
     for dataset in results.manifest.datasets:
@@ -145,16 +144,17 @@ def datasets_table(results: Results) -> Table:
     table = Table("datasets", align="lrrrrrl")
     table.caption = (
         "The datasets. Edges are undirected pairs, and homophily is the share of them that join "
-        "equal labels."
+        "equal classes, the correlation of amounts across them, or the mean Jaccard index of "
+        "labels."
     )
     table.header = entries(
-        "Dataset", "Nodes", "Edges", "Features", "Classes", "Homophily", "Source"
+        "Dataset", "Nodes", "Edges", "Features", "Outputs", "Homophily", "Source"
     )
     table.groups = [[]]
     for name, data in results.manifest.datasets.items():
         sizes = (f"{size:,}" for size in (data.nodes, data.edges, data.features, data.classes))
         homophily = "" if data.homophily is None else f"{data.homophily:.2f}"
-        source = Entry(data.citation, cites=tuple(citation_keys(data.citation)))
+        source = Entry(data.citation, cites=tuple(keys_for(name) if data.citation else ()))
         heading = labels.dataset_heading(table, results.manifest, name)
         table.groups[0].append([heading, *entries(*sizes, homophily), source])
     return table

@@ -5,7 +5,7 @@ import pandas as pd
 
 from harness.reports.table import Entry, Table, entries
 from harness.results.nodes import PARTS, Nodes
-from harness.results.predictions import load_names, load_probabilities
+from harness.results.predictions import final_fits, load_predictions, load_target
 from harness.results.read import CellResult, Results
 
 DEGREES = {
@@ -28,42 +28,48 @@ HOMOPHILY = {
 
 def breakdown_table(results: Results, first: str, second: str, dataset: str, nodes: Nodes) -> Table:
     cells = [results.cells[row, dataset] for row in (first, second)]
-    right = [_times_right(results, cell, nodes) for cell in cells]
-    tested = sum(nodes.parts[fit.split] == PARTS.index("test") for fit in cells[0].fits)
+    target = load_target(results, dataset)
+    right = [_summed_scores(results, cell, nodes) for cell in cells]
+    tested = (
+        sum(nodes.parts[fit.split] == PARTS.index("test") for fit in cells[0].fits)
+        / cells[0].repeats
+    )
     counts = pd.DataFrame({"tested": tested, "first": right[0], "second": right[1], "nodes": 1})
+    digits = max(2 - int(np.log10(max(right[0].sum() / np.sum(tested), 1e-9))), 1)
     table = Table("breakdown", align="llrrrr")
     table.caption = (
-        f"Accuracy in percent on {dataset}, over every final fit's test nodes. Nodes counts each "
+        f"{target.node_score} on {dataset}, over every final fit's test nodes. Nodes counts each "
         "once. Degrees are undirected, and local homophily is the share of a node's labelled "
-        "neighbours that have its label. No difference here is tested."
+        f"neighbours that have its {target.stratum}. No difference here is tested."
     )
     table.header = entries("By", "Group", "Nodes", first, second, "Difference")
     groupings = {
         "degree": _binned(nodes.degrees, DEGREES),
         "local homophily": _binned(nodes.homophily.astype(float).round(6), HOMOPHILY),
-        "class": pd.Categorical.from_codes(nodes.labels, load_names(results, dataset).classes),
+        target.stratum: pd.Categorical.from_codes(target.strata(nodes.labels), target.strata_names),
     }
     for by, groups in groupings.items():
         totals = counts[counts.tested > 0].groupby(pd.Series(groups), observed=True).sum()
         lines = []
         for group, (times, *rights, size) in totals.iterrows():
-            a, b = (100 * each / times for each in rights)
+            a, b = (each / times for each in rights)
             lines.append(
                 [
-                    *entries(by, str(group), str(size), f"{a:.1f}", f"{b:.1f}"),
-                    Entry(f"{a - b:+z.1f}"),
+                    *entries(by, str(group), f"{size:.0f}", f"{a:.{digits}f}", f"{b:.{digits}f}"),
+                    Entry(f"{a - b:+z.{digits}f}"),
                 ]
             )
         table.groups.append(lines)
     return table
 
 
-def _times_right(results: Results, cell: CellResult, nodes: Nodes) -> np.ndarray:
-    right = np.zeros(len(nodes.labels), int)
-    for probabilities, fit in zip(load_probabilities(results, cell, None), cell.fits, strict=True):
-        in_test = nodes.parts[fit.split] == PARTS.index("test")
-        right += in_test & (probabilities.argmax(axis=1) == nodes.labels)
-    return right
+def _summed_scores(results: Results, cell: CellResult, nodes: Nodes) -> np.ndarray:
+    """Of each node, over the splits that test it, as a mean over repeats."""
+    total, target = np.zeros(len(nodes.labels)), load_target(results, cell.dataset)
+    for key, fit in final_fits(results, cell, None).items():
+        test = nodes.parts[fit.split] == PARTS.index("test")
+        total[test] += target.node_scores(load_predictions(results, key)[test], nodes.labels[test])
+    return total / cell.repeats
 
 
 def _binned(values: np.ndarray, upper_bounds: dict[str, float]) -> pd.Categorical:

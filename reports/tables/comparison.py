@@ -3,7 +3,6 @@
 from harness.reports.frames import cell_difference, column_contenders
 from harness.reports.table import Entry, Line, Table, entries
 from harness.reports.tables import labels
-from harness.reports.tables.search_notes import how_to_confirm
 from harness.results.read import CellResult, Results
 
 AMONG_MANY = "Among all the table's models, a gap of this size can arise by chance."
@@ -13,7 +12,7 @@ def comparison_table(results: Results, first: str, second: str) -> Table:
     manifest = results.manifest
     table = Table("comparison", align="lrrrl")
     table.caption = (
-        f"Test {labels.metric(manifest)} of {first} minus that of {second}, in points, by a paired "
+        f"The lead of {first} over {second} in test {labels.metric(manifest)}, by a paired "
         "t-test corrected for overlapping splits (Nadeau and Bengio 2003). Each dataset is judged "
         f"alone. {labels.protocol(results)}"
     )
@@ -31,10 +30,11 @@ def _line(table: Table, results: Results, first: CellResult, second: CellResult)
         if not cell.complete:
             return entries("", "", "", f"no verdict: {cell.row} is {cell.state}")
     found = cell_difference(results, first, second)
-    mean = f"{found.mean:+z.2f}"
+    digits = results.manifest.datasets[first.dataset].decimals(2)
+    mean = f"{found.mean:+z.{digits}f}"
     if not found.has_verdict:
         return entries(mean, "", "", f"no verdict: {found.why_no_verdict}")
-    figures = entries(mean, f"[{found.low:+z.2f}, {found.high:+z.2f}]", f"{found.p:.2g}")
+    figures = entries(mean, labels.interval(found, digits), f"{found.p:.2g}")
     if not found.excludes_zero:
         return [*figures, Entry("cannot be told apart")]
     ahead, behind = (first, second) if found.mean > 0 else (second, first)
@@ -49,6 +49,6 @@ def _lead(table: Table, results: Results, ahead: CellResult, behind: CellResult)
             marks=table.mark(AMONG_MANY),
         )
     if ahead.searched_once or behind.searched_once:
-        note = f"A side was searched once. {how_to_confirm(results, [ahead, behind])}"
+        note = f"{labels.SEARCHED_ONCE} Run with --repeats 3 to confirm it."
         return Entry(f"{ahead.row} is better with the settings found", marks=table.mark(note))
     return Entry(f"{ahead.row} is better")

@@ -2,12 +2,13 @@
 
 from dataclasses import replace
 
-from harness.reports.encodings import baseline, gains, grid
+from harness.reports.encodings import baseline, gains, grid, leads
 from harness.reports.frames import column_contenders
+from harness.reports.names import encoding_names
 from harness.reports.table import Entry, Line, Table, entries
 from harness.reports.tables import labels
 from harness.reports.tables.accuracy import score_column
-from harness.reports.tables.paired import FOR_THE_SETTINGS_FOUND, difference
+from harness.reports.tables.paired import METHOD, lead
 from harness.results.read import Results
 
 
@@ -17,7 +18,7 @@ def encodings_table(results: Results) -> Table | None:
         return None
     table = _by_backbone("encodings", results)
     table.caption = (
-        f"Test {labels.metric(manifest)} in percent: mean ± sample standard deviation. Each "
+        f"Test {labels.metric(manifest)}: mean ± sample standard deviation. Each "
         "backbone is judged alone: its best encoding is in bold, and ties are within it. "
         + labels.protocol(results)
     )
@@ -30,6 +31,8 @@ def encodings_table(results: Results) -> Table | None:
         scores = [[replace(entry, underlined=False) for entry in column] for column in columns]
         lines = zip(rows, *scores, strict=True)
         table.groups.append([[*entries(backbone, encoding), *line] for encoding, *line in lines])
+    if guesses := labels.constant_guess(table, manifest):
+        table.groups.append([[*entries("Constant guess", ""), *guesses]])
     return table
 
 
@@ -39,19 +42,18 @@ def paired_encodings_table(results: Results) -> Table | None:
         return None
     table, against = _by_backbone("encodings-paired", results), baseline(manifest)
     table.caption = (
-        f"Test {labels.metric(manifest)} minus that of the same backbone with the encoding "
-        f"{against}, in points, paired by split, with a 95% interval corrected for overlapping "
-        "splits (Nadeau and Bengio 2003). Intervals that exclude 0 are in bold, with no adjustment "
-        f"for their number. {labels.protocol(results)}"
+        f"The lead in test {labels.metric(manifest)} over the same backbone with the encoding "
+        f"{encoding_names(manifest)[against]}, {METHOD} {labels.protocol(results)}"
     )
+    found = leads(results)
     for backbone, rows in backbones.items():
         lines: list[Line] = []
         for encoding, row in rows.items():
             if against in rows and encoding != against:
-                found = [
-                    difference(table, results, row, rows[against], d) for d in manifest.datasets
-                ]
-                lines.append([*entries(backbone, encoding), *found])
+                cells = (results.cells[row, name] for name in manifest.datasets)
+                lines.append(
+                    [*entries(backbone, encoding), *(lead(table, results, x, found) for x in cells)]
+                )
         table.groups += [lines] if lines else []
     return table if table.groups else None
 
@@ -59,12 +61,14 @@ def paired_encodings_table(results: Results) -> Table | None:
 def gains_table(results: Results) -> Table | None:
     if not (found := gains(results)):
         return None
+    against = encoding_names(results.manifest)[baseline(results.manifest)]
     table = Table("gains", align="lrrrrrr", groups=[[]])
     table.caption = (
-        f"Each encoding's mean gain over the encoding {baseline(results.manifest)}, in points. "
+        f"Each encoding's mean gain over the encoding {against}. "
         "Backbones are averaged within a graph, and graphs weigh alike. The 95% interval counts "
         "the splits and the repeats, or the spread between three or more graphs if that is wider. "
-        "Helps and Hurts count the cells whose own interval excludes 0. Encodings that ran on "
+        "A gain is in bold if it holds among all of them (Holm 1979), and Helps and Hurts "
+        "count the single cells that do. Encodings that ran on "
         "other backbones or graphs do not compare with each other."
     )
     table.header = entries(
@@ -75,18 +79,20 @@ def gains_table(results: Results) -> Table | None:
         if not pooled.has_verdict:
             interval = Entry("none", marks=table.mark(f"No verdict: {pooled.why_no_verdict}."))
         else:
-            interval = Entry(f"[{pooled.low:+z.1f}, {pooled.high:+z.1f}]")
-        if pooled.excludes_zero and gain.searched_once:
-            marks = table.mark(FOR_THE_SETTINGS_FOUND)
-        mean = Entry(f"{pooled.mean:+z.1f}", pooled.excludes_zero, marks)
-        counts = entries(*map(str, (gain.backbones, gain.graphs, len(gain.helps), len(gain.hurts))))
+            interval = Entry(labels.interval(pooled, gain.decimals))
+        if gain.is_clear and gain.searched_once:
+            marks = table.mark(labels.SEARCHED_ONCE)
+        mean = Entry(f"{pooled.mean:+z.{gain.decimals}f}", gain.is_clear, marks)
+        counts = entries(
+            *map(str, (len(gain.by_backbone), gain.graphs, len(gain.helps), len(gain.hurts)))
+        )
         table.groups[0].append([Entry(encoding), mean, interval, *counts])
     return table
 
 
 def _by_backbone(name: str, results: Results) -> Table:
     manifest = results.manifest
-    options = manifest.table.model_copy(update={"caption": "", "caption_latex": ""})
+    options = manifest.study.table.model_copy(update={"caption": "", "caption_latex": ""})
     table = Table(name, align="ll" + "r" * len(manifest.datasets), options=options)
     table.header = entries("Backbone", "Encoding")
     table.header += [labels.dataset_heading(table, manifest, name) for name in manifest.datasets]

@@ -4,13 +4,13 @@ from statistics import fmean
 
 from harness.reports.table import Table, entries
 from harness.reports.tables import labels
-from harness.results.read import CellResult
+from harness.results.read import CellResult, Results
 from harness.results.snapshot import Snapshot
 
 
-def joined_tables(snapshot: Snapshot, cells: list[CellResult]) -> list[Table]:
+def joined_tables(snapshot: Snapshot, results: Results, cells: list[CellResult]) -> list[Table]:
     complete = [cell for cell in cells if cell.complete]
-    tables = [_repeated(snapshot, complete), _new(complete)]
+    tables = [_repeated(snapshot, complete), _new(results, complete)]
     return [table for table in tables if table.groups[0]]
 
 
@@ -27,17 +27,20 @@ def _repeated(snapshot: Snapshot, cells: list[CellResult]) -> Table:
             # Either side may have further repeats.
             pairs = list(zip(cell.scores, theirs[cell.row, cell.dataset], strict=False))
             here = fmean(score for score, _ in pairs)
-            there = fmean(fit.test or 0 for _, fit in pairs)
-            scores = (f"{here:.2f}", f"{there:.2f}", f"{here - there:+z.2f}")
+            there = cell.sign * fmean(fit.test or 0 for _, fit in pairs)
+            digits = snapshot.manifest.datasets[cell.dataset].decimals(2)
+            scores = (f"{here:.{digits}f}", f"{there:.{digits}f}", f"{here - there:+z.{digits}f}")
             table.groups[0].append(entries(cell.dataset, cell.row, *scores))
     return table
 
 
-def _new(cells: list[CellResult]) -> Table:
+def _new(results: Results, cells: list[CellResult]) -> Table:
     table = Table("new", align="llr", groups=[[]])
     table.caption = "The cells that you added. The tables above set them beside the snapshot's."
     table.header = entries("Dataset", "Model", "Test")
     for cell in cells:
         if not cell.origin:
-            table.groups[0].append(entries(cell.dataset, cell.row, labels.score(cell)))
+            table.groups[0].append(
+                entries(cell.dataset, cell.row, labels.score(results.manifest, cell))
+            )
     return table

@@ -2,20 +2,15 @@
 
 from collections import defaultdict
 from collections.abc import Callable
+from statistics import mode
 
-from harness.protocol import LONGER_PATIENCE, NO_LISTS, PER_CLASS, TEMPORAL, Protocol
+from harness.reports.names import display_names
+from harness.reports.statistics import Difference
 from harness.reports.table import Entry, Table, counted, mean_and_std
-from harness.reports.tables.search_notes import usual_repeats
 from harness.results.read import CellResult, Results
 from harness.results.records import DatasetInfo, Manifest
+from harness.study.protocol import LONGER_PATIENCE, NO_LISTS, PER_CLASS, TEMPORAL, Protocol
 
-METRICS = {
-    "accuracy": "accuracy",
-    "balanced_accuracy": "balanced accuracy",
-    "macro_f1": "macro F1",
-    "roc_auc": "ROC AUC",
-    "average_precision": "average precision",
-}
 KEPT = {"metric": "best validation score", "loss": "lowest validation loss", "last": "last epoch"}
 SPACES = {"laptop": "the default spaces", "full": "the full spaces"}
 SELECTION = {
@@ -23,7 +18,7 @@ SELECTION = {
     "per-split": "per-split selection (each split tuned on its own validation nodes)",
 }
 INDUCTIVE = "inductive (no validation or test node, nor its edges, is seen in training)"
-NO_BETTER = "No better than calling every node the commonest class, which scores {:.2f}."
+SEARCHED_ONCE = "Where all splits share one search, this holds only for the settings that it found."
 USED_WEIGHTS = "Used the edges' weights."
 VARIANTS = {
     "label_share": "With only that share of each split's training labels.",
@@ -37,7 +32,7 @@ ORIGINS = {
 
 
 def protocol(results: Results) -> str:
-    manifest, rule = results.manifest, results.manifest.protocol
+    manifest, rule = results.manifest, results.manifest.study
     trials = _by_dataset(manifest, lambda data: counted(data.trials, "trial"))
     untuned = all(data.trials == 1 for data in manifest.datasets.values())
     search = f", by {rule.search if rule.is_retired else _search(rule)}"
@@ -49,8 +44,10 @@ def protocol(results: Results) -> str:
         f"unless a note says otherwise, {stopping(rule)}" if own_rules else stopping(rule),
         f"seed {rule.seed}",
     ]
-    if rule.inductive:
-        parts.insert(1, INDUCTIVE)
+    if any(data.inductive for data in manifest.datasets.values()):
+        parts.insert(
+            1, _by_dataset(manifest, lambda data: INDUCTIVE if data.inductive else "transductive")
+        )
     if rule.max_parameters:
         parts.append(f"at most {rule.max_parameters:,} parameters")
     repeats = usual_repeats(results)
@@ -63,6 +60,33 @@ def protocol(results: Results) -> str:
     elif mixed:
         parts.append(f"one repeat{unless}")
     return "; ".join(parts) + "." + subset(results)
+
+
+def usual_repeats(results: Results) -> int:
+    return mode([cell.repeats for cell in results.complete()] or [results.manifest.study.repeats])
+
+
+def use_of_test_nodes(manifest: Manifest) -> str:
+    if manifest.study.selection == "shared" and any(
+        x.trials > 1 for x in manifest.datasets.values()
+    ):
+        return (
+            "Some test nodes were used for selection: one setting was chosen for all splits by "
+            "their validation nodes, among which are other splits' test nodes."
+        )
+    return (
+        "No test node was used for selection: each split's settings and epoch were chosen on its "
+        "own validation nodes."
+    )
+
+
+def search_marks(table: Table, results: Results, cell: CellResult) -> tuple[str, ...]:
+    notes = (
+        [] if cell.repeats == usual_repeats(results) else [f"{counted(cell.repeats, 'repeat')}."]
+    )
+    if lost := sum(trial.out_of_memory for search in cell.searches for trial in search.trials):
+        notes.append(f"{counted(lost, 'trial')} ran out of memory.")
+    return table.mark(*notes, *(cell.cell.notes if cell.cell else ()), kind="protocol")
 
 
 def _search(rule: Protocol) -> str:
@@ -93,7 +117,7 @@ def _splits(manifest: Manifest) -> str:
     where = defaultdict(list)
     for name, data in manifest.datasets.items():
         if data.split_scheme:
-            where[data.split_scheme].append(name)
+            where[data.split_scheme].append(display_names(manifest)[name])
     for scheme, names in where.items():
         only = f" on {', '.join(names)}" if len(names) < len(manifest.datasets) else ""
         parts.append(_generated(scheme) + only)
@@ -105,21 +129,21 @@ def _generated(scheme: str) -> str:
         return "temporal (trained on the earliest nodes, and tested on the latest)"
     if per_class := PER_CLASS.fullmatch(scheme):
         return f"generated with {per_class[1]} training nodes of each class"
-    return f"generated as {scheme} of each class"
+    return f"generated as a stratified {scheme}"
 
 
 def row_notes(table: Table, manifest: Manifest, row: str) -> tuple[str, ...]:
     info, where = manifest.rows[row], defaultdict(list)
     for dataset, rule in info.stopping.items():
         if dataset in manifest.datasets:
-            where[stopping(rule)].append(dataset)
+            where[stopping(rule)].append(display_names(manifest)[dataset])
     usual, *others = sorted(where, key=lambda text: -len(where[text])) or [""]
     rules = [usual, *(f"on {', '.join(where[text])}, {text}" for text in others)]
     notes = []
     if info.settings_from:
         notes.append(f"Settings from {info.settings_from}.")
     if info.own_ranges:
-        notes.append(f"Searched over the suite's own range of {', '.join(info.own_ranges)}.")
+        notes.append(f"Searched over other ranges of {', '.join(info.own_ranges)}.")
     if usual:
         notes.append(f"Trained for {'; '.join(rules)}.")
     return table.mark(" ".join(notes), kind="sources") if notes else ()
@@ -136,26 +160,40 @@ def metric(manifest: Manifest) -> str:
 
 def metric_of(data: DatasetInfo) -> str:
     positive = f" for the positive class {data.positive_class}" if data.positive_class else ""
-    return METRICS[data.metric] + positive
+    unit = (
+        " in percent"
+        if data.in_percent
+        else ", where lower is better"
+        if data.lower_is_better
+        else ""
+    )
+    return data.metric_title + positive + unit
 
 
-def majority(table: Table, manifest: Manifest, cell: CellResult) -> tuple[str, ...]:
-    floor = manifest.datasets[cell.dataset].majority_score
-    is_no_better = floor is not None and cell.summary()["test_mean"] <= floor + 1e-9
-    return table.mark(NO_BETTER.format(floor)) if is_no_better else ()
+def constant_guess(table: Table, manifest: Manifest) -> list[Entry]:
+    """A line's entries under the datasets. It is empty for results that did not record them."""
+    scores = [
+        (x.constant_score, x.decimals(table.options.decimals)) for x in manifest.datasets.values()
+    ]
+    texts = ["" if score is None else f"{score:z.{digits}f}" for score, digits in scores]
+    return list(map(Entry, texts)) if any(texts) else []
+
+
+def interval(difference: Difference, digits: int) -> str:
+    return f"[{difference.low:+z.{digits}f}, {difference.high:+z.{digits}f}]"
 
 
 def dataset_heading(table: Table, manifest: Manifest, name: str) -> Entry:
-    data = manifest.datasets[name]
+    data, names = manifest.datasets[name], display_names(manifest)
     notes = ["Synthetic: a generated graph, not real data."] if data.synthetic else []
-    notes += [f"{name}: {finding}." for finding in data.findings]
+    notes += [f"{names[name]}: {finding}." for finding in data.findings]
     if data.has_edge_weights:
-        notes.append(f"{name} has edge weights, which only the marked models used.")
+        notes.append(f"{names[name]} has edge weights, which only the marked models used.")
     if data.positive_class:
-        notes.append(f"The positive class of {name} is {data.positive_class}.")
+        notes.append(f"The positive class of {names[name]} is {data.positive_class}.")
     notes += [VARIANTS[data.variant.kind]] if data.variant else []
     twins = [
-        other
+        names[other]
         for other, each in manifest.datasets.items()
         if each.feature_hash == data.feature_hash and not each.variant
     ]
@@ -180,14 +218,20 @@ def origin(table: Table, *cells: CellResult) -> tuple[str, ...]:
     return table.mark(ORIGINS[cells[0].origin], kind="sources") if alike else ()
 
 
-def score(cell: CellResult, decimals: int = 2) -> str:
+def score(manifest: Manifest, cell: CellResult, decimals: int = 2) -> str:
     """A complete cell's test score. One fit alone has no deviation."""
     summary = cell.summary()
-    return mean_and_std(summary["test_mean"], summary.get("test_std"), decimals)
+    return mean_and_std(
+        summary["test_mean"],
+        summary.get("test_std"),
+        manifest.datasets[cell.dataset].decimals(decimals),
+    )
 
 
 def missing(table: Table, cell: CellResult) -> Entry:
-    notes = [f"{cell.state.capitalize()}: {cell.reason.rstrip('.')}."] if cell.reason else []
+    # What follows a semicolon is advice, which the terminal has given and a paper does not need.
+    cause = cell.reason.partition("; ")[0] if cell.state == "declined" else cell.reason
+    notes = [f"{cell.state.capitalize()}: {cause.rstrip('.')}."] if cause else []
     return Entry(cell.state, marks=table.mark(*notes))
 
 
@@ -195,7 +239,7 @@ def _by_dataset(manifest: Manifest, describe: Callable[[DatasetInfo], str]) -> s
     """The usual description, then the exceptions: "12 trials (30 trials on texas)"."""
     groups: dict[str, list[str]] = {}
     for name, data in manifest.datasets.items():
-        groups.setdefault(describe(data), []).append(name)
+        groups.setdefault(describe(data), []).append(display_names(manifest)[name])
     usual, *others = sorted(groups, key=lambda text: -len(groups[text]))
     exceptions = "; ".join(f"{text} on {', '.join(groups[text])}" for text in others)
     return f"{usual} ({exceptions})" if others else usual

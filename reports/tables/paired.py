@@ -1,49 +1,52 @@
-"""Each row's paired difference from the suite's reference row."""
+"""Each row's paired lead over the suite's reference row."""
 
-from harness.reports.frames import cell_difference
+from itertools import product
+
+from harness.reports.frames import Judged, judged
+from harness.reports.names import display_names
 from harness.reports.table import Entry, Table
 from harness.reports.tables import labels
-from harness.reports.tables.search_notes import search_marks
-from harness.results.read import Results
+from harness.results.read import CellResult, Results
 
-FOR_THE_SETTINGS_FOUND = (
-    "A side was searched once, so this holds only for the settings found. The same run command "
-    "with --repeats 3 would confirm it."
+METHOD = (
+    "paired by split, with a 95% interval corrected for overlapping splits (Nadeau and Bengio "
+    "2003). A lead is in bold if it holds at 5% among all those in the table (Holm 1979)."
 )
 
 
 def paired_table(results: Results) -> Table | None:
-    manifest, reference = results.manifest, results.manifest.reference
+    manifest, reference = results.manifest, results.manifest.study.reference
     if reference not in manifest.rows or len(manifest.rows) < 2:
         return None
     table = Table("paired", align="l" + "r" * len(manifest.datasets))
     table.caption = (
-        f"Test {labels.metric(manifest)} minus that of {reference}, in points, paired by split, "
-        "with a 95% interval corrected for overlapping splits (Nadeau and Bengio 2003). Intervals "
-        "that exclude 0 are in bold, with no adjustment for their number. "
-        + labels.protocol(results)
+        f"The lead over {display_names(manifest)[reference]} in test {labels.metric(manifest)}, "
+        f"{METHOD} {labels.protocol(results)}"
     )
     table.header = [Entry("Model")]
     table.header += [labels.dataset_heading(table, manifest, name) for name in manifest.datasets]
-    table.groups = [[]]
-    for row in manifest.rows:
-        if row != reference:
-            differences = [
-                difference(table, results, row, reference, name) for name in manifest.datasets
-            ]
-            table.groups[0].append([Entry(row), *differences])
+    rows = [row for row in manifest.rows if row != reference]
+    cells = results.cells
+    found = judged(
+        results, [(cells[r, d], cells[reference, d]) for r, d in product(rows, manifest.datasets)]
+    )
+    table.groups = [
+        [
+            [Entry(row), *(lead(table, results, cells[row, d], found) for d in manifest.datasets)]
+            for row in rows
+        ]
+    ]
     return table
 
 
-def difference(table: Table, results: Results, row: str, against: str, dataset: str) -> Entry:
-    cell, baseline = results.cells[row, dataset], results.cells[against, dataset]
-    if not cell.complete:
-        return labels.missing(table, cell)
-    if not baseline.complete:
-        return Entry("no reference")
-    found = cell_difference(results, cell, baseline)
-    marks = labels.approximations(table, cell) + search_marks(table, results, cell)
-    if found.excludes_zero and (cell.searched_once or baseline.searched_once):
-        marks += table.mark(FOR_THE_SETTINGS_FOUND)
-    interval = f" [{found.low:+z.1f}, {found.high:+z.1f}]" if found.has_verdict else ""
-    return Entry(f"{found.mean:+z.1f}{interval}", found.excludes_zero, marks)
+def lead(
+    table: Table, results: Results, cell: CellResult, found: dict[tuple[str, str], Judged]
+) -> Entry:
+    if (each := found.get((cell.row, cell.dataset))) is None:
+        return Entry("no reference") if cell.complete else labels.missing(table, cell)
+    marks = labels.approximations(table, cell) + labels.search_marks(table, results, cell)
+    if each.is_clear and any(side.searched_once for side in each.pair):
+        marks += table.mark(labels.SEARCHED_ONCE)
+    difference, digits = each.difference, results.manifest.datasets[cell.dataset].decimals(1)
+    spread = f" {labels.interval(difference, digits)}" if difference.has_verdict else ""
+    return Entry(f"{difference.mean:+z.{digits}f}{spread}", each.is_clear, marks)

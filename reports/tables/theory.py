@@ -18,7 +18,11 @@ def theory_table(results: Results) -> Table | None:
     table.header = entries("Dataset", "Model", "Train loss", "Test loss", "Gap")
     table.header += entries("Eq. 24", "Eq. 26", "Delta", "Eq. 28", "Vacuous")
     for dataset in results.manifest.datasets:
-        cells = [cell for cell in results.column(dataset) if cell.measured("rademacher")]
+        cells = [
+            cell
+            for cell in results.column(dataset)
+            if cell.measured("rademacher") and cell.fits[0].test_loss
+        ]
         table.groups += [list(map(_line, cells))] if cells else []
     return table if table.groups else None
 

@@ -4,10 +4,11 @@ from pathlib import Path
 
 import numpy as np
 
-from harness.protocol import Protocol
 from harness.results.layout import Layout
 from harness.results.read import CellResult, Results
 from harness.results.records import Cell, DatasetInfo, Fit, Manifest, RowInfo, Search
+from harness.study.protocol import Protocol
+from harness.study.study import Study
 
 SIZES = dict.fromkeys(("nodes", "edges", "features", "classes"), 9)
 
@@ -19,7 +20,9 @@ def made_up_results(columns, trials=36, selection="shared"):
         for row, each in scores.items():
             replicates = np.atleast_2d(each)
             budget = {"trials": trials, "splits": replicates.shape[1]}
-            rows[row] = RowInfo(model=row, identity="", built_in=row != "Mine")
+            rows[row] = RowInfo(
+                model=row, identity="", built_in=row != "Mine", reads_edges=row != "mlp"
+            )
             fits = [
                 Fit(repeat=r, split=s, seed=0, test=x) for (r, s), x in np.ndenumerate(replicates)
             ]
@@ -38,9 +41,7 @@ def made_up_results(columns, trials=36, selection="shared"):
         )  # fmt: skip
     if "Mine" in rows:
         rows["Mine"].given_as = "my file.py:Mine"
-    manifest = Manifest(
-        suite="s", protocol=Protocol(selection=selection), rows=rows, datasets=datasets
-    )
+    manifest = Manifest(study=Study(name="s", selection=selection), rows=rows, datasets=datasets)
     return Results(Layout(Path()), manifest, cells, [])
 
 

@@ -8,7 +8,6 @@ from pathlib import Path
 
 import pytest
 
-from harness.reports.tables.range_edges import _edge, range_edges_note
 from harness.results.read import load_results
 from harness.results.records import Fit
 from tests.helpers import ROOT, TINY, assert_one_line_error, scores
@@ -21,7 +20,7 @@ def test_the_reviewers_example_answers_its_questions(run):
     results = load_results(Path("out"))
     assert sorted(data.trials for data in results.manifest.datasets.values()) == [2, 4, 8]
     assert Path("out/figures/budgets.pdf").exists() and " 0 reused" not in result.err
-    assert "own range of width, lr" in result.out and "5,000 parameters" in " ".join(
+    assert "other ranges of width, lr" in result.out and "5,000 parameters" in " ".join(
         result.out.split()
     )
     fits = [
@@ -51,24 +50,6 @@ def test_a_model_that_cannot_be_made_small_enough_declines(run):
 def test_a_faulty_range_is_named(run, lines, words):
     Path("s.toml").write_text(f"{TINY.read_text()}\n[model.gcn]\n{lines}")
     assert_one_line_error(run("--suite", "s.toml"), words)
-
-
-def test_winners_at_the_edge_of_a_range_get_a_note(run):
-    cases = [
-        ("{16, 64}", 64),
-        ("{16, 64}", 16),
-        ("log[0.001, 0.1]", 0.0011),
-        ("[0, 0.8]", 0.0),
-        ("{a, b}", "b"),
-        ("{1, ..., 3}", 3),
-    ]
-    assert [_edge(*case) for case in cases] == ["largest", "", "smallest", "", None, "largest"]
-    run("--models", "mlp", "--selection", "per-split", "--splits", 6, "--trials", 2)
-    results = load_results(Path("out"))
-    for width, noted in ((512, True), (64, False)):
-        for search in results.complete()[0].searches:
-            search.settings["width"] = width
-        assert ("6 of 6 have the largest width" in (range_edges_note(results) or "")) == noted
 
 
 def test_a_share_with_its_code_reproduces_by_its_own_command(run, cli, monkeypatch):

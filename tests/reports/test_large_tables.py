@@ -27,7 +27,7 @@ def test_a_caption_counts_the_splits_once_and_says_where_they_were_generated():
     for name in ("texas", "actor"):
         results.manifest.datasets[name].split_scheme = "50/25/25"
     caption = accuracy_table(results).caption
-    assert ". 10 splits, generated as 50/25/25 of each class on texas, actor" in caption
+    assert ". 10 splits, generated as a stratified 50/25/25 on texas, actor" in caption
 
 
 def test_the_homophily_figure_names_each_dataset_legibly():

@@ -91,7 +91,7 @@ def test_the_manual_has_the_scores_of_our_extension_that_the_snapshot_gives():
 @pytest.mark.parametrize("name", ["heterophily", "transformers", "all-models", "ablation-social"])
 def test_every_table_fits_one_column_and_two_without_shrinking(cli, name):
     files = report_files(open_results(Path(name)), published=True, with_figures=False)
-    tables = [content for path, content in files if path.endswith(".tex")]
+    tables = [content for path, content in files.items() if path.endswith(".tex")]
     for columns in (1, 2):
         log = typeset(tables, "booktabs", columns)
         assert "Overfull" not in log and "too large" not in log

@@ -10,8 +10,7 @@ import pytest
 from harness import escape
 from harness.data.catalog import CATALOG
 from harness.plugins.builtin import builtin_modules
-from harness.plugins.find import find_model
-from harness.reports.bibliography import citation_keys, known_entries
+from harness.reports.bibliography import keys_for, known_entries
 from harness.reports.build import FIGURES
 from harness.reports.figures import overview
 from harness.reports.latex import to_latex
@@ -112,7 +111,7 @@ def test_an_ablation_gives_tables_that_compile_and_figures(run, cli):
     typeset([tables[0].read_text()], "booktabs")
     by_row = scores().query("dataset == 'synthetic-mixed'").groupby("model").test.mean()
     assert f"{by_row[AWKWARD[0]] - by_row[AWKWARD[1]]:+z.1f}" in tables[4].read_text()
-    need_more = {"homophily", "tuning", "tuning_time", "robustness", "budgets", "gains"}
+    need_more = {"homophily", "tuning", "robustness", "budgets", "gains"}
     drawn = set(FIGURES) - need_more
     assert {path.name for path in Path("out/figures").iterdir()} == {
         f"{name}.{kind}" for name in drawn for kind in ("pdf", "png")
@@ -122,13 +121,13 @@ def test_an_ablation_gives_tables_that_compile_and_figures(run, cli):
         assert Path("shared", Path(name).name).read_bytes() == Path("out", name).read_bytes()
     page = Path("out/report.html").read_text()
     assert page.count("src='data:image/png") == page.count("src=") == len(drawn)
-    assert "&lt;b&gt;|" in page and "http" not in re.sub(r"base64,[^']*", "", page)
+    assert "&lt;b&gt;|" in page and "http" not in re.sub(r"base64,[^'\"]*", "", page)
 
 
 @pytest.mark.figures
 def test_a_subset_is_reported_apart_and_keeps_no_stale_figure(run, cli, monkeypatch):
     with monkeypatch.context() as patch:  # only the subsets' figures are looked at
-        patch.setattr("harness.reports.build._figures_and_page", lambda *_: ())
+        patch.setattr("harness.reports.build._figures_and_page", lambda *_: {})
         run("--datasets", "synthetic-mixed,synthetic-homophilous", "--models", "mlp,gcn,sage")
     whole = Path("out/tables/accuracy.md").read_text()
     assert "Friedman" in cli("report", "out", "--models", "gcn,mlp").out
@@ -160,9 +159,9 @@ def test_the_cost_table_counts_every_trial(run):
 @needs_latex
 def test_the_bibliography_covers_every_built_in_name_and_compiles(run):
     for name in set(builtin_modules()) - {"mpformer-plus"}:  # that one has no paper
-        assert len(citation_keys(find_model(name).citation)) == 1, name
-    assert citation_keys(CATALOG["cora"].credit) == ["sen2008", "yang2016", "pei2020"]
-    assert all(citation_keys(e.credit) for e in CATALOG.values() if not e.synthetic)
+        assert len(keys_for(name)) == 1, name
+    assert set(keys_for("cora")) == {"sen2008", "yang2016", "pei2020"}
+    assert all(keys_for(name) for name, e in CATALOG.items() if not e.synthetic)
     own = (ROOT / "examples" / "my_model.py").read_text()
     Path("own.py").write_text(f"{own}\n    citation = {' '.join([*AWKWARD, '@x}'])!r}\n")
     run("--models", "gcn,own.py:MyNet", "--trials", 1)

@@ -4,7 +4,7 @@ from scipy import stats
 
 from harness.reports import statistics
 from harness.reports.figures.ranks import cliques
-from harness.reports.statistics import Scores, dunnett, friedman, luck
+from harness.reports.statistics import Scores, clear_among, dunnett, friedman, search_variance
 
 OVERLAP = 20 / 48
 
@@ -164,7 +164,42 @@ def test_repeats_keep_a_model_from_beating_itself(repeats, rates):
 def test_the_causes_of_variance_are_told_apart():
     normal = np.random.default_rng(0).normal
     scores = normal(0, 3, (1, 400)) + normal(0, 2, (400, 1)) + normal(0, 1, (400, 400))
-    assert np.sqrt(luck(scores)) == pytest.approx([3, 2, 1], rel=0.1)
+    assert np.sqrt(search_variance(scores)) == pytest.approx(2, rel=0.1)
+
+
+# Training and test shares of 60/20/20, 50/25/25 and 48/32/20, with ten splits, five or three.
+SHAPES = [(10, 1 / 3), (10, 1 / 2), (10, OVERLAP), (5, OVERLAP), (3, 1 / 2)]
+
+
+def equal_models(random, models, repeats, splits, ratio, noise):
+    """Nadeau and Bengio's model of overlap. Each split's own search adds to the noise."""
+    of_data = random.normal(size=(models, 1, splits)) + random.normal(0, ratio**0.5, (models, 1, 1))
+    return list(map(Scores, of_data + random.normal(0, noise, (models, repeats, splits))))
+
+
+@pytest.mark.parametrize(("splits", "ratio"), SHAPES)
+@pytest.mark.parametrize("repeats", [1, 3])
+@pytest.mark.parametrize("noise", [0.1, 1.0, 3.0])
+def test_every_test_keeps_its_level_over_variances_and_shapes(splits, ratio, repeats, noise):
+    random, tables, single, family, lost = np.random.default_rng(0), 200, [], 0, 0
+    for _ in range(tables):
+        first, *others = models = equal_models(random, 4, repeats, splits, ratio, noise)
+        differences = [statistics.paired_difference(each, first, ratio) for each in others]
+        single += [each.excludes_zero for each in differences]
+        family += any(clear_among(differences))
+        lost += 0 not in statistics.contenders(dict(enumerate(models)), ratio).models
+    # 5%, and two standard errors of the simulation.
+    assert np.mean(single) < 0.072 and max(family, lost) / tables < 0.081
+
+
+def test_holms_method_against_values_worked_by_hand():
+    found = clear_among([statistics.Difference(1, p=p) for p in (0.03, 0.012, 0.2, 0.016)])
+    assert found == [
+        False,
+        True,
+        False,
+        True,
+    ]  # 0.012 x 4 and 0.016 x 3 hold, and 0.03 x 2 does not
 
 
 def test_friedman_equals_scipys_with_ties():

@@ -41,11 +41,10 @@ def test_an_own_model_that_could_be_the_best_is_never_also_said_to_be_behind():
 )
 def test_a_gap_is_called_real_only_if_the_searches_luck_is_counted(repeats, trials, real):
     results = made_up({"gcn": noisy(80, repeats), "Mine": noisy(60, repeats)}, trials)
-    results.manifest.reference = "gcn"
-    assert ("real" in said(results)) == real
-    assert ("--repeats 3 --models 'gcn,my file.py:Mine'" in said(results)) != real
+    results.manifest.study = results.manifest.study.updated({"reference": "gcn"})
+    assert "rules it out" in said(results) and ("only for the settings" in said(results)) != real
     for table in (paired_table(results), comparison_table(results, "gcn", "Mine")):
-        assert ("the settings found" in to_text(table)) != real
+        assert ("only for the settings" in to_text(table)) != real
 
 
 def test_equal_means_are_a_tie():
@@ -66,16 +65,8 @@ def test_two_splits_give_no_verdict_and_the_reason():
     assert "no verdict: that takes 3 splits" in to_text(comparison_table(results, "gcn", "mlp"))
 
 
-def test_a_cell_whose_repeats_disagree_is_marked():
-    results = made_up({"gcn": noisy(80, 3), "gat": noisy(81, 3) - [[0], [0], [15]]})
-    table = accuracy_table(results)
-    (mark,) = [mark for note, mark in table.notes.items() if "has not settled" in note]
-    assert [mark in line[1].marks for line in table.groups[0]] == [False, True]
-
-
 def test_a_users_bibtex_key_that_is_taken_keeps_both_entries():
     results = made_up({"gcn": noisy(80), "Mine": noisy(60)})
-    results.manifest.rows["gcn"].citation = "Kipf and Welling 2017. Semi-supervised"
     results.manifest.rows["Mine"].citation = "@article{kipf2017, title={My own paper}}"
     table = for_paper(accuracy_table(results), results.manifest)
     (theirs,), (mine,) = (line[0].cites for line in table.groups[0])
@@ -90,10 +81,12 @@ def test_a_users_bibtex_key_that_is_taken_keeps_both_entries():
 def test_one_split_with_repeats_and_few_labels_each_give_a_verdict(run, options):
     common = ["--suite", "demo", "--models", "mlp,gcn", "--datasets", "synthetic-homophilous"]
     run(*common, "--trials", 1, *options)
-    assert "The lead is real" in " ".join(*verdicts(load_results(Path("out"))).values())
+    assert "Every other model is ruled out" in " ".join(
+        *verdicts(load_results(Path("out"))).values()
+    )
 
 
 def test_with_a_search_on_each_split_a_verdict_needs_no_repeats():
     scores = {"gcn": noisy(80, 1), "Mine": noisy(60, 1)}
     words = said(made_up_results({"g": scores}, selection="per-split"))
-    assert "The lead is real" in words and "--repeats" not in words
+    assert "Every other model is ruled out" in words and "only for" not in words

@@ -15,7 +15,6 @@ from harness.model import Linear, Model
 from harness.reports.figures.robustness import robustness
 from harness.reports.frames import fits_frame
 from harness.reports.tables.breakdown import breakdown_table
-from harness.reports.tables.importance import explained
 from harness.reports.tables.standings import standings_table
 from harness.reports.verdict import verdicts
 from harness.results.nodes import load_nodes
@@ -27,12 +26,12 @@ from tests.reports.made_up import large_table, made_up_results
 def test_the_verdict_says_who_leads_whether_that_is_real_and_where_an_own_model_stands(run):
     wobble = np.array([1.0, -1.0] * 5)
     close = {"gcn": 70.5 - wobble, "gat": 71 + wobble, "mlp": 40 + wobble}
-    leader, lead, confirm = verdicts(made_up_results({"cora": close}))["cora"]
+    leader, lead, confirm, _ = verdicts(made_up_results({"cora": close}))["cora"]
     assert leader.startswith("GAT leads, with 71.0")
     assert lead.startswith("The lead may be chance: the best could be GCN.")
-    assert confirm.endswith("--repeats 3 --models gat,gcn,mlp")
+    assert "only for the settings" in confirm
     untuned = made_up_results({"cora": {"gcn": 70 - wobble, "mlp": 40 + wobble}}, trials=1)
-    assert "is real" in verdicts(untuned)["cora"][1]
+    assert "is ruled out" in verdicts(untuned)["cora"][1]
     own = f"{ROOT}/examples/fast_model.py:Smoothed"
     run("--suite", "demo", "--models", f"mlp,{own}", "--datasets", "synthetic-mixed", "--trials", 1)
     assert (
@@ -80,14 +79,6 @@ def test_standings_equal_ranks_and_wins_counted_by_hand():
         assert float(wins) == pytest.approx(50 + 50 * signs.mean(), abs=0.51)
         low, high = map(float, interval.strip("[]").split(","))
         assert low < float(rank) < high
-
-
-def test_a_setting_that_decides_the_score_stands_out_from_one_that_does_not(run):
-    random = np.random.default_rng(0)
-    rate, noise = random.random((2, 60))
-    assert explained(list(rate), rate) > 0.8 > 0.1 > abs(explained(list(noise), rate))
-    run("--models", "mlp", "--trials", 8)
-    assert Path("out/tables/importance.md").exists()
 
 
 def test_variants_keep_their_share_of_labels_and_edges():

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 
 from harness.data.dataset import Split
-from harness.data.own.checks import named
-from harness.data.own.columns import key
-from harness.data.own.limits import require_within
 from harness.data.own.splits import PART_NAME, PARTS, SPLIT_NAME
 from harness.errors import InputError
+from harness.limits import require_within
+from harness.study.columns import key
+from harness.words import named
 
 FIX = "name them train_masks, val_masks and test_masks, or train_idx, val_idx and test_idx"
 

@@ -1,5 +1,6 @@
 """Builds a dataset from named arrays: those of an .npz file, or of a PyG `Data`."""
 
+import re
 from collections.abc import Collection, Mapping
 from dataclasses import replace
 from typing import Any
@@ -8,15 +9,24 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from harness.data.dataset import UNLABELLED, Dataset, Feature
+from harness.data.dataset import Dataset, Feature
+from harness.data.edge_list import EdgeList
 from harness.data.own.array_splits import array_splits, looks_like_split
-from harness.data.own.checks import check_split, named, with_splits
-from harness.data.own.columns import Columns, ScoringColumns
-from harness.data.own.edges import Edges, links_and_weights
+from harness.data.own.assembly import (
+    TIME_HEADINGS,
+    check_split,
+    labelled,
+    unlabelled_graph,
+    usable_weights,
+)
 from harness.data.own.features import LARGEST, Features, no_features, with_gaps_filled
-from harness.data.own.labels import number_classes
-from harness.data.own.limits import require_within
-from harness.errors import InputError, unknown
+from harness.data.own.labels import read_labels
+from harness.data.reading import SettledColumns
+from harness.errors import InputError, every_fault_of, unknown
+from harness.limits import require_within
+from harness.study.columns import Columns, key
+from harness.targets import Target
+from harness.words import named
 
 # The names that each array may have, ours first.
 NAMES = {
@@ -32,43 +42,46 @@ def from_arrays(
 ) -> Dataset:
     """An array may be a SciPy matrix. `present` names all that the source holds, read or not."""
     given = _roles(arrays, where, present, columns)
-    at, notes = {role: f"{where}: {key}" for role, key in given.items()}, list[str]()
-    notes += [f"{role} from {key}" for role, key in given.items() if key]
-    unused = [key for key in present if key not in given.values() and not looks_like_split(key)]
+    at, notes = {role: f"{where}: {name}" for role, name in given.items()}, list[str]()
+    notes += [f"{role} from {name}" for role, name in given.items() if name]
+    unused = [each for each in present if each not in given.values() and not looks_like_split(each)]
     notes += named("not used", sorted(unused))
     if given["features"]:
-        features = _features(arrays[given["features"]], at["features"], notes)
+        features = _features(arrays[given["features"]], at["features"], columns, notes)
     else:
         count = (
-            arrays[given["labels"]].size if given["labels"] else arrays[given["edges"]].max() + 1
+            len(arrays[given["labels"]]) if given["labels"] else arrays[given["edges"]].max() + 1
         )
         require_within(where, "nodes", count)
         features = no_features(int(count), notes)
     nodes = features.matrix.shape[0]
-    links, weights = _links(arrays, given, at, nodes, notes)
-    labels = np.full(nodes, UNLABELLED)
-    dataset = Dataset(
-        name, features.matrix, links, labels, [], weights=weights, described=features.described
+
+    def graph() -> Dataset:
+        edges = _edge_list(arrays, given, at, nodes, notes)
+        return unlabelled_graph(name, features, edges, [np.arange(nodes)], columns, notes)
+
+    if isinstance(columns, SettledColumns):
+        return graph()
+    dataset, (labels, target), splits, times = every_fault_of(
+        graph,
+        lambda: _labels(arrays[given["labels"]], nodes, at["labels"], columns, notes),
+        lambda: array_splits(arrays, nodes, where, notes),
+        lambda: _times(arrays.get(given["times"]), nodes, at["times"]),
     )
-    if isinstance(columns, ScoringColumns):
-        return dataset
-    texts = _label_texts(arrays[given["labels"]], nodes, at["labels"])
-    labels, classes = number_classes(
-        texts, at["labels"], lambda row: f"{at['labels']}, row {row}", columns.unlabelled, notes
-    )
-    splits = array_splits(arrays, nodes, where, notes)
     for number, split in enumerate(splits):
-        check_split(split, labels, range(nodes), f"{where}: split {number}")
-    times = _times(arrays[given["times"]], nodes, at["times"]) if given["times"] else None
-    dataset = replace(
-        dataset, labels=labels, splits=splits, class_names=classes, times=times, reading_notes=notes
+        check_split(split, labels, target, range(nodes), f"{where}: split {number}")
+    return labelled(replace(dataset, times=times), labels, target, splits, where)
+
+
+def is_wanted(name: str, columns: Columns) -> bool:
+    usual = any(name in names for names in NAMES.values()) or _looks_like_time(name)
+    return (
+        usual or name in (columns.weight, columns.time, columns.edge_time) or looks_like_split(name)
     )
-    return with_splits(dataset, where)
 
 
-def wanted_arrays(columns: Columns) -> set[str]:
-    usual = {name for names in NAMES.values() for name in names}
-    return usual | {name for name in (columns.weight, columns.time) if name}
+def _looks_like_time(name: str) -> bool:
+    return bool(re.fullmatch(TIME_HEADINGS, key(name)))
 
 
 def _roles(
@@ -80,12 +93,20 @@ def _roles(
             f"{where} has arrays, and only a table's columns can be declared as categorical or as "
             "the split; save it as nodes.csv and edges.csv, or leave that option out"
         )
-    given = {role: next((n for n in names if n in arrays), "") for role, names in NAMES.items()}
+    usable = [name for name in arrays if not columns.ignores(name)]
+    given = {role: next((n for n in names if n in usable), "") for role, names in NAMES.items()}
+    edges = np.prod(arrays[given["edges"]].shape) // 2 if given["edges"] else 0
+    timed = (
+        n for n in usable if _looks_like_time(n) and n != columns.time and arrays[n].size == edges
+    )
     given |= {"weights": columns.weight or given["weights"], "times": columns.time or ""}
-    for key in given.values():
-        if key and key not in arrays:
-            raise unknown("array", key, present, f" in {where}")
-    for role in ["edges"] if isinstance(columns, ScoringColumns) else ["labels", "edges"]:
+    given["edge times"] = columns.edge_time or next(timed, "")
+    if isinstance(columns, SettledColumns):
+        given |= {"weights": given["weights"] if columns.is_weighted else "", "edge times": ""}
+    for name in given.values():
+        if name and name not in arrays:
+            raise unknown("array", name, present, f" in {where}")
+    for role in ["edges"] if isinstance(columns, SettledColumns) else ["labels", "edges"]:
         if not given[role]:
             raise InputError(
                 f"{where} has no array {' or '.join(map(repr, NAMES[role][:2]))}, only "
@@ -94,23 +115,24 @@ def _roles(
     return given
 
 
-def _times(values: np.ndarray, nodes: int, where: str) -> np.ndarray:
-    if values.size != nodes or values.dtype.kind not in "iufM" or not np.isfinite(values).all():
-        raise InputError(f"{where} must hold {nodes} numbers or dates; give one for each node")
-    return values.ravel().astype(float)
+def _times(values: np.ndarray | None, count: int, where: str) -> np.ndarray | None:
+    if values is None:
+        return None
+    if values.size != count or values.dtype.kind not in "iufM" or not np.isfinite(values).all():
+        raise InputError(f"{where} must hold {count} numbers or dates; give one for each")
+    return (values.astype("M8[ms]") if values.dtype.kind == "M" else values).ravel().astype(float)
 
 
-def _links(
+def _edge_list(
     arrays: Mapping[str, Any],
     given: dict[str, str],
     at: dict[str, str],
     nodes: int,
     notes: list[str],
-) -> Edges:
+) -> EdgeList:
     pairs, weights = arrays[given["edges"]], arrays.get(given["weights"])
     if sparse.issparse(pairs):
         entries = pairs.tocoo()
-        entries.eliminate_zeros()
         pairs, weights = np.stack(entries.coords, axis=1), entries.data
     pairs = _edges(pairs, nodes, at["edges"])
     if weights is not None:
@@ -119,10 +141,13 @@ def _links(
                 f"{at['weights']} must hold {len(pairs)} numbers; give one for each edge"
             )
         weights = weights.ravel().astype(float)
-    return links_and_weights(pairs, weights, nodes, notes)
+    times = _times(arrays.get(given["edge times"]), len(pairs), at["edge times"])
+    edges = EdgeList(pairs, np.zeros(len(pairs), bool), weights, times)
+    where = at["weights" if given["weights"] else "edges"]
+    return usable_weights(edges, lambda edge: f"{where}, row {edge}", notes)
 
 
-def _features(values: Any, where: str, notes: list[str]) -> Features:
+def _features(values: Any, where: str, columns: Columns, notes: list[str]) -> Features:
     values = values[:, None] if values.ndim == 1 else values
     if values.ndim != 2 or values.dtype.kind not in "biuf" or 0 in values.shape:
         raise InputError(
@@ -131,16 +156,18 @@ def _features(values: Any, where: str, notes: list[str]) -> Features:
         )
     require_within(where, "nodes", values.shape[0])
     require_within(where, "features", values.shape[1])
-    with np.errstate(over="ignore"):
-        single = values.astype(np.float32, copy=False)
     names = [f"column {k}" for k in range(values.shape[1])]
-    if sparse.issparse(single):
-        matrix = sparse.csr_array(single, copy=True)
+    if ignored := [k for k, name in enumerate(names) if columns.ignore and columns.ignores(name)]:
+        kept = np.delete(np.arange(len(names)), ignored)
+        values, names = values[:, kept], [names[k] for k in kept]
+    if sparse.issparse(values):
+        with np.errstate(over="ignore"):
+            matrix = sparse.csr_array(values, dtype=np.float32, copy=True)
         matrix.sum_duplicates()
         matrix.eliminate_zeros()
         described = list(map(Feature, names))
     else:
-        matrix, described = with_gaps_filled(single, names, notes)
+        matrix, described, _ = with_gaps_filled(values, names, notes)
     if not (finite := np.abs(matrix.data) <= LARGEST).all():
         row = np.searchsorted(matrix.indptr, finite.argmin(), side="right") - 1
         raise InputError(
@@ -150,23 +177,28 @@ def _features(values: Any, where: str, notes: list[str]) -> Features:
     return Features(matrix, described)
 
 
-def _label_texts(values: np.ndarray, nodes: int, where: str) -> pd.Series:
-    if values.shape not in ((nodes,), (nodes, 1)) or values.dtype.kind not in "biufUS":
+def _labels(
+    values: Any, nodes: int, where: str, columns: Columns, notes: list[str]
+) -> tuple[np.ndarray, Target]:
+    values = values.toarray() if sparse.issparse(values) else values
+    if values.ndim not in (1, 2) or len(values) != nodes or values.dtype.kind not in "biufUS":
         raise InputError(
-            f"{where} is {values.dtype} of the shape {values.shape}; "
-            f"give one whole number or text for each of the {nodes} nodes"
+            f"{where} is {values.dtype} of the shape {values.shape}; give a number, a text or a "
+            f"row of 0 and 1 for each of the {nodes} nodes"
         )
-    values = values.ravel()
-    if values.dtype.kind in "US":
-        texts = (v.decode(errors="replace") if isinstance(v, bytes) else v for v in values.tolist())
-        return pd.Series([text.strip() for text in texts], dtype=object)
-    if (broken := (values >= 0) & ~_whole(values)).any():
-        raise InputError(
-            f"{where}, row {broken.argmax()} is {values[broken.argmax()]}; "
-            "give whole class numbers, with -1 for an unlabelled node"
-        )
-    known = _whole(values)
-    return pd.Series(np.where(known, np.where(known, values, 0).astype(np.int64).astype(str), ""))
+    frame = pd.DataFrame(values.reshape(nodes, -1)).rename(columns=str)
+    texts = frame.apply(lambda column: column.map({x: _as_text(x) for x in column.unique()}))
+
+    def as_numbers() -> np.ndarray:
+        return frame.apply(pd.to_numeric, errors="coerce").to_numpy(float)
+
+    return read_labels(texts, as_numbers, where, columns, notes)
+
+
+def _as_text(label: Any) -> str:
+    if isinstance(label, bytes | str):
+        return (label.decode(errors="replace") if isinstance(label, bytes) else label).strip()
+    return "" if np.isnan(label) else str(int(label) if float(label).is_integer() else label)
 
 
 def _edges(values: np.ndarray, nodes: int, where: str) -> np.ndarray:

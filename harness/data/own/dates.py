@@ -1,38 +1,53 @@
 """Reads dates, and never guesses whether the day or the month comes first."""
 
+import re
 import warnings
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from pandas.tseries.api import guess_datetime_format
 
-from harness.data.own.checks import MISSING_WORDS
-from harness.data.own.numbers import as_numbers
+from harness.data.own.numbers import read_numbers
 from harness.data.own.sheet import Sheet
 from harness.errors import InputError
+from harness.words import MISSING_WORDS
 
 EPOCH = pd.Timestamp(0, tz="UTC")
+SHORT_YEAR = re.compile(r"^(\d{1,2}([-/. ])\w{1,9}\2)(\d\d)\b")
 
 
-def as_days(sheet: Sheet, position: int) -> pd.Series | None:
-    """Days since 1970, and NaN for a gap. None if the column does not hold dates."""
+class Dates(NamedTuple):
+    days: pd.Series  # since 1970, and NaN for a gap
+    layout: str
+
+
+class Times(NamedTuple):
+    values: np.ndarray
+    are_dates: bool
+
+
+def read_dates(sheet: Sheet, position: int, known_layout: str = "") -> Dates | None:
+    """None if the column does not hold dates."""
     if sheet.frame[position].dtype.kind in "biuf":
         return None
     text = sheet.text(position)
     text = text.mask(text.str.lower().isin(["", *MISSING_WORDS]))
-    given = text.dropna()
-    layouts = _layouts(given.iloc[0]) if len(given) else []
-    readings = [pd.to_datetime(text, format=each, errors="coerce", utc=True) for each in layouts]
-    whole = [dates for dates in readings if dates.count() == len(given)]
-    name = sheet.header[position]
-    if len(whole) > 1 and not whole[0].equals(whole[1]):
+    given, name = text.dropna(), sheet.header[position]
+    readings = {
+        layout: pd.to_datetime(text, format=layout, errors="coerce", utc=True)
+        for layout in (_layouts(given.iloc[0]) if len(given) else [])
+    }
+    whole = [layout for layout, dates in readings.items() if dates.count() == len(given)]
+    whole = [known_layout] if known_layout in whole else whole
+    if len(whole) > 1 and not readings[whole[0]].equals(readings[whole[1]]):
         raise InputError(
             f"{sheet.path}: dates such as {given.iloc[0]!r} in {name!r} are ambiguous, as the day "
             "or the month may come first; write them as 2024-03-31"
         )
     if whole:
-        return (whole[0] - EPOCH) / pd.Timedelta(days=1)
-    best = max(readings, key=pd.Series.count, default=None)
+        return Dates((readings[whole[0]] - EPOCH) / pd.Timedelta(days=1), whole[0])
+    best = max(readings.values(), key=pd.Series.count, default=None)
     if best is not None and best.count() > len(given) / 2:
         row = (best.isna() & text.notna()).idxmax()
         raise InputError(
@@ -42,22 +57,28 @@ def as_days(sheet: Sheet, position: int) -> pd.Series | None:
     return None
 
 
-def read_times(sheet: Sheet, position: int) -> np.ndarray:
-    times = as_days(sheet, position)
-    if times is None:
-        times = as_numbers(sheet, [position])[position]
+def read_times(sheet: Sheet, position: int) -> Times:
+    dates = read_dates(sheet, position)
+    times = dates.days if dates else read_numbers(sheet, [position]).values[position]
     if not (known := np.isfinite(times)).all():
         raise InputError(
             f"{sheet.at(known.idxmin())} has no time in {sheet.header[position]!r}; give every "
-            "node a number, or a date such as 2024-03-31"
+            "row a number, or a date such as 2024-03-31"
         )
-    return times.to_numpy(float)
+    return Times(times.to_numpy(float), dates is not None)
 
 
 def _layouts(example: str) -> list[str]:
-    with warnings.catch_warnings(action="ignore"):
-        guesses = [guess_datetime_format(example, dayfirst=first) for first in (False, True)]
-    layouts = [each for each in dict.fromkeys(guesses) if each and "%Y" in each and "%d" in each]
+    """pandas guesses only a year of four digits, and the order of any one example."""
     if example.isdigit():
         return []
-    return ["ISO8601"] if layouts and layouts[0].startswith("%Y") else layouts
+    longer, year = (
+        SHORT_YEAR.sub(r"\g<1>20\3", example),
+        "%y" if SHORT_YEAR.match(example) else "%Y",
+    )
+    with warnings.catch_warnings(action="ignore"):
+        guesses = [guess_datetime_format(longer, dayfirst=first) for first in (False, True)]
+    layouts = [each for each in dict.fromkeys(guesses) if each and "%Y" in each and "%d" in each]
+    if layouts and layouts[0].startswith("%Y"):
+        return ["ISO8601"]
+    return [layout.replace("%Y", year) for layout in layouts]

@@ -3,7 +3,6 @@
 import csv
 import gzip
 import io
-import math
 import re
 import unicodedata
 import warnings
@@ -16,31 +15,28 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-from charset_normalizer import from_bytes
 
-from harness.data.own.columns import key
-from harness.data.own.limits import require_within
 from harness.data.own.sheet import Sheet
 from harness.errors import InputError
+from harness.files import text_of
+from harness.limits import require_within
+from harness.study.columns import key
 
 DELIMITERS = ",;\t|"
 HEADER_WITHIN = 50
-# Windows-1252 is what Excel's plain "CSV" means in western Europe and the Americas.
-ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 # pandas reads this type in a tenth of the time of `str`, since it makes no object for a cell.
 TEXT = pd.ArrowDtype(pa.large_string())
 # For each column that a file needs, the headings that it may go by.
 Needed = Sequence[Sequence[str]]
 
 
-def read_delimited(
-    path: Path, needed: Needed, rows_are: str, fix: str, as_text: Sequence[str] = ()
-) -> Sheet:
+def read_delimited(path: Path, needed: Needed, rows_are: str, as_text: Sequence[str] = ()) -> Sheet:
     """The needed columns are read as text too. `rows_are` names the limit on the rows."""
     content = _as_utf8(path, rows_are)
-    above, delimiter, header = _find_header(path, content, needed, fix)
+    above, delimiter, header = _find_header(path, content, needed)
     require_within(path, "features", len(header) - len(needed))
-    wanted = [k for k, cell in enumerate(header) if any(key(cell) in names for names in needed)]
+    keys = {key(name) for names in needed for name in names}
+    wanted = [k for k, cell in enumerate(header) if key(cell) in keys] or [0]
     texts = [k for k, cell in enumerate(header) if k in wanted or key(cell) in map(key, as_text)]
     with_commas = delimiter == ";"  # there 1.234 may be a thousand, which only its text can show
     try:
@@ -81,29 +77,35 @@ def _as_utf8(path: Path, rows_are: str) -> bytes:
                 require_within(path, "bytes", size)
                 require_within(path, rows_are, max(feeds, returns) - HEADER_WITHIN)
             file.seek(0)
-            readings = from_bytes(file.read(), cp_isolation=ENCODINGS, threshold=math.inf)
+            text = text_of(file.read(), path)
     except (gzip.BadGzipFile, EOFError, zlib.error):
         raise InputError(f"{path} is not a whole gzip file; compress it again") from None
-    # By our order, since the library's own would take UTF-8 with few letters for Windows-1252.
-    decoded = min(readings, key=lambda each: ENCODINGS.index(each.encoding), default=None)
-    if decoded is None or "\0" in (text := str(decoded)):
-        raise InputError(f"{path} is not text in a known encoding; save it as CSV UTF-8")
     text = unicodedata.normalize("NFC", text.rstrip("\x1a").replace("\ufeff", ""))
     return (re.sub("\r\n?", "\n", text) if returns else text).encode()
 
 
-def _find_header(
-    path: Path, content: bytes, needed: Needed, fix: str
-) -> tuple[int, str, list[str]]:
+def _find_header(path: Path, content: bytes, needed: Needed) -> tuple[int, str, list[str]]:
+    """The first line with the needed headings. Without one, the likeliest shows what is missing."""
     lines = enumerate(islice(io.BytesIO(content), HEADER_WITHIN), start=1)
+    best, likeliest = (0, 1), None
     for (number, line), delimiter in product(lines, DELIMITERS):
         with suppress(csv.Error):
             (cells,) = csv.reader([line.decode()], delimiter=delimiter, skipinitialspace=True)
             keys = set(map(key, cells))
-            if all(keys.intersection(names) for names in needed):
-                return number, delimiter, [cell.strip() for cell in cells]
-    columns = " and ".join(names[0] for names in needed)
-    raise InputError(f"{path} has no header with the columns {columns}; {fix}")
+            found = sum(bool(keys.intersection(map(key, names))) for names in needed)
+            if (found, len(cells)) > best:
+                best, likeliest = (
+                    (found, len(cells)),
+                    (number, delimiter, list(map(str.strip, cells))),
+                )
+            if found == len(needed):
+                break
+    if likeliest is None:
+        raise InputError(
+            f"{path} has no header with the columns {' and '.join(names[0] for names in needed)}; "
+            "add one as the first row, with commas, semicolons or tabs between the columns"
+        )
+    return likeliest
 
 
 def _idle_rows(sheet: Sheet, needed: int) -> list[int]:

@@ -1,78 +1,88 @@
-"""Turns a user's edges into links and, where they can be used, weights."""
+"""Reads a user's table of edges: their ends, and their weights and times if they have any."""
+
+import re
+from functools import partial
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
-from scipy import sparse
 
-from harness.data.own.checks import named
-from harness.data.own.columns import Columns, key
-from harness.data.own.numbers import as_numbers
+from harness.data.edge_list import EdgeList
+from harness.data.own.assembly import TIME_HEADINGS, usable_weights
+from harness.data.own.dates import Times, read_dates, read_times
+from harness.data.own.numbers import read_numbers
 from harness.data.own.sheet import Sheet
-from harness.errors import InputError
+from harness.data.reading import SettledColumns
+from harness.errors import InputError, every_fault_of
 from harness.escape import spreadsheet
-from harness.ops.links import binary_links
-
-# The links, and their weights if they have any.
-Edges = tuple[sparse.csr_array, sparse.csr_array | None]
-NAME_THE_ENDS = (
-    "add them as the first row, with commas, semicolons or tabs between the columns, or name yours "
-    "with --source-column and --target-column"
-)
+from harness.study.columns import HOW_TO_IGNORE, Columns
+from harness.words import named
 
 
-def read_edges(sheet: Sheet, ids: pd.Index, columns: Columns, notes: list[str]) -> Edges:
-    used = [sheet.require(columns.headings(end), NAME_THE_ENDS) for end in ("source", "target")]
-    pairs = np.stack([node_numbers(sheet, position, ids) for position in used], axis=1)
-    notes.append(f"edges from {sheet.header[used[0]]} to {sheet.header[used[1]]}")
-    ignored, weights = set(map(key, columns.ignore)), None
-    if columns.weight:
+def edge_ends(sheet: Sheet, columns: Columns) -> list[int]:
+    fix = "add it to the first row, or name yours with --{}-column"
+    ends = ("source", "target")
+    return every_fault_of(
+        *(partial(sheet.require, columns.headings(x), fix.format(x)) for x in ends)
+    )
+
+
+def read_edges(
+    sheet: Sheet,
+    ends: list[int],
+    ids: pd.Index,
+    node_times: Times | None,
+    columns: Columns,
+    notes: list[str],
+) -> EdgeList:
+    pairs = np.stack([node_numbers(sheet, position, ids) for position in ends], axis=1)
+    notes.append(f"edges from {sheet.header[ends[0]]} to {sheet.header[ends[1]]}")
+    unused = [k for k, name in enumerate(sheet.header) if name and k not in ends]
+    unused = [position for position in unused if not columns.ignores(sheet.header[position])]
+    is_settled, weights, times = isinstance(columns, SettledColumns), None, None
+    if columns.weight and not is_settled:
         sheet.require(columns.headings("weight"), "check --weight-column")
-    position = sheet.find([name for name in columns.headings("weight") if name not in ignored])
-    if position is not None:
-        weights = as_numbers(sheet, [position])[position].to_numpy()
-        used.append(position)
+    position = sheet.find(
+        [name for name in columns.headings("weight") if not columns.ignores(name)]
+    )
+    if position is not None and getattr(columns, "is_weighted", True):
+        weights = read_numbers(sheet, [position]).values[position].to_numpy()
+        unused.remove(position)
         notes.append(f"edge weights from {sheet.header[position]}")
     both_ways = np.zeros(len(pairs), bool)
-    if (position := sheet.find(["type"])) is not None:  # as Gephi writes it
+    if (position := sheet.find(["type"])) is not None and position in unused:  # as Gephi writes it
         kinds = sheet.text(position).str.lower()
-        both_ways = (kinds == "undirected").to_numpy()
-        if both_ways.any():
+        if (both_ways := (kinds == "undirected").to_numpy()).any():
             notes.append(f"{both_ways.sum()} edges are marked as undirected")
         if kinds.isin(["directed", "undirected"]).any():
-            used.append(position)
-    unused = [name for position, name in enumerate(sheet.header) if position not in used and name]
-    notes += named("edge columns not used", unused)
-    return links_and_weights(pairs, weights, len(ids), notes, both_ways)
+            unused.remove(position)
+    if not is_settled and (position := _time_column(sheet, unused, columns)) is not None:
+        times, are_dates = read_times(sheet, position)
+        if node_times and node_times.are_dates != are_dates:
+            raise InputError(
+                f"{sheet.path}: of {sheet.header[position]!r} and the nodes' times, only one holds "
+                f"dates; write both alike, or {HOW_TO_IGNORE}"
+            )
+        unused = [other for other in unused if other != position]
+        notes.append(f"edge times from {sheet.header[position]}")
+    notes += named("edge columns not used", [sheet.header[position] for position in unused])
+    edges = EdgeList(pairs, both_ways, weights, times)
+    return usable_weights(edges, lambda edge: sheet.at(sheet.frame.index[edge]), notes)
 
 
-def links_and_weights(
-    pairs: np.ndarray,
-    weights: np.ndarray | None,
-    nodes: int,
-    notes: list[str],
-    both_ways: np.ndarray | None = None,
-) -> Edges:
-    """The weights of a repeated edge add up."""
-    both_ways = np.zeros(len(pairs), bool) if both_ways is None else both_ways
-    sources, targets = np.vstack([pairs, pairs[both_ways, ::-1]]).T
-    links = binary_links(sources, targets, nodes)
-    if weights is None:
-        return links, None
-    if not np.all((weights > 1e-30) & (weights < 1e30)):
-        notes.append("edge weights are not used, as some are missing or not positive numbers")
-        return links, None
-
-    def summed(kept: np.ndarray) -> sparse.csr_array:
-        kept = kept & (pairs[:, 0] != pairs[:, 1])
-        return sparse.csr_array((weights[kept], tuple(pairs[kept].T)), (nodes, nodes), np.float32)
-
-    weighted = summed(np.ones_like(both_ways)).maximum(summed(both_ways).T).tocsr()
-    if np.all(weighted.data == weighted.data[:1]):
-        notes.append("edge weights are not used, as all are equal")
-        return links, None
-    return links, weighted
+def _time_column(sheet: Sheet, unused: list[int], columns: Columns) -> int | None:
+    if columns.edge_time:
+        return sheet.require([columns.edge_time], "check --edge-time-column")
+    found = [
+        k for k in unused if re.fullmatch(TIME_HEADINGS, sheet.keys[k]) or read_dates(sheet, k)
+    ]
+    if len(found) > 1:
+        raise InputError(
+            f"{sheet.path}: both {sheet.header[found[0]]!r} and {sheet.header[found[1]]!r} look "
+            "like times; name the one at which an edge began with --edge-time-column"
+        )
+    return found[0] if found else None
 
 
 def node_numbers(sheet: Sheet, position: int, ids: pd.Index) -> np.ndarray:

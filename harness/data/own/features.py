@@ -1,21 +1,25 @@
 """Encodes feature columns, numeric or categorical, whole or with gaps. No label is ever used."""
 
-from typing import NamedTuple
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
 from harness.data.dataset import CONSTANT, Feature
-from harness.data.own.checks import MISSING_WORDS, named, natural_order
-from harness.data.own.columns import HOW_TO_IGNORE
-from harness.data.own.dates import as_days
-from harness.data.own.limits import require_within
-from harness.data.own.numbers import as_numbers
+from harness.data.own.dates import Dates, read_dates
+from harness.data.own.numbers import read_numbers
 from harness.data.own.sheet import Sheet
-from harness.errors import InputError
+from harness.data.reading import Reading, SettledColumns
+from harness.errors import InputError, every_fault_of
+from harness.limits import require_within
+from harness.study.columns import HOW_TO_IGNORE
+from harness.words import MISSING_WORDS, named, natural_order
 
 LARGEST = 3.4e38  # in float32
+# A column that spans less than this share of its size has few distinct values in float32.
+FINEST_SPAN = 1e-3
 # Past this many values, a text column whose values hardly repeat holds names and not categories.
 FEW_CATEGORIES = 20
 
@@ -23,47 +27,74 @@ FEW_CATEGORIES = 20
 class Features(NamedTuple):
     matrix: sparse.csr_array
     described: list[Feature]
+    reading: Reading = Reading()
 
 
 def read_features(
-    sheet: Sheet, columns: list[int], declared: set[int], order: np.ndarray, notes: list[str]
+    sheet: Sheet,
+    columns: list[int],
+    declared: set[int],
+    order: np.ndarray,
+    notes: list[str],
+    settled: SettledColumns | None = None,
 ) -> Features:
     """Rows come in `order`. Columns are sorted, so that their order in the file changes nothing.
 
     `declared` are the columns that the user calls categorical.
     """
     columns = sorted(columns, key=lambda position: _column_order(sheet.keys[position]))
-    days = {k: as_days(sheet, k) for k in columns if k not in declared}
-    dates = {position: values for position, values in days.items() if values is not None}
-    numbers = as_numbers(sheet, [position for position in days if position not in dates]) | dates
-    numeric, categorical, empty = {}, {}, []
-    for position in columns:
+    known = (settled and settled.reading) or Reading()
+    dates: dict[int, Dates] = {}
+    numeric: dict[str, np.ndarray] = {}
+    categorical: dict[str, Features] = {}
+    empty: list[str] = []
+
+    def find_dates(position: int) -> None:
+        if found := read_dates(sheet, position, known.dates.get(sheet.header[position], "")):
+            dates[position] = found
+
+    def read(position: int) -> None:
         name, is_declared = sheet.header[position], position in declared
-        if is_declared or (position not in dates and _is_text(sheet, position, numbers[position])):
-            if is_declared or sheet.text(position).nunique() > 1:
-                categorical[name] = _one_hot(sheet, position, order, is_declared)
-            else:
-                empty.append(name)
-        elif numbers[position].isna().all():
+        values: Any = dates[position].days if position in dates else numbers.values.get(position)
+        is_text = is_declared or (position not in dates and _is_text(sheet, position, values))
+        if settled and not is_declared and (is_text or values.notna().any()):
+            kind = "text" if is_text else "dates" if position in dates else "numbers"
+            _require_settled_kind(sheet, name, kind, settled.reading)
+        if is_text and (is_declared or sheet.text(position).nunique() > 1):
+            categorical[name] = _one_hot(sheet, position, order, is_declared)
+        elif is_text or values.isna().all():
             empty.append(name)
         else:
-            numeric[position] = numbers[position].to_numpy(np.float32)[order]
-    date_columns = [sheet.header[position] for position in dates]
-    notes += named("numbers", [sheet.header[k] for k in numeric if k not in dates])
-    notes += named("dates, as numbers", date_columns)
+            numeric[name] = values.to_numpy()[order]
+
+    undeclared = [position for position in columns if position not in declared]
+    every_fault_of(*(partial(find_dates, position) for position in undeclared))
+    numbers = read_numbers(sheet, [k for k in undeclared if k not in dates], known.decimal_mark)
+    every_fault_of(*(partial(read, position) for position in columns))
+    layouts = {sheet.header[position]: each.layout for position, each in dates.items()}
+    notes += named("numbers", [name for name in numeric if name not in layouts])
+    notes += named("dates, as numbers", list(layouts))
     notes += named("left out as constant or empty", empty)
     notes += named("one-hot", list(categorical))
     blocks = list(categorical.values())
     if numeric:
-        names = [sheet.header[position] for position in numeric]
-        blocks.insert(0, with_gaps_filled(np.stack(list(numeric.values())).T, names, notes))
+        blocks.insert(0, with_gaps_filled(np.stack(list(numeric.values())).T, list(numeric), notes))
     described = [feature for block in blocks for feature in block.described]
     require_within(sheet.path, "features", len(described))
     if not blocks:
         return no_features(len(order), notes)
     matrices = [block.matrix for block in blocks]
     matrix = sparse.hstack(matrices, format="csr") if categorical else matrices[0]
-    return Features(matrix, described)
+    return Features(matrix, described, Reading(dates=layouts, decimal_mark=numbers.decimal_mark))
+
+
+def _require_settled_kind(sheet: Sheet, name: str, kind: str, reading: Reading | None) -> None:
+    trained_on = "dates" if reading and name in reading.dates else "numbers"
+    if kind != trained_on and (reading or kind == "text"):
+        raise InputError(
+            f"the column {name!r} of {sheet.path} holds {kind}, and the model was trained on "
+            f"{trained_on} there; give {trained_on} or empty cells"
+        )
 
 
 def no_features(nodes: int, notes: list[str]) -> Features:
@@ -73,11 +104,11 @@ def no_features(nodes: int, notes: list[str]) -> Features:
 
 def with_gaps_filled(values: np.ndarray, names: list[str], notes: list[str]) -> Features:
     """A gap gets its column's mean, and a further column marks where the gaps were."""
-    described = [Feature(name) for name in names]
+    described, values = [Feature(name) for name in names], _narrowed(values)
     if (gaps := np.isnan(values)).any():
         counts, gappy = (~gaps).sum(axis=0), gaps.any(axis=0)
         means = np.nansum(values, axis=0, dtype=np.float64) / np.maximum(counts, 1)
-        values = np.hstack([np.where(gaps, means.astype(np.float32), values), gaps[:, gappy]])
+        values = np.hstack([np.where(gaps, means.astype(values.dtype), values), gaps[:, gappy]])
         with_gaps = np.array(names)[gappy].tolist()
         described += [Feature(name, "gap") for name in with_gaps]
         notes += named("gaps filled with the mean, and marked", with_gaps)
@@ -89,6 +120,16 @@ def with_gaps_filled(values: np.ndarray, names: list[str], notes: list[str]) -> 
     indices = np.broadcast_to(np.arange(values.shape[1], dtype=kind), values.shape)[kept]
     layout = (values[kept], indices, offsets.astype(kind))
     return Features(sparse.csr_array(layout, shape=values.shape), described)
+
+
+def _narrowed(values: np.ndarray) -> np.ndarray:
+    """In float32, unless that would blur a column, as it does Unix times that are seconds apart."""
+    if values.dtype == np.float32:
+        return values
+    low, high = (bound.reduce(values).astype(float) for bound in (np.fmin, np.fmax))
+    is_blurred = (high > low) & (high - low < FINEST_SPAN * np.abs(high))
+    with np.errstate(over="ignore"):
+        return values.astype(np.float64 if is_blurred.any() else np.float32)
 
 
 def _is_text(sheet: Sheet, position: int, values: pd.Series) -> bool:
@@ -109,13 +150,17 @@ def _is_text(sheet: Sheet, position: int, values: pd.Series) -> bool:
 
 
 def _one_hot(sheet: Sheet, position: int, order: np.ndarray, is_declared: bool) -> Features:
-    codes, categories = pd.factorize(sheet.text(position), sort=True)
-    if not is_declared and len(categories) > max(FEW_CATEGORIES, len(codes) / 2):
+    texts = sheet.text(position).str.replace(r"^(-?\d+)\.0+$", r"\1", regex=True)
+    codes, categories = pd.factorize(texts, sort=True)
+    # Such as 12 kg, which would be a category for each amount.
+    are_amounts = categories.str.match(r"\W?\d").mean() > 0.9
+    if not is_declared and len(categories) > max(
+        FEW_CATEGORIES, 0 if are_amounts else len(codes) / 2
+    ):
         raise InputError(
             f"{sheet.path}: the column {sheet.header[position]!r} holds text such as "
-            f"{categories[-1][:40]!r}, with too many values to be categories; name it in "
-            f"--categorical-columns if they are, or "
-            f"{HOW_TO_IGNORE}"
+            f"{categories[-1][:40]!r}, with too many values to be categories; write plain numbers "
+            f"or dates, name it in --categorical-columns, or {HOW_TO_IGNORE}"
         )
     layout = (np.ones(len(codes), np.float32), codes[order], np.arange(len(codes) + 1))
     described = [Feature(sheet.header[position], "category", each) for each in categories]

@@ -5,35 +5,39 @@ from pathlib import Path
 
 from harness.data.dataset import Dataset
 from harness.data.own.array_splits import looks_like_split
-from harness.data.own.checks import named
-from harness.data.own.columns import Columns, ScoringColumns
 from harness.data.own.delimited import Needed, read_delimited
-from harness.data.own.edges import NAME_THE_ENDS
 from harness.data.own.parquet import read_parquet
 from harness.data.own.sheet import Sheet
 from harness.data.own.splits import id_headings
 from harness.data.own.tables import from_sheets
-from harness.errors import InputError
+from harness.data.reading import SettledColumns
+from harness.errors import InputError, every_fault_of
+from harness.study.columns import Columns
+from harness.words import named
 
 SUFFIXES = (".csv", ".tsv", ".csv.gz", ".tsv.gz", ".parquet")
 DATA_SUFFIXES = (".csv", ".tsv", ".gz", ".parquet", ".txt", ".npy", ".npz", ".json", ".pt")
-NAME_THE_COLUMNS = "add one as the first row, or name yours with --id-column and --label-column"
 
 
 def read_folder(name: str, folder: Path, columns: Columns) -> Dataset:
-    def read(path: Path, needed: Needed, rows_are: str, fix: str) -> Sheet:
+    def read(stem: str, needed: Needed, rows_are: str) -> Sheet:
+        if (path := _find(folder, stem)) is None:
+            raise InputError(f"{folder} has no {stem}.csv; add it, as docs/own-graph.md describes")
         if path.suffix.lower() == ".parquet":
             return read_parquet(path, rows_are, columns)
-        return read_delimited(path, needed, rows_are, fix, columns.categorical)
+        return read_delimited(path, needed, rows_are, columns.categorical)
 
-    for_scoring = isinstance(columns, ScoringColumns)
-    needed = [columns.headings(role) for role in (["id"] if for_scoring else ["id", "label"])]
-    nodes = read(_required(folder, "nodes"), needed, "nodes", NAME_THE_COLUMNS)
-    ends = [columns.headings("source"), columns.headings("target")]
-    edges = read(_required(folder, "edges"), ends, "edges", NAME_THE_ENDS)
-    splits = None
-    if not for_scoring and (path := _find(folder, "splits")):
-        splits = read(path, [id_headings(columns)], "edges", "add one as the first row")
+    is_settled = isinstance(columns, SettledColumns)
+    of_nodes = [columns.headings(role) for role in (["id"] if is_settled else ["id", "label"])]
+    nodes, edges, splits = every_fault_of(
+        lambda: read("nodes", of_nodes, "nodes"),
+        lambda: read("edges", [columns.headings("source"), columns.headings("target")], "edges"),
+        lambda: (
+            read("splits", [id_headings(columns)], "edges")
+            if _find(folder, "splits") and not is_settled
+            else None
+        ),
+    )
     dataset = from_sheets(name, nodes, edges, splits, columns)
     used = [sheet.path for sheet in (nodes, edges, splits) if sheet]
     unused = [path for path in sorted(folder.glob("[!.]*")) if path not in used]
@@ -55,9 +59,3 @@ def _find(folder: Path, stem: str) -> Path | None:
     if len(plain) > 1:
         raise InputError(f"{folder} holds both {plain[0].name} and {plain[1].name}; keep one")
     return plain[0] if plain else None
-
-
-def _required(folder: Path, stem: str) -> Path:
-    if path := _find(folder, stem):
-        return path
-    raise InputError(f"{folder} has no {stem}.csv; add it, as docs/own-graph.md describes")

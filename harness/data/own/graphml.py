@@ -10,11 +10,11 @@ import pandas as pd
 from networkx.readwrite.graphml import GraphMLReader
 
 from harness.data.dataset import Dataset
-from harness.data.own.columns import Columns, key
-from harness.data.own.limits import require_within
 from harness.data.own.sheet import Sheet
 from harness.data.own.tables import from_sheets
 from harness.errors import InputError
+from harness.limits import require_within
+from harness.study.columns import Columns, key
 
 NAMESPACE = GraphMLReader.NS_GRAPHML.encode()  # which hand-written files leave out
 # What the graph's own structure gives, in place of any attribute or declared column.

@@ -10,11 +10,10 @@ from numpy.lib import format as npy
 from scipy import sparse
 
 from harness.data.dataset import Dataset
-from harness.data.own.array_splits import looks_like_split
-from harness.data.own.arrays import NAMES, from_arrays, wanted_arrays
-from harness.data.own.columns import Columns
-from harness.data.own.limits import require_within
+from harness.data.own.arrays import NAMES, from_arrays, is_wanted
 from harness.errors import InputError
+from harness.limits import require_within
+from harness.study.columns import Columns
 
 # All-zero data deflates about 1000 times, and real sparse features up to about 500.
 LARGEST_INFLATION = 900
@@ -25,16 +24,15 @@ SPARSE_SUFFIX = re.compile(f"_({'|'.join(SPARSE_PARTS)})$")
 
 
 def read_npz(name: str, path: Path, columns: Columns) -> Dataset:
-    declared = {role: getattr(columns, role) for role in ("weight", "time")}
+    declared = {role: getattr(columns, role) for role in ("weight", "time", "edge_time")}
     columns = columns.model_copy(update={k: _array_name(v) for k, v in declared.items() if v})
-    wanted = wanted_arrays(columns)
     try:
         with zipfile.ZipFile(path) as archive:
             present = {_array_name(Path(each.filename).stem): each for each in archive.infolist()}
             members = {
                 key: member
                 for key, member in present.items()
-                if wanted & {key, SPARSE_SUFFIX.sub("", key)} or looks_like_split(key)
+                if is_wanted(key, columns) or is_wanted(SPARSE_SUFFIX.sub("", key), columns)
             }
             _check_sizes(archive, members, path)
             arrays = {

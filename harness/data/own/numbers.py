@@ -1,11 +1,14 @@
 """Turns a sheet's columns into numbers, with a decimal point or comma, and never guesses which."""
 
+from typing import NamedTuple
+
 import pandas as pd
 
 from harness.data.own.sheet import Sheet
 from harness.errors import InputError
 
 WORDS = {"true": "1", "false": "0"}
+UNITS = r" ?[$€£¥₹] ?| ?%$"
 # A mark that is followed by the other mark, or by itself, can only separate thousands.
 GROUPING = r"(?<=\d)(['\u2019\s](?=\d{3})|[.,](?=\d{3}[.,]))"
 POINT, COMMA = (rf"[+-]?\d*[{mark}]\d+(?:e[+-]?\d+)?" for mark in ".,")
@@ -13,28 +16,36 @@ POINT, COMMA = (rf"[+-]?\d*[{mark}]\d+(?:e[+-]?\d+)?" for mark in ".,")
 MAYBE_THOUSANDS = r"[+-]?[1-9]\d{0,2}[.,]\d{3}"
 
 
-def as_numbers(sheet: Sheet, columns: list[int]) -> dict[int, pd.Series]:
-    """NaN wherever a cell is empty or no number."""
+class Numbers(NamedTuple):
+    values: dict[int, pd.Series]  # NaN wherever a cell is empty or no number
+    decimal_mark: str
+
+
+def read_numbers(sheet: Sheet, columns: list[int], known_mark: str = "") -> Numbers:
+    """`known_mark` settles what these columns alone would leave ambiguous."""
     found = {k: sheet.frame[k] for k in columns if sheet.frame[k].dtype.kind in "biuf"}
     texts = {k: _ungrouped(sheet.text(k)) for k in columns if k not in found}
+    mark = "." if any(column.dtype.kind == "f" for column in found.values()) else ""
     if texts:
         cells = pd.concat(texts.values()).drop_duplicates()
         fractions = (column[column % 1 > 0].head(1).astype(str) for column in found.values())
         points = pd.concat([cells[cells.str.fullmatch(POINT)], *fractions])
-        _require_one_clear_mark(sheet, points, cells[cells.str.fullmatch(COMMA)])
+        mark = _clear_mark(sheet, points, cells[cells.str.fullmatch(COMMA)], known_mark)
     for position, text in texts.items():
+        text = text.str.replace("." if mark == "," else ",", "") if known_mark else text
         found[position] = pd.to_numeric(text.str.replace(",", "."), errors="coerce")
-    return {position: found[position].astype(float) for position in columns}
+    return Numbers({position: found[position].astype(float) for position in columns}, mark)
 
 
 def _ungrouped(text: pd.Series) -> pd.Series:
     text = text.str.lower().str.replace("\N{MINUS SIGN}", "-").replace(WORDS)
+    text = text.str.replace(UNITS, "", regex=True)
     whole_thousands = text.str.fullmatch(r"[+-]?\d{1,3}(?:(?:,\d{3}){2,}|(?:\.\d{3}){2,})")
     text = text.mask(whole_thousands, text.str.replace("[.,]", "", regex=True))
     return text.str.replace(GROUPING, "", regex=True)
 
 
-def _require_one_clear_mark(sheet: Sheet, points: pd.Series, commas: pd.Series) -> None:
+def _clear_mark(sheet: Sheet, points: pd.Series, commas: pd.Series, known: str) -> str:
     def first(cells: pd.Series) -> str:
         return f"{cells.iloc[0]!r} (row {cells.index[0]})"
 
@@ -45,7 +56,10 @@ def _require_one_clear_mark(sheet: Sheet, points: pd.Series, commas: pd.Series) 
         )
     marked = commas if len(commas) or not sheet.expects_decimal_commas else points
     if len(marked) and marked.str.fullmatch(MAYBE_THOUSANDS).all():
+        if known:
+            return known
         raise InputError(
             f"{sheet.path}: {first(marked)} is ambiguous, as the mark may be a decimal one or "
             "separate thousands; drop thousands separators, or write four decimals"
         )
+    return "," if len(commas) else "." if len(points) else ""

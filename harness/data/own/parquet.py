@@ -6,10 +6,10 @@ import pandas as pd
 import pyarrow as pa
 from pyarrow import compute, parquet
 
-from harness.data.own.columns import HOW_TO_IGNORE, Columns, key
-from harness.data.own.limits import require_within
 from harness.data.own.sheet import Sheet
 from harness.errors import InputError
+from harness.limits import require_within
+from harness.study.columns import HOW_TO_IGNORE, Columns, key
 
 ROWS_AT_ONCE = 2**14
 

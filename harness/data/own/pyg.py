@@ -7,10 +7,10 @@ import numpy as np
 from scipy import sparse
 
 from harness.data.dataset import Dataset
-from harness.data.own.array_splits import looks_like_split
-from harness.data.own.arrays import NAMES, from_arrays
-from harness.data.own.columns import Columns
+from harness.data.own.arrays import NAMES, from_arrays, is_wanted
 from harness.errors import InputError
+from harness.study.columns import Columns
+from harness.targets import CLASSIFICATION
 
 READ = ("x", "y", "edge_index", *NAMES["weights"])
 
@@ -23,6 +23,8 @@ def from_pyg(name: str, data: Any, columns: Columns | None = None) -> Dataset:
             raise InputError(f"{where} holds {len(data)} graphs; give one, as in dataset[0]")
         if hasattr(data, "get_idx_split"):
             given["split_idx"] = data.get_idx_split()
+        if "class" in getattr(data, "task_type", "") and getattr(data, "num_tasks", 1) == 1:
+            columns = columns.updated({"task": columns.task or CLASSIFICATION})  # as OGB says it
         data = data[0]
     if getattr(data, "edge_index", None) is None:
         raise InputError(
@@ -30,8 +32,8 @@ def from_pyg(name: str, data: Any, columns: Columns | None = None) -> Dataset:
         )
     keys = data.keys() if hasattr(data, "keys") else getattr(data, "__dict__", ())
     present = [key for key in keys if isinstance(key, str) and key != "num_nodes"]
-    declared = [key for key in (columns.weight, columns.time) if key]
-    for key in [*READ, *declared, *filter(looks_like_split, present)]:
+    usual = {name for names in NAMES.values() for name in names} - set(READ)  # not PyG's names
+    for key in [*READ, *(key for key in present if is_wanted(key, columns) and key not in usual)]:
         if (value := getattr(data, key, None)) is not None:
             given[key] = value
     for key in [key for key, value in given.items() if isinstance(value, Mapping)]:

@@ -9,8 +9,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from harness.data.own.columns import key
 from harness.errors import InputError
+from harness.study.columns import key
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,10 +36,10 @@ class Sheet:
 
     def find(self, headings: Sequence[str]) -> int | None:
         for heading in headings:
-            if self.keys.count(heading) > 1:
+            if self.keys.count(key(heading)) > 1:
                 raise InputError(f"{self.path} has two columns named {heading!r}; rename one")
-            if heading in self.keys:
-                return self.keys.index(heading)
+            if key(heading) in self.keys:
+                return self.keys.index(key(heading))
         return None
 
     def require(self, headings: Sequence[str], fix: str) -> int:
@@ -55,10 +55,10 @@ class Sheet:
             column = column.astype("Int64")  # a gap turned its whole numbers into floats
         return column.astype("str").fillna("").str.strip()
 
-    def other_columns(self, used: Sequence[int]) -> list[int]:
+    def other_columns(self, used: Sequence[int | None]) -> list[int]:
         """Less unnamed ones that are empty or a row count."""
         others = []
-        for position in sorted(set(range(len(self.header))) - set(used)):
+        for position in sorted(set(range(len(self.header))).difference(used)):
             if not re.fullmatch(r"(Unnamed: \d+)?", self.header[position]):
                 others.append(position)
             elif (values := self.text(position)).any() and not (

@@ -9,13 +9,13 @@ import numpy as np
 import pandas as pd
 
 from harness.data.dataset import Dataset, Split
-from harness.data.own.checks import natural_order
-from harness.data.own.columns import HOW_TO_IGNORE, USUAL_HEADINGS, Columns
 from harness.data.own.edges import node_numbers
-from harness.data.own.limits import require_within
 from harness.data.own.sheet import Sheet
 from harness.errors import InputError
 from harness.escape import spreadsheet
+from harness.limits import require_within
+from harness.study.columns import HOW_TO_IGNORE, USUAL_HEADINGS, Columns
+from harness.words import natural_order
 
 PARTS = {
     **dict.fromkeys(("training", "train"), 0),

@@ -1,18 +1,21 @@
 """Builds a dataset from sheets of nodes, edges and splits, whatever files they came from."""
 
-from dataclasses import replace
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
 
 import numpy as np
 import pandas as pd
 
-from harness.data.dataset import UNLABELLED, Dataset, Split
-from harness.data.own.checks import check_split, named, natural_order, with_splits
-from harness.data.own.columns import HOW_TO_IGNORE, USUAL_HEADINGS, Columns, ScoringColumns, key
-from harness.data.own.dates import read_times
-from harness.data.own.edges import read_edges
-from harness.data.own.features import FEW_CATEGORIES, read_features
-from harness.data.own.labels import number_classes
-from harness.data.own.limits import require_within
+from harness.data.dataset import Dataset, Split
+from harness.data.edge_list import EdgeList
+from harness.data.own.assembly import check_split, labelled, unlabelled_graph
+from harness.data.own.dates import Times, read_times
+from harness.data.own.edges import edge_ends, read_edges
+from harness.data.own.features import FEW_CATEGORIES, Features, read_features
+from harness.data.own.labels import read_labels
+from harness.data.own.numbers import read_numbers
 from harness.data.own.sheet import Sheet
 from harness.data.own.splits import (
     declared_split,
@@ -20,134 +23,219 @@ from harness.data.own.splits import (
     refuse_doubtful_splits,
     splits_among,
 )
-from harness.errors import InputError, unknown
+from harness.data.reading import SettledColumns
+from harness.errors import InputError, every_fault_of, unknown
+from harness.escape import NUMBER
+from harness.limits import require_within
+from harness.study.columns import HOW_TO_IGNORE, USUAL_HEADINGS, Columns, key
+from harness.targets import CLASSIFICATION, Target
+from harness.words import named, natural_order
 
 TOTAL_WORDS = ("total", "totals", "grand total", "sum", "mean", "average")
 NAME_THE_ID = "name the column of ids with --id-column"
-NAME_THE_LABEL = "name the column of classes with --label-column"
+NAME_THE_LABEL = "name the column to predict with --label-column"
 
 
 def from_sheets(
-    name: str, nodes: Sheet, edges: Sheet, splits_sheet: Sheet | None, columns: Columns
+    name: str, nodes: Sheet, edges: Sheet, splits: Sheet | None, columns: Columns
 ) -> Dataset:
     """Nodes are sorted by id, so that their order in the file changes no result."""
     require_within(nodes.path, "nodes", len(nodes.frame))
     require_within(edges.path, "edges", len(edges.frame))
-    if isinstance(columns, ScoringColumns):
-        return _for_scoring(name, nodes, edges, columns)
-    id_at = nodes.require(columns.headings("id"), NAME_THE_ID)
-    label_at = nodes.require(columns.headings("label"), NAME_THE_LABEL)
-    notes = [f"ids from {nodes.header[id_at]}", f"classes from the column {nodes.header[label_at]}"]
-    used = [id_at, label_at, *_ignored(nodes, edges, columns, notes)]
-    ids, order = _sorted_ids(nodes, id_at, label_at)
-    times = None
-    if columns.time:
-        used.append(_declared(nodes, columns.time))
-        times = read_times(nodes, used[-1])[order]
-        notes.append(f"times from {columns.time}, which is no feature")
-    others = nodes.other_columns(used)
-    texts = _label_texts(nodes, label_at, others)
-    labels, classes = number_classes(texts, str(nodes.path), nodes.at, columns.unlabelled, notes)
-    categorical = {_declared(nodes, each) for each in columns.categorical}
-    undeclared = [position for position in others if position not in categorical]
-    splits, split_columns = _splits(nodes, splits_sheet, undeclared, order, ids, columns)
-    notes += named("splits from", [nodes.header[position] for position in split_columns])
-    for title, split in splits.items():
-        where = f"{(splits_sheet or nodes).path}: the split {title!r}"
-        check_split(split, labels[order], ids, where)
-    others = [position for position in others if position not in split_columns]
-    others = _without_other_labels(nodes, others, label_at, labels, columns, notes)
-    refuse_doubtful_splits(nodes, [position for position in others if position not in categorical])
-    features = read_features(nodes, others, categorical, order, notes)
-    links, weights = read_edges(edges, ids, columns, notes)
-    dataset = Dataset(
-        name,
-        features.matrix,
-        links,
-        labels[order],
-        list(splits.values()),
-        node_ids=ids.tolist(),
-        class_names=classes,
-        weights=weights,
-        reading_notes=notes,
-        described=features.described,
-        times=times,
+    tables = _Tables(nodes, edges, splits, columns)
+    parts = ["order", "features", "edge_ends", "edge_list"]
+    if not isinstance(columns, SettledColumns):
+        parts[1:1] = ["named_columns", "labels", "times", "splits", "other_labels"]
+    every_fault_of(*(partial(getattr, tables, part) for part in parts))
+    graph = unlabelled_graph(
+        name, tables.features, tables.edge_list, tables.orders(), columns, tables.notes
     )
-    return with_splits(dataset, str(nodes.path))
+    times = tables.times.values[tables.order] if tables.times else None
+    graph = replace(graph, node_ids=tables.ids.tolist(), times=times)
+    if isinstance(columns, SettledColumns):
+        return graph
+    (labels, target), given = tables.labels, tables.splits[0]
+    for title, split in given.items():
+        where = f"{(splits or nodes).path}: the split {title!r}"
+        check_split(split, labels[tables.order], target, tables.ids, where)
+    return labelled(graph, labels[tables.order], target, list(given.values()), str(nodes.path))
 
 
-def _for_scoring(name: str, nodes: Sheet, edges: Sheet, columns: ScoringColumns) -> Dataset:
-    ids, order = _sorted_ids(nodes, nodes.require(columns.headings("id"), NAME_THE_ID), None)
-    fix = "the model was trained with it, so add it, with empty cells if need be"
-    wanted = {each: nodes.require([key(each)], fix) for each in columns.features}
-    # Under the very headings that the model knows, whatever their letter case is here.
-    known = {position: heading for heading, position in wanted.items()}
-    nodes = replace(nodes, header=[known.get(k, heading) for k, heading in enumerate(nodes.header)])
-    categorical = {wanted[each] for each in columns.categorical}
-    features = read_features(nodes, list(known), categorical, order, [])
-    links, weights = read_edges(edges, ids, columns, [])
-    labels = np.full(len(ids), UNLABELLED)
-    return Dataset(
-        name,
-        features.matrix,
-        links,
-        labels,
-        [],
-        node_ids=ids.tolist(),
-        weights=weights,
-        described=features.described,
-    )
+@dataclass
+class _Tables:
+    """Each part is read when first needed, so that a fault in one hides none in the others."""
+
+    nodes: Sheet
+    edges: Sheet
+    splits_sheet: Sheet | None
+    columns: Columns
+    notes: list[str] = field(default_factory=list)
+
+    @cached_property
+    def _ids_by_row(self) -> pd.Series:
+        position = self.nodes.require(self.columns.headings("id"), NAME_THE_ID)
+        self.notes.append(f"ids from {self.nodes.header[position]}")
+        return _ids(self.nodes, position, self._label_columns)
+
+    @cached_property
+    def order(self) -> np.ndarray:
+        """The row of each node."""
+        ids = self._ids_by_row
+        if ids.str.fullmatch("0|[1-9][0-9]{0,17}").all():  # the usual case, at a tenth of the time
+            return ids.astype("int64[pyarrow]").to_numpy().argsort()
+        names = ids.tolist()
+        return np.array(sorted(range(len(names)), key=lambda row: natural_order(names[row])))
+
+    @cached_property
+    def ids(self) -> pd.Index:
+        return pd.Index(self._ids_by_row)[self.order]
+
+    def orders(self) -> Iterator[np.ndarray]:
+        yield np.arange(len(self.order))
+        yield self.order
+        yield self.ids.str.extract(r"(\d{1,15})\D*$", expand=False).astype(float).to_numpy()
+
+    @cached_property
+    def named_columns(self) -> None:
+        for name in (*self.columns.ignore, *self.columns.keep):
+            if key(name) not in (*self.nodes.keys, *self.edges.keys):
+                headings = {*self.nodes.header, *self.edges.header}
+                raise unknown("column", name, headings, f" beside {self.nodes.path}")
+        self.notes += named("left out as asked", self.columns.ignore)
+
+    @cached_property
+    def _label_columns(self) -> list[int]:
+        """Those that are there."""
+        if (position := self.nodes.find(self.columns.headings("label"))) is not None:
+            return [position]
+        found = [self.nodes.find([name]) for name in (self.columns.label or "").split(",") if name]
+        return [] if None in found else [position for position in found if position is not None]
+
+    @cached_property
+    def labels(self) -> tuple[np.ndarray, Target]:
+        """By row."""
+        sheet = self.nodes
+        used = self._label_columns or [
+            sheet.require(self.columns.headings("label"), NAME_THE_LABEL)
+        ]
+        texts = pd.DataFrame({sheet.header[position]: sheet.text(position) for position in used})
+        self.notes += named("labels from", list(texts.columns))
+
+        def as_numbers() -> np.ndarray:
+            return np.column_stack(list(read_numbers(sheet, used).values.values()))
+
+        first = texts.iloc[:, 0]
+        is_unique = first.nunique() > max(FEW_CATEGORIES, 0.9 * len(first))
+        if is_unique and not self.columns.task and np.isnan(as_numbers()).mean() > 0.5:
+            raise InputError(
+                f"{sheet.path}: the column {first.name!r} gives nearly every node its own label, "
+                f"such as {first.iloc[0][:40]!r}; {NAME_THE_LABEL}, from "
+                f"{', '.join(sheet.header[k] for k in self._others[:12])}, or give its --task"
+            )
+        return read_labels(texts, as_numbers, str(sheet.path), self.columns, self.notes)
+
+    @cached_property
+    def times(self) -> Times | None:
+        if not self.columns.time:
+            return None
+        self.notes.append(f"times from {self.columns.time}, which is no feature")
+        return read_times(self.nodes, _declared(self.nodes, self.columns.time))
+
+    @cached_property
+    def _others(self) -> list[int]:
+        """The columns that have no declared role."""
+        sheet, columns = self.nodes, self.columns
+        roles = [columns.headings("id"), [columns.time or ""], [columns.split or ""]]
+        used = [sheet.find(list(filter(None, headings))) for headings in roles]
+        if used[0] is None and sheet.frame[0].is_unique:  # so that only the missing name is blamed
+            used[0] = 0
+        ignored = [k for k, heading in enumerate(sheet.header) if columns.ignores(heading)]
+        return sheet.other_columns([*used, *self._label_columns, *ignored])
+
+    @cached_property
+    def _categorical(self) -> set[int]:
+        return {_declared(self.nodes, name) for name in self.columns.categorical}
+
+    @cached_property
+    def splits(self) -> tuple[dict[str, Split], list[int]]:
+        """By title, and the nodes' columns that hold them."""
+        sheet, nodes = self.nodes, self.order.argsort()
+        undeclared = [position for position in self._others if position not in self._categorical]
+        if title := self.columns.split:
+            used = [_declared(sheet, title)]
+            splits = {title: declared_split(sheet, used[0], nodes, self.ids)}
+        else:
+            splits, used = splits_among(sheet, undeclared, nodes, self.ids)
+        refuse_doubtful_splits(sheet, [position for position in undeclared if position not in used])
+        self.notes += named("splits from", [sheet.header[position] for position in used])
+        if splits and self.splits_sheet:
+            raise InputError(
+                f"{sheet.path} holds a split, and so does {self.splits_sheet.path.name}; delete "
+                f"that file, or {HOW_TO_IGNORE}"
+            )
+        if self.splits_sheet:
+            splits = read_splits(self.splits_sheet, self.ids, self.columns)
+        return splits, used
+
+    @cached_property
+    def other_labels(self) -> list[int]:
+        """A column that is headed as a label, or that recodes the classes, is no feature."""
+        sheet, (labels, target) = self.nodes, self.labels
+        kept = set(map(key, self.columns.keep))
+        spare = [
+            position
+            for position in self._others
+            if sheet.keys[position] not in kept
+            if sheet.keys[position] in USUAL_HEADINGS["label"]
+            or (target.task == CLASSIFICATION and _recodes(sheet.frame[position], labels))
+        ]
+        if spare and not self.columns.label:
+            raise InputError(
+                f"{sheet.path}: both {sheet.header[self._label_columns[0]]!r} and "
+                f"{sheet.header[spare[0]]!r} look like the label; {NAME_THE_LABEL}, and the other "
+                "is left out"
+            )
+        self.notes += named("left out as another label", [sheet.header[k] for k in spare])
+        return spare
+
+    @cached_property
+    def features(self) -> Features:
+        sheet, order, used = self.nodes, np.arange(len(self.nodes.frame)), list[int]()
+        with suppress(InputError):  # each of these reports its own fault
+            order = self.order
+        if isinstance(settled := self.columns, SettledColumns):
+            fix, names = (
+                "the model was trained with it, so add it",
+                settled.numeric + settled.categorical,
+            )
+            places = every_fault_of(*(partial(sheet.require, [name], fix) for name in names))
+            # Under the very headings that the model knows, whatever their letter case is here.
+            known = dict(zip(places, names, strict=True))
+            sheet = replace(sheet, header=[known.get(k, x) for k, x in enumerate(sheet.header)])
+            return read_features(sheet, places, self._categorical, order, [], settled)
+        with suppress(InputError):
+            used = self.splits[1] + self.other_labels
+        others = [position for position in self._others if position not in used]
+        return read_features(sheet, others, self._categorical, order, self.notes)
+
+    @cached_property
+    def edge_ends(self) -> list[int]:
+        return edge_ends(self.edges, self.columns)
+
+    @cached_property
+    def edge_list(self) -> EdgeList:
+        return read_edges(
+            self.edges, self.edge_ends, self.ids, self.times, self.columns, self.notes
+        )
 
 
 def _declared(nodes: Sheet, name: str) -> int:
-    if (position := nodes.find([key(name)])) is None:
+    if (position := nodes.find([name])) is None:
         raise unknown("column", name, nodes.header, f" in {nodes.path}")
     return position
 
 
-def _splits(
-    nodes: Sheet,
-    splits_sheet: Sheet | None,
-    candidates: list[int],
-    order: np.ndarray,
-    ids: pd.Index,
-    columns: Columns,
-) -> tuple[dict[str, Split], list[int]]:
-    """By title, and the nodes' columns that hold them."""
-    if columns.split:
-        used = [_declared(nodes, columns.split)]
-        splits = {columns.split: declared_split(nodes, used[0], order.argsort(), ids)}
-    else:
-        splits, used = splits_among(nodes, candidates, order.argsort(), ids)
-    if splits and splits_sheet:
-        raise InputError(
-            f"{nodes.path} holds a split, and so does {splits_sheet.path.name}; delete that file, "
-            f"or {HOW_TO_IGNORE}"
-        )
-    return read_splits(splits_sheet, ids, columns) if splits_sheet else splits, used
-
-
-def _sorted_ids(sheet: Sheet, position: int, label_at: int | None) -> tuple[pd.Index, np.ndarray]:
-    """The ids in their natural order, and the row of each."""
-    ids = _ids(sheet, position, label_at)
-    if ids.str.fullmatch("0|[1-9][0-9]{0,17}").all():  # the usual case, at a tenth of the time
-        order = ids.astype("int64[pyarrow]").to_numpy().argsort()
-    else:
-        names = ids.tolist()
-        order = np.array(sorted(range(len(names)), key=lambda row: natural_order(names[row])))
-    return pd.Index(ids)[order], order
-
-
-def _ignored(nodes: Sheet, edges: Sheet, columns: Columns, notes: list[str]) -> list[int]:
-    for name in columns.ignore:
-        if key(name) not in (*nodes.keys, *edges.keys):
-            raise unknown("column", name, {*nodes.header, *edges.header}, f" beside {nodes.path}")
-    notes += named("left out as asked", columns.ignore)
-    ignored = set(map(key, columns.ignore))
-    return [position for position, heading in enumerate(nodes.keys) if heading in ignored]
-
-
-def _ids(sheet: Sheet, position: int, label_at: int | None) -> pd.Series:
+def _ids(sheet: Sheet, position: int, label_columns: list[int]) -> pd.Series:
     ids = sheet.text(position)
     if ids.empty:
         raise InputError(f"{sheet.path} has a header but no nodes; add a row for each node")
@@ -160,8 +248,9 @@ def _ids(sheet: Sheet, position: int, label_at: int | None) -> pd.Series:
             "delete one of them, or give each node its own id"
         )
     last, row = ids.iloc[-1], sheet.frame.iloc[-1]
-    has_label = label_at is not None and bool(sheet.text(label_at).iloc[-1])
-    is_total = last.casefold().rstrip(":") in TOTAL_WORDS and not has_label
+    # An amount is summed like any other column, and a class is not.
+    has_class = any(not NUMBER.fullmatch(str(row[k])) for k in label_columns if pd.notna(row[k]))
+    is_total = last.casefold().rstrip(":") in TOTAL_WORDS and not has_class
     is_remark = row.notna().sum() == 1 and sheet.frame.iloc[0].notna().sum() > 2
     if is_total or is_remark:
         raise InputError(
@@ -171,44 +260,9 @@ def _ids(sheet: Sheet, position: int, label_at: int | None) -> pd.Series:
     return ids
 
 
-def _label_texts(sheet: Sheet, position: int, others: list[int]) -> pd.Series:
-    texts = sheet.text(position)
-    if texts.nunique() > max(FEW_CATEGORIES, 0.9 * len(texts)):
-        raise InputError(
-            f"{sheet.path}: the column {sheet.header[position]!r} gives nearly every node its own "
-            f"label, such as {texts.iloc[0][:40]!r}; {NAME_THE_LABEL}, from "
-            f"{', '.join(sheet.header[k] for k in others[:12])}"
-        )
-    return texts
-
-
-def _without_other_labels(
-    sheet: Sheet,
-    others: list[int],
-    label_at: int,
-    labels: np.ndarray,
-    columns: Columns,
-    notes: list[str],
-) -> list[int]:
-    """A column that is headed as a label, or that recodes the label, is never a feature."""
-    classes = labels.max() + 1
-    spare = [
-        k
-        for k in others
-        if sheet.keys[k] in USUAL_HEADINGS["label"] or _recodes(sheet.frame[k], labels, classes)
-    ]
-    if spare and not columns.label:
-        raise InputError(
-            f"{sheet.path}: both {sheet.header[label_at]!r} and {sheet.header[spare[0]]!r} look "
-            f"like the label; {NAME_THE_LABEL}, and the other is left out"
-        )
-    notes += named("left out as another label", [sheet.header[position] for position in spare])
-    return [position for position in others if position not in spare]
-
-
-def _recodes(column: pd.Series, labels: np.ndarray, classes: int) -> bool:
-    if column.head(4 * classes)[labels[: 4 * classes] != UNLABELLED].nunique() > classes:
+def _recodes(column: pd.Series, labels: np.ndarray) -> bool:
+    known, classes = np.flatnonzero(labels >= 0), labels.max() + 1
+    if column.iloc[known[: 4 * classes]].nunique() > classes:
         return False  # as most columns show at once
-    known = np.flatnonzero(labels != UNLABELLED)
     pairs = pd.DataFrame({"value": column.iloc[known], "label": labels[known]}).drop_duplicates()
     return len(pairs) == pairs.value.nunique() == classes

@@ -16,7 +16,6 @@ def problems(model):
 @pytest.mark.parametrize("name", builtin_modules())
 def test_every_model_keeps_the_contract(name):
     assert problems(name) == ""
-    assert find_model(name).citation
     assert find_model(name).family != Model.family
 
 

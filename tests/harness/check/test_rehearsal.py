@@ -140,7 +140,7 @@ def test_rounding_or_another_generator_is_no_change_and_a_small_edit_is():
 def test_a_crash_a_hang_and_a_value_that_workers_lack_fail_alone(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     monkeypatch.syspath_prepend(tmp_path)
-    monkeypatch.setattr("harness.runner.rehearsals.IMPORT_SECONDS", 2)
+    monkeypatch.setattr("harness.planning.rehearsals.IMPORT_SECONDS", 2)
     Path("crash.py").write_text("import ctypes; ctypes.string_at(0)")
     Path("hang.py").write_text("import time; time.sleep(1e4)")
     Path("my_config.py").write_text("WIDTH = 4")

@@ -7,10 +7,10 @@ from types import SimpleNamespace
 import pandas as pd
 import pytest
 
+from harness.planning.rows import plan_rows
 from harness.plugins.builtin import builtin_modules
 from harness.plugins.find import find_model
 from harness.plugins.settings import default_settings
-from harness.runner.rows import plan_rows
 from harness.studies import suite_descriptions
 from harness.studies.suite import load_suite
 from tests.helpers import assert_one_line_error, finish, scores, start
@@ -62,7 +62,7 @@ def test_one_trial_runs_the_defaults_only(run):
         (["--models", ","], "no models"),
         (["--trials", "0"], "trials is 0"),
         (["--splits", "11"], "--splits 10 or less"),
-        (["--jobs", "0"], "1 or more"),
+        (["--jobs", "0"], "jobs is 0"),
         (["--device", "tpu"], "--device cpu"),
     ],
 )
@@ -109,7 +109,7 @@ def test_help_and_list_import_nothing_slow(command):
     output = finish(start("-X", "importtime", "-m", "harness", command))
     imported = {line.rpartition("|")[2].strip() for line in output.splitlines()}
     assert "harness.cli" in imported
-    assert not imported & {"torch", "numpy", "pandas", "optuna", "mlflow", "pydantic"}
+    assert not imported & {"torch", "numpy", "pandas", "optuna", "mlflow"}
 
 
 def test_other_peoples_files_are_not_overwritten(run):
@@ -136,8 +136,8 @@ def test_max_time_leaves_a_partial_table_that_resumes(run, monkeypatch):
     with monkeypatch.context() as patch:
         ticks = count()
         clock = SimpleNamespace(monotonic=lambda: next(ticks))
-        patch.setattr("harness.cli.commands.time", clock)
-        patch.setattr("harness.runner.scheduler.time", clock)
+        patch.setattr("harness.running.driver.time", clock)
+        patch.setattr("harness.running.scheduler.time", clock)
         result = run("--max-time", "0.2m")
     assert result.status == 0 and "Time is up" in result.err
     assert "Partial results" in result.out and "incomplete" in result.out
@@ -147,10 +147,8 @@ def test_max_time_leaves_a_partial_table_that_resumes(run, monkeypatch):
 
 
 @pytest.mark.parametrize("text", ["30", "soon", "0s", "1.2.3m"])
-def test_a_time_needs_a_unit(run, capsys, text):
-    with pytest.raises(SystemExit):
-        run("--max-time", text)
-    assert "90s, 30m or 2h" in capsys.readouterr().err
+def test_a_time_needs_a_unit(run, text):
+    assert_one_line_error(run("--max-time", text), "90s|1h30m", text)
 
 
 def test_a_folder_without_results_is_named(cli):

@@ -46,18 +46,18 @@ def test_their_mended_versions_are_clean(real):
 def test_serious_findings_become_footnotes(real, run):
     names = [real(name).name for name in ("cornell", "texas", "chameleon")]
     output = run("--datasets", ",".join(names), "--models", "mlp", "--trials", 1).out
-    assert "cornell and texas have identical node features" in output
-    assert "chameleon: 59% of test nodes duplicate" in output
+    assert "Cornell and Texas have identical node features" in output
+    assert "Chameleon: 59% of test nodes duplicate" in output
 
 
 def test_an_own_graph_can_be_audited(cli):
     output = cli("audit", ROOT / "examples" / "graph").out
-    assert "45 (3 unlabelled)" in output and "bakery: 14, café: 14, shop: 14" in output
+    assert "45 (3 unlabelled)" in output and "bakery (14), café (14), shop (14)" in output
 
 
 def test_cornell_alone_is_footnoted(real, run):
     output = run("--datasets", real("cornell").name, "--models", "sgc", "--trials", 1).out
-    assert "cornell: its upstream file holds the features and labels of Texas" in output
+    assert "Cornell: its upstream file holds the features and labels of Texas" in output
 
 
 @pytest.mark.parametrize(

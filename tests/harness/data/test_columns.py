@@ -7,8 +7,8 @@ import pytest
 
 from harness import InputError
 from harness.data.load import load_dataset
-from harness.data.own.columns import Columns
-from harness.data.own.limits import LIMITS
+from harness.limits import LIMITS
+from harness.study.columns import Columns
 from tests.helpers import TINY, assert_one_line_error
 
 NODES = pd.DataFrame({"id": range(30), "label": ["ham", "spam"] * 15, "f": range(1, 31)})
@@ -73,7 +73,7 @@ def test_categories_and_gaps_are_encoded_and_the_summary_says_so(run):
     summary = run("--datasets", "g", "--models", "mlp", "--trials", 1).err.splitlines()[0]
     for words in (
         "30 nodes",
-        "ham, spam",
+        "ham (15), spam (15)",
         "one-hot: city",
         "marked: f",
         "empty: remark, void",
@@ -92,7 +92,7 @@ def test_no_features_and_a_snap_edge_list_load():
     ("labels", "classes"), [([-1, 0, 1], ["0", "1"]), ([-1, 1, 1], ["1", "-1"])]
 )
 def test_minus_one_is_unlabelled_unless_it_is_the_other_class_of_one(labels, classes):
-    assert load_dataset(folder(NODES.assign(label=labels * 10))).classes == classes
+    assert load_dataset(folder(NODES.assign(label=labels * 10))).target.names == classes
 
 
 def test_a_gephi_export_loads_once_its_class_is_named(run, cli):
@@ -100,7 +100,7 @@ def test_a_gephi_export_loads_once_its_class_is_named(run, cli):
     folder(nodes, "Source,Target,Type,Id,Label,Weight\n0,1,Undirected,0,,1.0\n")
     assert_one_line_error(cli("audit", "g"), "--label-column", "group")
     data = load_dataset("g", Columns(label="group"))
-    assert (data.classes, data.features.shape[1], data.directed) == (["0", "1", "2"], 1, False)
+    assert (data.target.names, data.features.shape[1], data.directed) == (["0", "1", "2"], 1, False)
     Path("own.toml").write_text(f"columns.g.label = 'group'\n{TINY.read_text()}")
     assert run("--suite", "own.toml", "--datasets", "g", "--trials", 1).status == 0
 
@@ -115,6 +115,10 @@ def test_columns_are_named_without_editing_the_file(cli):
 
 def test_too_many_rows_are_refused_before_any_is_parsed(monkeypatch):
     monkeypatch.setitem(LIMITS, "nodes", 100)
-    monkeypatch.setattr(pd, "read_csv", None)
+    parsed, read_csv = [], pd.read_csv
+    monkeypatch.setattr(
+        pd, "read_csv", lambda x, **k: parsed.append(x.getvalue()) or read_csv(x, **k)
+    )
     with pytest.raises(InputError, match="nodes, over the limit of 100"):
         load_dataset(folder("id,label\n" + "0,a\n" * 200))
+    assert not any(b"0,a" in content for content in parsed)

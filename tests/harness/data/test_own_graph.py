@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from harness import InputError
 from harness.data.load import load_dataset
-from harness.data.own.limits import LIMITS
+from harness.limits import LIMITS
 from tests.helpers import ROOT, assert_one_line_error, scores
 
 IDS = ["007", "7", "NA", "a,b", "é", "=1+1", *(f"n{k}" for k in range(6))]
@@ -37,7 +37,7 @@ def write(folder, tables=CLEAN, delimiter=",", encoding="utf-8", newline="\n", *
 
 
 def content(data):
-    return data.hash, data.ids, data.classes
+    return data.hash, data.ids, data.target.names
 
 
 def test_a_clean_folder_is_read_as_written(tmp_path):
@@ -100,7 +100,7 @@ def test_a_damaged_file_is_read_or_refused_but_never_crashes(tmp_path_factory, n
     [
         ("edges", 3, ["n1", "ghost"], r"edges.csv, row 4: the node 'ghost' is not in nodes.csv"),
         ("edges", 3, ["N1", "n2"], r"row 4.*if it is 'n1', spell it alike"),
-        ("edges", 0, ["a", "b"], r"edges.csv has no header with the columns source and target"),
+        ("edges", 0, ["a", "b"], r"edges.csv has no column 'source', only a, b"),
         ("nodes", 5, ["NA", "cat", 1, 1], r"nodes.csv, row 6 repeats the id 'NA' of row 4"),
         ("nodes", 2, ["7", "dog", "1.5x", 1], r"nodes.csv, row 3: the feature 'f1' is '1.5x'"),
         ("nodes", 2, ["7", "dog", 1, "inf"], r"row 3: the feature 'f2' is 'inf'"),
@@ -173,7 +173,7 @@ def test_an_npz_is_read_in_pygs_layout_too(tmp_path):
         ({"node_features": np.full((12, 2), np.inf)}, "node_features, row 0, column 0 is not"),
         ({"node_labels": np.zeros(12)}, "only the class '0'"),
         ({"node_labels": np.arange(11)}, "each of the 12 nodes"),
-        ({"node_labels": np.arange(12) / 2}, "row 1 is 0.5"),
+        ({"node_labels": np.arange(12)}, "--task regression"),
         ({"node_labels": np.array([{}] * 12)}, "pickled"),
         ({"val_masks": np.zeros((1, 12))}, "split 0 has no val nodes"),
         ({"val_masks": np.ones((1, 12))}, "node 0 is in both train and val"),

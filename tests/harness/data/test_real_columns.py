@@ -15,11 +15,11 @@ from torch_geometric.data import Data, InMemoryDataset
 import harness
 from harness.data.audit import serious_findings
 from harness.data.load import load_dataset
-from harness.data.own.columns import Columns
-from harness.data.own.limits import LIMITS
 from harness.data.own.pyg import from_pyg
 from harness.data.stages import stages_of
-from harness.runner.datasets import with_scaling
+from harness.limits import LIMITS
+from harness.planning.datasets import with_scaling
+from harness.study.columns import Columns
 from tests.harness.data.test_columns import NODES, folder
 from tests.helpers import assert_one_line_error, scores
 
@@ -60,7 +60,12 @@ def test_load_gives_the_values_as_read_and_words_and_flags_stay_as_they_are():
 def test_declared_codes_are_categories():
     codes = RANDOM.integers(24, size=SIZE)
     nodes = TABLE.assign(label=RANDOM.permutation(24)[codes] % 2, region=codes)
-    assert score_of(nodes, columns={"categorical": ["region"]}) > 97 > 80 > score_of(nodes)
+    assert (
+        score_of(nodes, columns={"categorical": ["region"], "keep": ["region"]})
+        > 97
+        > 80
+        > score_of(nodes, columns={"keep": ["region"]})
+    )
 
 
 def test_the_rarer_class_is_positive_unless_another_is_named(run):
@@ -86,13 +91,15 @@ def test_a_column_that_gives_the_label_away_is_named(leak):
     assert "'code' gives the label away" in finding
 
 
-def test_stored_order_and_a_score_at_the_majority_get_footnotes(run):
+def test_stored_order_that_the_user_keeps_gets_a_footnote(run):
     edges = np.array(networkx.gnm_random_graph(100, 400, seed=0).edges)
     np.savez("once.npz", edges=edges, y=np.arange(100) // 50)
     np.savez("both.npz", edges=np.vstack([edges, edges[:, ::-1]]), y=np.arange(100) // 50)
-    said = run("--datasets", "once.npz,both.npz", "--models", "mlp", "--trials", 1).out
+    said = run(
+        "--datasets", "once.npz,both.npz", "--models", "mlp", "--trials", 1, "--directed"
+    ).out
     assert "once: its edges' direction" in said and "both: its" not in said
-    assert "No better than calling every node the commonest class, which scores 50.00" in said
+    assert "Constant guess 50.00 50.00" in " ".join(said.split())
 
 
 def flags(values, suffix):
@@ -130,9 +137,9 @@ def test_declaring_settles_a_doubt():
     )
     assert load_dataset(
         folder(nodes.drop(columns="subset")), Columns(unlabelled=["NA"])
-    ).classes == ["a", "b"]
+    ).target.names == ["a", "b"]
     found = load_dataset(folder(nodes), Columns(split="subset", unlabelled=[]))
-    assert found.classes == ["NA", "a", "b"] and list(map(len, found.splits[0])) == [4, 4, 4]
+    assert found.target.names == ["NA", "a", "b"] and list(map(len, found.splits[0])) == [4, 4, 4]
 
 
 def test_the_summary_accounts_for_every_column_and_file(cli):

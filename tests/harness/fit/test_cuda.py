@@ -7,7 +7,7 @@ import pytest
 import torch
 
 from harness.check.bench import NODES, SPLIT, awkward_graph
-from harness.fit.execute import refusal
+from harness.fit.building import refusal
 from harness.fit.memory import memory_limit
 from harness.fit.methods import fit_method
 from harness.fit.process import prepare_torch
@@ -16,7 +16,7 @@ from harness.model.randomness import seed_everything
 from harness.plugins.builtin import builtin_modules
 from harness.plugins.find import find_encoding, find_model
 from harness.plugins.pairs import Pair
-from harness.protocol import Protocol
+from harness.study.protocol import Protocol
 from heterpos.options import Encoding
 from tests.golden import cases_of
 from tests.helpers import ROOT, TINY, WITHOUT_FIGURES, finish, make, scores, start

@@ -7,14 +7,13 @@ import torch
 
 from harness.fit.execute import execute, preload
 from harness.plugins.switches import read_switches, set_switches
-from harness.runner.request import Request, plan_request
-from harness.search.problem import WantedFit
-from tests.helpers import ROOT, TINY
+from harness.search.problem import FitRequest
+from tests.helpers import ROOT, TINY, planned
 
 
 def task_of(model):
-    (cell,) = plan_request(Request(TINY, [model])).cells
-    return cell.task(WantedFit(cell.defaults, 0))
+    (cell,) = planned(TINY, [model])
+    return cell.task(FitRequest(cell.defaults, 0))
 
 
 def raising(error):

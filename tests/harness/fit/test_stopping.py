@@ -1,7 +1,7 @@
 import pytest
 
 from harness.fit.stopping import History
-from harness.protocol import Protocol
+from harness.study.protocol import Protocol
 
 
 @pytest.mark.parametrize(
@@ -16,10 +16,10 @@ def test_each_rule_against_a_curve_worked_by_hand(keep, kept, epochs):
 
 
 @pytest.mark.parametrize(
-    ("gain", "bar", "epochs"), [(0, 0, 80), (0, 51, 8), (0.25, 56, 80), (0.01, 64, 8)]
+    ("gain", "to_beat", "epochs"), [(0, 0, 80), (0, 51, 8), (0.25, 56, 80), (0.01, 64, 8)]
 )
-def test_a_trial_gives_up_only_when_its_pace_cannot_reach_the_bar(gain, bar, epochs):
-    history = History(Protocol(max_epochs=80, patience=10), bar=bar)
+def test_a_trial_gives_up_only_when_its_pace_cannot_reach_the_bar(gain, to_beat, epochs):
+    history = History(Protocol(max_epochs=80, patience=10), to_beat=to_beat)
     while not history.ended:
         epoch = len(history.val)
         history.add(100 - epoch, 50 + gain * epoch)
@@ -27,6 +27,6 @@ def test_a_trial_gives_up_only_when_its_pace_cannot_reach_the_bar(gain, bar, epo
 
 
 def test_one_epoch_shows_no_pace():
-    history = History(Protocol(patience=1), bar=90)
+    history = History(Protocol(patience=1), to_beat=90)
     history.add(1.0, 50)
     assert not history.ended

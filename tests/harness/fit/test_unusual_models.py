@@ -79,7 +79,7 @@ def test_running_out_of_memory_gets_a_message(cli, run, monkeypatch):
 
     with pytest.warns(UserWarning, match="ran out of memory; lower --jobs"):
         harness.run(Greedy, suite=TINY, trials=1, quiet=True)
-    monkeypatch.setattr("harness.runner.datasets.read_source", lambda *_: bytearray(2**60))
+    monkeypatch.setattr("harness.planning.datasets.read_source", lambda *_: bytearray(2**60))
     result = run()
     assert result.status == 2 and "memory ran out" in result.err
 

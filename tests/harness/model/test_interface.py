@@ -14,10 +14,9 @@ from harness.data.load import load_dataset
 from harness.fit.training import Trainer
 from harness.model import Choice, Integer, Linear, LogUniform, Method, Model, PyGModel, When
 from harness.results.records import Trial
-from harness.runner.driver import run_request
-from harness.runner.request import Request
+from harness.running.driver import run_request
 from harness.search.sampling import suggest
-from tests.helpers import ROOT, TINY
+from tests.helpers import ROOT, TINY, requested
 
 pytestmark = pytest.mark.usefixtures("cli")
 EXAMPLES = [
@@ -32,7 +31,7 @@ LABEL_REUSE, _, TWO_STAGES, ANNEALED, *_ = (f"{ROOT}/examples/{name}" for name i
 
 
 def cell_of(model, dataset="synthetic-mixed", out="out", **options):
-    request = Request(TINY, [model], [dataset], options, out=out, track=False, quiet=True)
+    request = requested(TINY, [model], [dataset], **options, out=out, track=False, quiet=True)
     return run_request(request)[1][0]
 
 
@@ -106,7 +105,7 @@ class Plain(Model):
 
 def test_an_own_loss_optimiser_and_schedule_equal_a_plain_loop():
     from harness.check.bench import awkward_graph
-    from harness.protocol import Protocol
+    from harness.study.protocol import Protocol
 
     class Own(Plain):
         def training_loss(self, nodes, labels):

@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 import torch
 
-from benchmarks.scale import heavy_tailed
+from harness.check.bench import SPLIT, TARGET
+from harness.data.synthetic import heavy_tailed
 from harness.fit.task import Supervision
 from harness.fit.training import Trainer
 from harness.model import Graph, token_table
@@ -54,7 +55,7 @@ def test_an_epoch_visits_each_training_node_once_in_a_new_order(graph):
     model, seen = make("mpformer", graph, batch_size=8), []
     model.register_forward_pre_hook(lambda _, inputs: seen.append(inputs[0]))
     train, val = np.arange(21), np.arange(21, 40)
-    supervision = Supervision(train, train % 3, val, val % 3, "accuracy")
+    supervision = Supervision(train, train % 3, val, val % 3, TARGET, SPLIT.metric)
     trainer = Trainer(model, supervision, {"lr": 0.01, "weight_decay": 0})
     trainer.step(), next(trainer.epochs())
     assert max(map(len, seen)) <= 8

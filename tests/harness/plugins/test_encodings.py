@@ -20,6 +20,7 @@ from harness.plugins.find import find_encoding, find_model
 from harness.plugins.pairs import Pair
 from harness.results.read import load_results
 from harness.results.snapshot import open_results
+from harness.studies.suite import load_suite
 from tests.helpers import ROOT, TINY, assert_one_line_error, scores
 from tests.typesetting import needs_latex, typeset
 
@@ -263,7 +264,7 @@ def test_one_command_gives_the_grid_its_verdict_and_tables_for_a_paper(run, cli)
     names = ("encodings", "encodings-paired", "gains")
     tables = [Path(f"out/tables/{name}.tex").read_text() for name in names]
     assert "Overfull" not in typeset(tables, columns=2)
-    assert "encoding laplacian, in" in " ".join(
+    assert "encoding Laplacian, paired" in " ".join(
         cli("report", "out", "--against", "laplacian").out.split()
     )
     assert_one_line_error(cli("report", "out", "--against", "laplace"), "'laplacian'")
@@ -272,7 +273,7 @@ def test_one_command_gives_the_grid_its_verdict_and_tables_for_a_paper(run, cli)
 def test_an_own_encoding_joins_a_snapshot_and_a_broken_one_fails_alone(run, cli):
     run("--models", "mlp,gcn", "--encodings", "none,degree")
     cli("report", "out", "--share", "shared")
-    assert "--encodings none,degree" in Path("shared/provenance.md").read_text()
+    assert load_suite("shared/whole-study.toml").encodings_of("gcn") == ["none", "degree"]
     shutil.copy(ROOT / "examples" / "node_encoding.py", "mine.py")
     Path("broken.py").write_text("1 / 0")
     result = cli(

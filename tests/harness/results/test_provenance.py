@@ -3,9 +3,8 @@ from pathlib import Path
 
 from harness.results.read import load_results
 from harness.results.records import Environment
-from harness.runner.request import Request, plan_request
-from harness.search.problem import WantedFit
-from tests.helpers import TINY
+from harness.search.problem import FitRequest
+from tests.helpers import TINY, planned
 
 
 def test_resuming_adds_to_the_provenance(run, cli, monkeypatch):
@@ -20,9 +19,9 @@ def test_resuming_adds_to_the_provenance(run, cli, monkeypatch):
 
 
 def test_the_kind_of_device_is_part_of_a_fits_identity():
-    cell = plan_request(Request(suite=TINY)).cells[0]
+    cell = planned(suite=TINY)[0]
     keys = [
-        replace(cell, device=device).task(WantedFit(cell.defaults, 0)).key
+        replace(cell, device=device).task(FitRequest(cell.defaults, 0)).key
         for device in ("cpu", "cuda:0", "cuda:1")
     ]
     assert keys[0] != keys[1] == keys[2]

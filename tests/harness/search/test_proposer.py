@@ -3,6 +3,7 @@
 import json
 from collections import Counter
 from dataclasses import replace
+from functools import partial
 from itertools import islice
 
 import pytest
@@ -10,13 +11,14 @@ import pytest
 from harness.model import Choice, Integer, LogUniform, Uniform
 from harness.plugins.find import find_model
 from harness.plugins.spaces import search_space
-from harness.protocol import SEARCH
 from harness.results.evaluations import Candidate
 from harness.search.covering import covering
 from harness.search.lists import opening_list
 from harness.search.problem import Problem
 from harness.search.scales import place_of, value_at
 from harness.search.tuning import tune
+from harness.study.protocol import SEARCH
+from harness.targets.metrics import binomial_error
 from tests import search_trace
 from tests.search_trace import drive
 
@@ -26,7 +28,9 @@ RATE = {"rate": Uniform(0.0, 1.0)}
 
 def problem_of(space, trials, **others):
     defaults = {name: values.extremes[0] for name, values in space.items()}
-    return replace(Problem(defaults, space, trials, [0], 2500, 50, 0), **others)
+    return replace(
+        Problem(defaults, space, trials, [0], partial(binomial_error, nodes=2500), 50, 0), **others
+    )
 
 
 def searched(problem, score):
@@ -114,7 +118,7 @@ def test_shared_selection_takes_the_best_mean_and_each_bar_is_the_leaders_score(
         return [60, 90][wanted.split] if wanted.settings["a"] else [70, 70][wanted.split]
 
     found, asked = drive(tune(problem_of({"a": Choice(False, True)}, 2, splits=[0, 1])), score)
-    assert [fit.bar for fit in asked] == [0, 0, 70, 70] and found.fits == asked[2:]
+    assert [fit.to_beat for fit in asked] == [None, None, 70, 70] and found.fits == asked[2:]
 
 
 def test_the_design_is_even_and_a_settings_order_does_not_depend_on_the_others():

@@ -10,15 +10,14 @@ import pytest
 from harness.data.load import load_dataset
 from harness.model import Choice, Linear, Model
 from harness.results.read import load_results
-from harness.runner.driver import run_request
-from harness.runner.request import Request
-from tests.helpers import TINY, assert_one_line_error, scores
+from harness.running.driver import run_request
+from tests.helpers import TINY, assert_one_line_error, requested, scores
 
 pytestmark = pytest.mark.usefixtures("cli")
 
 
 def tuned(model, dataset="synthetic-mixed", out="out", **options):
-    request = Request(TINY, [model], [dataset], options, out=out, track=False, quiet=True)
+    request = requested(TINY, [model], [dataset], **options, out=out, track=False, quiet=True)
     return run_request(request)[1][0]
 
 

@@ -26,8 +26,8 @@ class Crashing(Model):
 def test_a_hang_and_a_crash_are_named_and_fail_only_their_cells(run, monkeypatch):
     monkeypatch.setattr("harness.workers.machine.Pool", Pool)
     monkeypatch.setattr("harness.workers.pool.ATTEMPTS", 1)
-    monkeypatch.setattr("harness.runner.scheduler.SLOW_FIT", 2)
-    monkeypatch.setattr("harness.runner.rehearsals.Rehearsals.rehearsed", lambda _, row, *__: row)
+    monkeypatch.setattr("harness.running.scheduler.SLOW_FIT", 2)
+    monkeypatch.setattr("harness.planning.rehearsals.Rehearsals.rehearsed", lambda _, row, *__: row)
     Path("own.py").write_text(MODELS)
     models = ["--models", "own.py:Endless,own.py:Crashing,mlp", "--trials", 1, "--splits", 1]
     result = run(*models, "--jobs", 1, "--max-fit-time", "6s")

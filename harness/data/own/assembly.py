@@ -1,0 +1,128 @@
+"""Puts a user's graph together, with the checks that hold whatever form it came in."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from harness.data.dataset import Dataset, Split
+from harness.data.edge_list import EdgeList
+from harness.data.leaks import follows_order
+from harness.data.own.features import Features
+from harness.data.reading import SettledColumns
+from harness.data.schemes import FEWEST_TIMES, USUAL_SCHEME, with_generated_splits
+from harness.errors import InputError
+from harness.study.columns import HOW_TO_IGNORE, Columns
+from harness.study.protocol import TEMPORAL
+from harness.targets import CLASSIFICATION, Target
+
+# Those of an edge column or array that holds times, once punctuation is gone.
+TIME_HEADINGS = r"t|ts|when|day|year|.*(time|times|timestamps?|date|dates)|(created|sent)(at|on)"
+
+
+def usable_weights(edges: EdgeList, at: Callable[[int], str], notes: list[str]) -> EdgeList:
+    if (weights := edges.weights) is None:
+        return edges
+    if (faulty := ~((weights == 0) | ((weights > 1e-30) & (weights < 1e30)))).any():
+        raise InputError(
+            f"{at(int(faulty.argmax()))} has a weight that is missing, negative or out of range; "
+            f"give a positive number, or {HOW_TO_IGNORE}"
+        )
+    if zeros := int((weights == 0).sum()):
+        notes.append(f"edges left out for their weight of 0: {zeros}")
+    return edges.where(weights > 0)
+
+
+def unlabelled_graph(
+    name: str,
+    features: Features,
+    edges: EdgeList,
+    orders: Iterable[np.ndarray],
+    columns: Columns,
+    notes: list[str],
+) -> Dataset:
+    """`orders` give each node's place in the ways that its file may have been sorted."""
+    nodes, settled = (
+        features.matrix.shape[0],
+        columns if isinstance(columns, SettledColumns) else None,
+    )
+    links, weights = edges.matrices(nodes)
+    if settled:
+        loses_direction = bool(settled.reading and settled.reading.has_lost_direction)
+    else:
+        loses_direction = not columns.directed and any(follows_order(links, x) for x in orders)
+    if loses_direction:
+        notes.append(
+            "the edges' direction only follows the nodes' order, and is dropped (--directed)"
+        )
+        edges = replace(edges, both_ways=np.ones_like(edges.both_ways))
+        links, weights = edges.matrices(nodes)
+    if weights is not None and not settled and np.all(weights.data == weights.data[:1]):
+        notes.append("edge weights are not used, as all are equal")
+        edges, weights = replace(edges, weights=None), None
+    if settled and settled.is_weighted and weights is None:
+        raise InputError(f"the model was trained with edge weights; give {name} its weights")
+    return Dataset(
+        name,
+        features.matrix,
+        links,
+        np.full(nodes, -1),
+        [],
+        weights=weights,
+        timed_edges=None if edges.times is None else edges,
+        described=features.described,
+        reading=features.reading.model_copy(update={"has_lost_direction": loses_direction}),
+        reading_notes=notes,
+    )
+
+
+def labelled(
+    graph: Dataset, labels: np.ndarray, target: Target, splits: list[Split], where: str
+) -> Dataset:
+    """A graph without splits gets some, by time if its nodes have times."""
+    dataset = replace(
+        graph, labels=labels, task=target.task, label_names=target.names, splits=splits
+    )
+    dataset = replace(dataset, metric=target.usual_metric(labels[dataset.is_labelled]))
+    if splits:
+        used = np.unique(dataset.strata[np.concatenate([np.concatenate(each) for each in splits])])
+        for absent in (
+            np.setdiff1d(range(target.width), used) if target.task == CLASSIFICATION else ()
+        ):
+            raise InputError(
+                f"{where}: the class {target.names[absent]!r} is in no part of any split; list it "
+                "with --unlabelled if it means unknown, or add its nodes to the splits"
+            )
+        return dataset
+    if graph.times is not None and len(np.unique(graph.times[dataset.is_labelled])) >= FEWEST_TIMES:
+        return with_generated_splits(dataset, TEMPORAL)
+    dataset = with_generated_splits(dataset, USUAL_SCHEME)
+    if not all(map(len, dataset.splits[0])):
+        raise InputError(
+            f"{where} has too few labelled nodes in each class to split 48/32/20; "
+            "label at least 5 nodes of some class, or give your own splits"
+        )
+    return dataset
+
+
+def check_split(
+    split: Split, labels: np.ndarray, target: Target, ids: Sequence[object], where: str
+) -> None:
+    seen: dict[str, np.ndarray] = {}
+    for part, nodes in split._asdict().items():
+        if not len(nodes):
+            raise InputError(f"{where} has no {part} nodes; put at least one node in each part")
+        for other, earlier in seen.items():
+            if len(shared := np.intersect1d(nodes, earlier)):
+                raise InputError(
+                    f"{where}: node {ids[shared[0]]!r} is in both {other} and {part}; "
+                    "keep each node in one part only"
+                )
+        if len(unlabelled := nodes[~target.is_known(labels[nodes])]):
+            raise InputError(
+                f"{where}: node {ids[unlabelled[0]]!r} is in {part} but has no label; "
+                "label it, or take it out of the split"
+            )
+        seen[part] = nodes
+    if np.all(labels[split.train] == labels[split.train[0]]):
+        raise InputError(f"{where} trains on a single class; add training nodes of another")

@@ -1,0 +1,210 @@
+"""Turns rows and datasets into cells, and a cell's wanted fits into tasks."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+import torch
+
+from harness.data.dataset import Dataset
+from harness.data.stages import Stage, stages_of
+from harness.errors import InputError
+from harness.fit.task import GraphData, LaterGraph, Supervision, Task
+from harness.fit.training import LOOP_REVISION
+from harness.model.space import Settings, Space
+from harness.planning.rows import RowPlan
+from harness.planning.sizes import SizeLimit
+from harness.plugins.own_ranges import moved_into, with_ranges
+from harness.plugins.pairs import joint_trials, prefixed, prefixed_space
+from harness.plugins.settings import pin
+from harness.plugins.spaces import first_trials, search_space
+from harness.results.evaluations import Candidate
+from harness.results.records import digest
+from harness.search.problem import FitRequest, Problem
+from harness.search.tuning import Selection
+from harness.study.protocol import SEARCH, STOPPING, Protocol
+from harness.study.study import Study
+from harness.targets import Target
+
+# Larger weights are kept only on request, so that a folder stays small.
+USUAL_WEIGHT_BYTES = 500_000
+
+
+@dataclass(frozen=True)
+class Inherited:
+    """A snapshot's choices, to repeat."""
+
+    selections: list[Selection] = field(default_factory=list)
+    space: dict[str, str] = field(default_factory=dict)  # what they were chosen from
+    seeds: dict[tuple[int, int], int] = field(default_factory=dict)  # by repeat and split
+
+
+@dataclass(frozen=True, eq=False)
+class CellPlan:
+    row: RowPlan
+    dataset: Dataset
+    protocol: Protocol
+    trials: int
+    splits: int
+    device: str
+    defaults: Settings
+    space: Space = field(default_factory=dict)
+    try_first: list[Settings] = field(default_factory=list)
+    opening_list: list[Candidate] = field(default_factory=list)
+    inherited: Inherited = field(default_factory=Inherited)
+    keep_weights: bool = False
+
+    @property
+    def written_space(self) -> dict[str, str]:
+        own = {name: repr(values) for name, values in self.space.items()}
+        return self.inherited.space if self.inherited.selections else own
+
+    @property
+    def searches_to_make(self) -> int:
+        searches = len(self.protocol.searches(self.splits))
+        return max(searches - len(self.inherited.selections), 0) if self.is_tuned else 0
+
+    @property
+    def is_tuned(self) -> bool:
+        return self.trials > 1 and bool(self.space)
+
+    def _weights_up_to(self, final: bool) -> float:
+        """A user's own graph may be gone or changed by the time that its weights are wanted."""
+        if self.keep_weights and final:
+            return math.inf
+        return USUAL_WEIGHT_BYTES if self.dataset.described and not self.dataset.variant else 0
+
+    @cached_property
+    def _shrink(self) -> Callable[[Settings], Settings]:
+        if (limit := self.protocol.max_parameters) is None:
+            return dict
+        return SizeLimit(limit, self.row.code, self.dataset, self.space).shrink
+
+    def seed_for(self, repeat: int, *purpose: str | int) -> int:
+        """Independent of the model and the data, so that rows are paired split by split."""
+        later = ["repeat", repeat] if repeat else []
+        return int(digest(self.protocol.seed, *purpose, *later)[:7], 16)
+
+    def problem(self, splits: list[int], repeat: int = 0) -> Problem:
+        val_nodes = len(self.dataset.splits[splits[0]].val) * len(splits)
+        return Problem(
+            defaults=self._shrink(self.defaults),
+            space=self.space,
+            trials=self.trials,
+            splits=splits,
+            standard_error=lambda merit: self.dataset.scorer.standard_error(merit, val_nodes),
+            patience=self.protocol.patience,
+            seed=self.seed_for(repeat, "sampler", splits[0]),
+            try_first=self.try_first,
+            opening_list=self.opening_list,
+            shrink=self._shrink,
+        )
+
+    def task(self, wanted: FitRequest, repeat: int = 0) -> Task:
+        """Its key covers all that the fit's numbers depend on, so not whether it is final."""
+        data, split, protocol = self.dataset, wanted.split, self.protocol.of_length(wanted.length)
+        seed = self.inherited.seeds.get((repeat, split), self.seed_for(repeat, "final", split))
+        key = digest(
+            [data.hash, data.scorer.identity, split],
+            [self.row.fits_identity, wanted.settings, seed, torch.device(self.device).type],
+            [LOOP_REVISION, protocol.model_dump(include=set(STOPPING)), wanted.length],
+            [SEARCH, wanted.to_beat]
+            if wanted.to_beat is not None
+            else [],  # only then can the fit give up
+        )
+        return Task(
+            key=key,
+            title=f"{self.row.name} on {data.name}, split {split}",
+            code=self.row.code,
+            settings=wanted.settings,
+            protocol=protocol,
+            split=split,
+            repeat=repeat,
+            seed=seed,
+            final=wanted.final,
+            device=self.device,
+            length=wanted.length,
+            to_beat=wanted.to_beat,
+            weights_up_to=self._weights_up_to(wanted.final),
+            **shown_to_a_fit(data, split),
+        )
+
+
+def shown_to_a_fit(data: Dataset, split: int) -> dict[str, Any]:
+    """The fields of a task that hold its graphs and labels."""
+    stages, (train, val, _) = stages_of(data, split), data.splits[split]
+    places = stages.training.positions(train), stages.validation.positions(val)
+    supervision = replace(supervision_of(data, split), train_nodes=places[0], val_nodes=places[1])
+    shown: dict[str, Any] = {
+        "graph": graph_data(stages.training, data.target),
+        "supervision": supervision,
+    }
+
+    def later(stage: Stage) -> LaterGraph:
+        old = stage.positions(stages.training.nodes)
+        return LaterGraph(graph_data(stage, data.target), stage.nodes, old, stage.positions(train))
+
+    if data.inductive:
+        predicted = [stages.whole] if stages.test is stages.whole else [stages.whole, stages.test]
+        shown |= {"validation": later(stages.validation), "predicted": tuple(map(later, predicted))}
+    return shown
+
+
+def supervision_of(data: Dataset, split: int) -> Supervision:
+    (train, val, _), labels = data.splits[split], data.labels
+    target = data.target.fitted(labels[train])
+    return Supervision(train, labels[train], val, labels[val], target, data.scorer)
+
+
+def graph_data(stage: Stage, target: Target) -> GraphData:
+    return GraphData(
+        stage.key, stage.features, stage.links, target.width, stage.weights, target.task
+    )
+
+
+def row_search(
+    study: Study, row: RowPlan, dataset: str, directed: bool
+) -> tuple[Settings, Space, list[Settings]]:
+    """A row's defaults, its space and its first trials, with those of its encoding."""
+    size = study.spaces
+    model, encoding = row.pair.model, row.pair.encoding
+    pinned, of_encoding = row.pins(study, dataset)
+    defaults = pin(model, pinned, row.name)
+    space, first = search_space(model, pinned, directed, size), first_trials(model, pinned)
+    if encoding is not None:
+        defaults |= prefixed(pin(encoding, of_encoding, row.name))
+        space |= prefixed_space(search_space(encoding, of_encoding, directed, size))
+        first = joint_trials(defaults, first, first_trials(encoding, of_encoding))
+    if row.error or not (ranges := study.ranges_of(row.key_in_suite)):
+        return defaults, space, first
+    space = with_ranges(space, ranges, row.pair, {*pinned, *prefixed(of_encoding)}, row.name)
+    replaced = {name: space[name] for name in ranges if name in space}
+    return moved_into(replaced, defaults), space, [moved_into(replaced, each) for each in first]
+
+
+def plan_cells(
+    study: Study, rows: list[RowPlan], datasets: list[Dataset], device: str
+) -> list[CellPlan]:
+    """Cheap datasets come first, and a column is finished before the next is begun."""
+    cells = []
+    for dataset in sorted(datasets, key=effort):
+        splits = len(dataset.splits[: study.on(dataset.name_in_suite, "splits")])
+        trials = study.on(dataset.name_in_suite, "trials")
+        if dataset.variant and dataset.variant.kind == "budget":
+            trials = int(dataset.variant.amount)
+        for row in rows:
+            if not row.info.runs_on(dataset.name_in_suite):
+                continue
+            protocol = study.protocol_of(row.key_in_suite, dataset.name_in_suite)
+            search = row_search(study, row, dataset.name_in_suite, dataset.directed)
+            cells.append(CellPlan(row, dataset, protocol, trials, splits, device, *search))
+    if not cells:
+        raise InputError("the suite's `only` keeps every model off these datasets; name others")
+    return cells
+
+
+def effort(dataset: Dataset) -> float:
+    """An epoch's rough relative cost, for ordering cells and estimating the time left."""
+    return 400 + dataset.num_nodes + dataset.num_edges / 30 + dataset.features.nnz / 200

@@ -1,0 +1,73 @@
+"""Loads a dataset as a run is to see it, and refuses one that would leak its labels."""
+
+from dataclasses import replace
+
+from harness.data.dataset import Dataset
+from harness.data.leaks import revealing_columns
+from harness.data.load import Source, read_source
+from harness.data.preparation import fit_preparation
+from harness.data.schemes import (
+    require_scorable,
+    with_generated_splits,
+    with_positive_class,
+)
+from harness.errors import InputError, every_fault_of
+from harness.results.records import DatasetInfo
+from harness.study.columns import HOW_TO_IGNORE, Columns, key
+from harness.study.protocol import TEMPORAL
+from harness.study.study import Study
+from harness.words import named
+
+
+def dataset_for_run(
+    source: Source, columns: Columns, study: Study, as_in: DatasetInfo | None = None
+) -> Dataset:
+    """`as_in` describes a table's column that it is to be again. The caller compares the hashes."""
+    dataset = read_source(source, columns)
+    scheme = (as_in.split_scheme if as_in else "") or study.split_scheme
+    if scheme not in ("own", dataset.split_scheme):
+        dataset = with_generated_splits(dataset, scheme)
+    inductive = as_in.inductive if as_in else study.inductive
+    dataset = replace(
+        dataset,
+        metric=study.on(dataset.name, "metric") or dataset.metric,
+        inductive=dataset.split_scheme == TEMPORAL if inductive is None else inductive,
+        declared=columns.model_dump(exclude_defaults=True) if dataset.described else {},
+    )
+    dataset = with_positive_class(dataset, columns.positive)
+    if not as_in:
+        every_fault_of(
+            lambda: require_scorable(dataset),
+            lambda: _refuse_revealing_columns(dataset, columns),
+            lambda: _refuse_unused_edge_times(dataset),
+        )
+    return with_scaling(dataset)
+
+
+def _refuse_revealing_columns(dataset: Dataset, columns: Columns) -> None:
+    kept = set(map(key, columns.keep))
+    if names := [name for name in revealing_columns(dataset) if key(name) not in kept]:
+        raise InputError(
+            f"in {dataset.name}, {' and '.join(map(repr, names))} all but gives the label away, as "
+            f"a column does that is filled in afterwards; {HOW_TO_IGNORE}, or name it in "
+            "--keep-columns if it is known in time"
+        )
+
+
+def _refuse_unused_edge_times(dataset: Dataset) -> None:
+    if dataset.timed_edges and not (dataset.split_scheme == TEMPORAL and dataset.inductive):
+        raise InputError(
+            f"the edges of {dataset.name} have times, and with these splits a model would see "
+            "edges from its future; use temporal splits by the nodes' --time-column, or "
+            f"{HOW_TO_IGNORE}"
+        )
+
+
+def with_scaling(dataset: Dataset) -> Dataset:
+    """Only a user's own graph is rescaled. A built-in one is as its authors published it."""
+    if not dataset.described:
+        return dataset
+    odd = list(fit_preparation(dataset, slice(None), rescale=True).scales)
+    notes = [*dataset.reading_notes, *named("rescaled by rank", odd)]
+    # What is odd among the visible nodes must not depend on the hidden ones.
+    return replace(dataset, rescales=bool(odd) or dataset.inductive, reading_notes=notes)

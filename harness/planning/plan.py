@@ -1,0 +1,119 @@
+"""Plans a study's cells, and checks every name, graph and piece of code before any training."""
+
+from collections.abc import Sequence
+from contextlib import closing
+from dataclasses import dataclass, replace
+from typing import Any
+
+from harness.data.audit_report import reading_summary
+from harness.data.dataset import Dataset
+from harness.data.load import Source
+from harness.data.variants import with_budget, with_variants
+from harness.errors import InputError, ResultsError
+from harness.output import console
+from harness.planning.cells import CellPlan, plan_cells
+from harness.planning.datasets import dataset_for_run
+from harness.planning.join import inherit, require_same_data
+from harness.planning.names import by_name, check_suite_names, check_table_names
+from harness.planning.rehearsals import Rehearsals
+from harness.planning.reruns import rows_to_rerun
+from harness.planning.resolve import Resolved, resolve
+from harness.planning.rows import plan_rows
+from harness.planning.starts import with_lists
+from harness.results.layout import Layout, read_record
+from harness.results.records import Cell
+from harness.study.columns import Columns
+from harness.study.request import Request
+from harness.workers.machine import Machine
+
+
+@dataclass(frozen=True)
+class Plan:
+    request: Request
+    resolved: Resolved
+    machine: Machine
+    rows: list[str]
+    datasets: list[Dataset]
+    cells: list[CellPlan]
+    rerun: set[str]
+
+
+def plan_request(request: Request) -> Plan:
+    resolved, say = resolve(request), console(request.quiet).print
+    study, snapshot = resolved.study, resolved.snapshot
+    models, sources = (
+        _chosen("models", request, resolved),
+        by_name(_chosen("datasets", request, resolved)),
+    )
+    theirs = [*snapshot.manifest.rows, *snapshot.manifest.datasets] if snapshot else []
+    check_suite_names(resolved.suite.study, [*sources, *theirs])
+    machine = Machine(request.jobs, request.device, request.scheduler, request.max_fit_time)
+    machine.check()
+    with closing(Rehearsals(request.max_fit_time, say)) as rehearsals:
+        encodings = request.objects.get("encodings")
+        rows = plan_rows(study, models, encodings, list(sources), rehearsals.import_fault)
+        rerun = rows_to_rerun(request.rerun, rows)
+        datasets = [
+            each for name in sources for each in _loaded(name, sources[name], request, resolved)
+        ]
+        rows = [rehearsals.rehearsed(row, study, datasets) for row in rows]
+    _require_the_named_task(request.columns.task, datasets)
+    check_table_names(study, rows, [*theirs, *(dataset.name for dataset in datasets)])
+    cells = with_lists(plan_cells(study, rows, datasets, machine.devices[0]), resolved.starts)
+    if snapshot:
+        require_same_data(snapshot, datasets)
+        cells = [inherit(snapshot, cell) for cell in cells]
+    cells = [_as_requested(cell, request, resolved) for cell in cells]
+    for own in (each for each in datasets if each.described and not each.variant):
+        say(reading_summary(own))
+    used = [each for each in datasets if any(cell.dataset is each for cell in cells)]
+    return Plan(request, resolved, machine, [row.name for row in rows], used, cells, rerun)
+
+
+def _chosen(kind: str, request: Request, resolved: Resolved) -> Sequence[Any]:
+    if not (chosen := request.objects.get(kind, getattr(resolved.study, kind))):
+        raise InputError(f"there are no {kind} to run; name some in the suite or with --{kind}")
+    return chosen
+
+
+def _loaded(name: str, source: Source, request: Request, resolved: Resolved) -> list[Dataset]:
+    """The dataset as the study has it, and then its variants."""
+    study, columns = resolved.study, Columns()
+    known = resolved.earlier.datasets.get(name) if resolved.earlier else None
+    remembered = Columns.of(known.columns if known else None)
+    for declared in (remembered, study.columns.get(name, Columns()), request.columns):
+        columns = declared.after(columns)
+    shared = resolved.snapshot.manifest.datasets.get(name) if resolved.snapshot else None
+    dataset = dataset_for_run(source, columns, study, as_in=shared)
+    if (wanted := request.study.splits or 0) > (available := len(dataset.splits)):
+        raise InputError(
+            f"{name} has {available} splits, not {wanted}; use --splits {available} or less"
+        )
+    budgets = sorted(set(study.budgets) - {study.on(name, "trials")})
+    variants = with_variants(dataset, study.label_shares, study.edge_noise)
+    return [*variants, *(with_budget(dataset, trials) for trials in budgets)]
+
+
+def _require_the_named_task(task: str | None, datasets: list[Dataset]) -> None:
+    if task and all(dataset.target.task != task for dataset in datasets):
+        first = datasets[0]
+        raise InputError(f"the task of {first.name} is {first.target.task}; leave out --task")
+
+
+def _as_requested(cell: CellPlan, request: Request, resolved: Resolved) -> CellPlan:
+    """A cell keeps the repeats that it has in the folder, unless others are named."""
+    path = Layout(resolved.folder).cell(cell.row.name, cell.dataset.name)
+    stored, repeats = read_record(Cell, path, []), cell.protocol.repeats
+    if "repeats" in request.study.named:
+        repeats = request.study.repeats
+    elif stored and "repeats" not in resolved.suite.study.named:
+        repeats = stored.repeats
+    protocol = cell.protocol.updated({"repeats": repeats})
+    cell = replace(cell, protocol=protocol, keep_weights=request.keep_weights)
+    if protocol.is_retired and cell.searches_to_make:
+        raise ResultsError(
+            f"{cell.row.name} on {cell.dataset.name} would have to be tuned, and the search "
+            "that made these results is retired; leave out --from, and name its rivals in "
+            "--models, to tune them all alike"
+        )
+    return cell

@@ -1,1 +1,0 @@
-"""A request becomes a plan, and the plan is driven to its end."""

@@ -1,0 +1,1 @@
+"""Carries out a plan: feeds its fits to the workers, and scores the selected ones."""

@@ -1,0 +1,179 @@
+"""One cell on its way. Its searches go on side by side, and take from disk what is there."""
+
+from collections import deque
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from harness.data.stages import stages_of
+from harness.fit.task import Outcome, Task
+from harness.model.space import Settings
+from harness.planning.cells import CellPlan
+from harness.results.records import Cell, Fit, Search
+from harness.results.store import Store
+from harness.running.held_out import score_on_test
+from harness.running.progress import Progress
+from harness.search.problem import CellEnded, Steps
+from harness.search.tuning import tune
+
+
+@dataclass
+class _SearchRun:
+    """`batch` has the fits that the search is waiting for, by key. None is one still to come."""
+
+    repeat: int
+    steps: Steps[Search]
+    batch: dict[str, Fit | None] = field(default_factory=dict)
+    result: Search | None = None
+
+    @property
+    def fits(self) -> list[Fit]:
+        return [fit for fit in self.batch.values() if fit]
+
+
+class CellRun:
+    """`queue` holds the fits that no worker has taken yet."""
+
+    def __init__(self, plan: CellPlan, store: Store, progress: Progress) -> None:
+        self.plan, self.store, self.progress = plan, store, progress
+        self.record = Cell(
+            row=plan.row.name,
+            dataset=plan.dataset.name,
+            identity=plan.row.info.identity,
+            data_hash=plan.dataset.hash,
+            trials=plan.trials,
+            splits=plan.splits,
+            repeats=plan.protocol.repeats,
+            space=plan.written_space,
+            origin="repeated" if plan.inherited.selections else "",
+        )
+        self.ended = False
+        self.queue: deque[Task] = deque()
+        self._counted: set[str] = set()
+        tried = self._carry_over()
+        self._searches = [
+            _SearchRun(repeat, _search_steps(plan, number, tried.get((repeat, splits[0]), [])))
+            for number, (repeat, splits) in enumerate(plan.protocol.searches(plan.splits))
+        ]
+        if plan.row.error:
+            self._end(CellEnded(plan.row.error))
+        for search in reversed(self._searches):  # each goes to the front of the queue
+            if not self.ended:
+                self._advance(search)
+        self._save_progress()
+
+    def _carry_over(self) -> dict[tuple[int, int], list[Settings]]:
+        """Add to what is known of where the fits ran. Return each finished search's trials."""
+        now = self.record
+        earlier = self.store.stored_cell(now.row, now.dataset)
+        same = earlier and (earlier.identity, earlier.data_hash) == (now.identity, now.data_hash)
+        if not earlier or not same or earlier.origin == "copied":
+            return {}
+        for environment in earlier.environments:
+            now.add_environment(environment)
+        groups = [splits for _, splits in self.plan.protocol.searches(self.plan.splits)]
+        return {
+            (search.repeat, search.splits[0]): [trial.settings for trial in search.trials]
+            for search in earlier.searches
+            if earlier.space == now.space and search.splits in groups
+        }
+
+    def receive(self, task: Task, outcome: Outcome) -> None:
+        if outcome.environment and outcome.environment not in self.record.environments:
+            self.record.add_environment(outcome.environment)
+            self.store.save_cell(self.record)
+        fit = outcome.fit
+        if outcome.out_of_memory and not task.final:  # a smaller setting may still fit
+            fit = Fit(split=task.split, seed=task.seed, state="out of memory", reason=outcome.error)
+        if outcome.weights:
+            self._keep_weights(task, outcome.weights)
+        if fit:
+            self._save(task, fit, outcome.predictions)
+        if self.ended:  # another of its fits has already failed
+            return
+        if fit is None:
+            self._end(CellEnded(outcome.error))
+            return
+        (search,) = (each for each in self._searches if task.key in each.batch)
+        search.batch[task.key] = fit
+        self._counted.add(task.key)
+        self.progress.fit_done(self.plan, computed=fit)
+        if all(search.batch.values()):
+            self._advance(search)
+            if search.result:
+                self._save_progress()
+
+    def _keep_weights(self, task: Task, weights: bytes) -> None:
+        data = self.plan.dataset
+        place = self.store.layout.preparation(data.hash, task.split if data.inductive else None)
+        self.store.save_weights(task.key, weights, place, stages_of(data, task.split).preparation)
+
+    def _save(self, task: Task, fit: Fit, predictions: np.ndarray | None) -> None:
+        if task.final and predictions is not None:
+            score_on_test(fit, predictions, self.plan.dataset, self.plan.splits)
+        self.store.save_fit(task.key, fit, predictions)
+
+    def _stored(self, task: Task) -> Fit | None:
+        """A selected fit is scored now, from the predictions that it left as a trial."""
+        fit = self.store.stored_fit(task.key)
+        if fit is None or not task.final or fit.state != "ok":
+            return fit
+        if self.plan.keep_weights and not self.store.layout.weights(task.key).exists():
+            return None
+        if (predictions := self.store.stored_predictions(task.key)) is None:
+            return None
+        unscored = fit.model_copy()
+        score_on_test(fit, predictions, self.plan.dataset, self.plan.splits)
+        if fit != unscored:
+            self.store.save_fit(task.key, fit)
+        return fit
+
+    def _advance(self, search: _SearchRun) -> None:
+        """Go on until the search needs a fit that is not on disk."""
+        try:
+            while all(search.batch.values()):
+                wanted = search.steps.send(search.fits) if search.batch else next(search.steps)
+                tasks = [self.plan.task(each, search.repeat) for each in wanted]
+                search.batch = {task.key: self._stored(task) for task in tasks}
+                self.queue.extendleft(task for task in tasks[::-1] if not search.batch[task.key])
+                for key in {key for key, fit in search.batch.items() if fit} - self._counted:
+                    self._counted.add(key)
+                    self.progress.fit_done(self.plan, computed=None)
+        except StopIteration as end:
+            search.result = end.value
+        except CellEnded as ending:
+            self._end(ending)
+
+    def _save_progress(self) -> None:
+        self.record.searches = [each.result for each in self._searches if each.result]
+        self.ended |= len(self.record.searches) == len(self._searches)
+        self.store.save_cell(self.record)
+
+    def _end(self, ending: CellEnded) -> None:
+        self.ended = True
+        self.queue.clear()
+        self.record.state = "declined" if ending.declined else "failed"
+        self.record.reason = str(ending)
+        self.store.save_cell(self.record)
+
+
+def _search_steps(plan: CellPlan, number: int, remembered: list[Settings]) -> Steps[Search]:
+    """A search that a snapshot has made is not made again. Only its selected fits are."""
+    repeat, splits = plan.protocol.searches(plan.splits)[number]
+    if number < len(plan.inherited.selections):
+        selection = plan.inherited.selections[number]
+    else:
+        selection = yield from tune(replace(plan.problem(splits, repeat), remembered=remembered))
+    selected = [wanted._replace(final=True) for wanted in selection.fits]
+    for fit in (yield selected):
+        if fit.state == "declined":
+            raise CellEnded(fit.reason, declined=True)
+        if fit.state == "diverged":
+            raise CellEnded(f"the fit on split {fit.split} diverged: {fit.reason}")
+    return Search(
+        splits=splits,
+        repeat=repeat,
+        trials=selection.trials,
+        settings=selected[0].settings,
+        finals=[plan.task(wanted, repeat).key for wanted in selected],
+    )

@@ -1,0 +1,117 @@
+"""Estimates a run's time and memory from a few epochs of each cell."""
+
+import math
+import time
+from collections import deque
+from collections.abc import Callable
+from contextlib import closing
+from dataclasses import replace
+from datetime import timedelta
+from itertools import chain, islice
+from statistics import fmean
+
+from harness.errors import headline
+from harness.fit.task import Outcome, Task
+from harness.model.space import Settings
+from harness.planning.cells import CellPlan
+from harness.reports.table import Entry, Line, Table, counted, entries
+from harness.results.records import Trial
+from harness.running.time_left import TimeLeft
+from harness.search.problem import FitRequest
+from harness.search.proposer import proposals
+from harness.workers.base import Workers
+
+EPOCHS = 5
+DRAWS = 2
+SECONDS_A_LINE = 10
+# How long a fit usually lasts, in units of its patience.
+USUAL_PATIENCES = 2
+
+
+def estimate(plans: list[CellPlan], pool: Workers, say: Callable[[str], None]) -> Table:
+    with closing(pool):
+        outcomes = short_fits(plans, pool, say)
+    table = Table("estimate", align="llrrrr", groups=[[]])
+    table.header = entries("Dataset", "Model", "ms an epoch", "Fits", "Time", "Memory (MB)")
+    left = TimeLeft(plans)
+    for plan in plans:
+        table.groups[0].append(
+            [*entries(plan.dataset.name, plan.row.name), *_line(table, plan, outcomes[plan], left)]
+        )
+    total = left.seconds()
+    jobs = counted(pool.jobs, "job")
+    table.groups.append([entries("Total", f"with {jobs}", "", "", _clock(total / pool.jobs), "")])
+    table.caption = (
+        f"Estimates for a run from scratch, from {EPOCHS} epochs of each model's defaults and of "
+        f"{DRAWS} settings that its search could try. A single cell can be several times off. "
+        "Memory is that of one job."
+    )
+    return table
+
+
+def _settings_to_try(plan: CellPlan) -> list[Settings]:
+    """The defaults first, and then the trials that would follow them."""
+    if not plan.searches_to_make:
+        return [plan.defaults]
+    trials: list[Trial] = []
+    for trial in islice(proposals(plan.problem([0]), trials), 1 + DRAWS):
+        trials.append(trial)
+    return [trial.settings for trial in trials]
+
+
+def short_fits(
+    plans: list[CellPlan], pool: Workers, say: Callable[[str], None]
+) -> dict[CellPlan, list[Outcome]]:
+    tasks: dict[CellPlan, list[Task]] = {}
+    for plan in plans:
+        short = replace(plan, protocol=plan.protocol.model_copy(update={"max_epochs": EPOCHS}))
+        wanted = [] if plan.row.error else _settings_to_try(plan)
+        # Most trials do not beat the leader, and so make no predictions.
+        to_beat = math.inf if plan.searches_to_make else None
+        tasks[plan] = [
+            short.task(FitRequest(settings, 0, to_beat=to_beat, final=not to_beat))
+            for settings in wanted
+        ]
+    waiting = deque(chain.from_iterable(tasks.values()))
+    outcomes: dict[int, Outcome] = {}
+    total, last_line = len(waiting), time.monotonic()
+    say(f"Timing {counted(total, 'short fit')}.")
+    while waiting or pool.running:
+        if waiting and pool.running < pool.jobs:
+            pool.submit(waiting.popleft())
+        else:
+            outcomes |= {id(task): outcome for task, outcome in pool.finished(SECONDS_A_LINE)}
+        if time.monotonic() - last_line >= SECONDS_A_LINE:
+            say(f"{len(outcomes)} of {total} short fits done")
+            last_line = time.monotonic()
+    return {
+        plan: [outcomes[id(task)] for task in tasks[plan]] or [Outcome(error=plan.row.error)]
+        for plan in plans
+    }
+
+
+def _line(table: Table, plan: CellPlan, outcomes: list[Outcome], left: TimeLeft) -> Line:
+    if (fit := outcomes[0].fit) is None or fit.state != "ok":
+        reason = fit.reason if fit else headline(outcomes[0].error)
+        state = Entry(fit.state if fit else "failed", marks=table.mark(reason))
+        del left.fits[plan]
+        return [state, *entries("", "", "")]
+    tried = [(o.fit, o.first_epoch_seconds) for o in outcomes if o.fit and o.fit.state == "ok"]
+    epoch = fmean(seconds_an_epoch(o) for o in outcomes if o.fit and o.fit.state == "ok")
+    warmup = max(fit.epochs - EPOCHS, 0)
+    epochs = warmup + min(plan.protocol.max_epochs, USUAL_PATIENCES * plan.protocol.patience)
+    each = epochs * epoch if fit.epochs else epoch  # a method may have no epochs
+    fits = left.fits[plan]
+    left.add(plan, each + max(fit.setup_seconds + first for fit, first in tried) / fits, fits)
+    memory = f"{peak / 1e6:.0f}" if (peak := max(fit.peak_bytes for fit, _ in tried)) else ""
+    return entries(f"{1e3 * epoch:.1f}", str(fits), _clock(left.of(plan)), memory)
+
+
+def seconds_an_epoch(outcome: Outcome) -> float:
+    """The first also computes inputs that all later fits share."""
+    assert outcome.fit is not None
+    return (outcome.fit.seconds - outcome.first_epoch_seconds) / max(outcome.fit.epochs - 1, 1)
+
+
+def _clock(seconds: float) -> str:
+    return str(timedelta(seconds=round(seconds)))

@@ -1,0 +1,175 @@
+"""What the rest of the harness may ask of a target.
+
+A model's *outputs* become *predictions* by the link and, if the labels were scaled for training, by
+undoing that. Predictions have a row for each node, and `width` columns.
+"""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
+
+import numpy as np
+
+from harness.targets.metrics import Metric
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from torch import Tensor
+
+CLASSIFICATION = "classification"
+# The stratum, and the class, of a node without a label.
+UNLABELLED = -1
+
+
+@dataclass(frozen=True)
+class GivenLabels:
+    """The label columns of a user's file. `texts` is the first of them, by its row's number."""
+
+    headings: list[str]
+    texts: pd.Series
+    is_gap: np.ndarray  # [nodes, columns]: empty, or listed as unlabelled
+    as_numbers: Callable[[], np.ndarray]
+    where: str
+    unlabelled: list[str] | None
+    notes: list[str]
+
+    @cached_property
+    def numbers(self) -> np.ndarray:
+        """[nodes, columns], with NaN for a gap or a word."""
+        return np.where(self.is_gap, np.nan, self.as_numbers())
+
+    def at(self, position: Any) -> str:
+        return f"{self.where}, row {self.texts.index[position]}"
+
+
+class Sign(NamedTuple):
+    """What shows that labels are of some kind. Unless it `is_sure`, the user is asked."""
+
+    what: str
+    is_sure: bool
+
+
+@dataclass(frozen=True)
+class Target(ABC):
+    names: list[str]  # of the columns of a prediction
+
+    task: ClassVar[str]
+    metrics: ClassVar[dict[str, Metric]]
+    precision: ClassVar[type] = np.float32  # of stored predictions
+    # What tables call a stratum, and the measure of `node_scores`.
+    stratum: ClassVar[str]
+    node_score: ClassVar[str]
+
+    @property
+    def width(self) -> int:
+        return len(self.names)
+
+    # Reading
+
+    @classmethod
+    def sign_in(cls, given: GivenLabels) -> Sign | None:
+        return None
+
+    @classmethod
+    @abstractmethod
+    def read(cls, given: GivenLabels) -> tuple[np.ndarray, list[str]]:
+        """The labels, and the names."""
+
+    @classmethod
+    def numbered(cls, labels: np.ndarray) -> list[str]:
+        """Names for labels that came without any."""
+        return list(map(str, range(labels.shape[1])))
+
+    # Labels
+
+    def is_known(self, labels: np.ndarray) -> np.ndarray:
+        return ~np.isnan(labels[:, 0])
+
+    @abstractmethod
+    def strata(self, labels: np.ndarray) -> np.ndarray:
+        """Each node's place in `strata_names`. A split divides each stratum alike."""
+
+    @property
+    @abstractmethod
+    def strata_names(self) -> list[str]: ...
+
+    @abstractmethod
+    def agreement(self, first: np.ndarray, second: np.ndarray) -> float:
+        """Of the labels at the two ends of edges."""
+
+    @abstractmethod
+    def is_given_away_by(self, column: np.ndarray, labels: np.ndarray) -> bool: ...
+
+    @abstractmethod
+    def summary(self, labels: np.ndarray) -> str: ...
+
+    @abstractmethod
+    def shown(self, labels: np.ndarray) -> np.ndarray:
+        """As the user would write them."""
+
+    # Training
+
+    def fitted(self, training_labels: np.ndarray) -> Self:
+        return self
+
+    def encoded(self, labels: np.ndarray) -> np.ndarray:
+        """As a model is given them."""
+        return labels.astype(np.float32)
+
+    @staticmethod
+    @abstractmethod
+    def loss(outputs: Tensor, labels: Tensor) -> Tensor: ...
+
+    @staticmethod
+    @abstractmethod
+    def link(outputs: np.ndarray) -> np.ndarray: ...
+
+    @staticmethod
+    @abstractmethod
+    def unlink(linked: np.ndarray) -> np.ndarray:
+        """For a method that gives no outputs but, say, probabilities."""
+
+    def predictions(self, outputs: np.ndarray) -> np.ndarray:
+        return self.link(outputs.astype(np.float64))
+
+    # Scoring
+
+    def usual_metric(self, labels: np.ndarray) -> str:
+        return next(iter(self.metrics))
+
+    def why_undefined(self, metric: Metric, labels: np.ndarray) -> str | None:
+        """Said of the nodes of one part of a split."""
+        return None
+
+    def left_out(self, parts: list[np.ndarray]) -> str | None:
+        """What a score leaves out in some of these parts' labels."""
+        return None
+
+    def perfect(self, labels: np.ndarray) -> np.ndarray:
+        """The predictions that are right."""
+        return labels
+
+    def constant(self, labels: np.ndarray, metric: str) -> np.ndarray:
+        """The best prediction that knows only these labels."""
+        return self.perfect(labels).mean(axis=0)
+
+    def mean_loss(self, predictions: np.ndarray, labels: np.ndarray) -> float | None:
+        """The loss that MPformer's bounds are about, if this is it."""
+        return None
+
+    @abstractmethod
+    def node_scores(self, predictions: np.ndarray, labels: np.ndarray) -> np.ndarray: ...
+
+    # Predicting
+
+    def thresholds(self, predictions: np.ndarray, labels: np.ndarray) -> np.ndarray:
+        """For each column, chosen on validation nodes."""
+        return np.zeros(self.width)
+
+    @abstractmethod
+    def columns(self, predictions: np.ndarray, margins: np.ndarray) -> dict[str, np.ndarray]:
+        """`label` and any others. `margins` are the predictions less their thresholds."""

@@ -1,0 +1,217 @@
+"""Each node has one class. Labels are the classes' numbers, and predictions their probabilities."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from collections.abc import Callable
+from functools import partial
+from statistics import fmean
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from harness.errors import InputError
+from harness.escape import NUMBER
+from harness.limits import require_within
+from harness.targets.base import CLASSIFICATION, UNLABELLED, GivenLabels, Target
+from harness.targets.metrics import Metric, average_precision, best_threshold, by_name, roc_auc
+from harness.words import MISSING_WORDS, named, natural_order
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+NEGATIVE = re.compile(r"-[1-9]\d*(\.0*)?")
+# With a class of this share, a constant guess gets an accuracy that is hard to beat.
+LARGE_MAJORITY = 0.7
+# A column gives the labels away if it predicts each class this well on average, on other nodes.
+REVEALING_RECALL, BINS = 0.95, 64
+# So that a probability of 0 gives a large loss, and not an infinite one.
+SMALLEST = np.finfo(np.float32).tiny
+
+
+def _accuracy(chances: np.ndarray, labels: np.ndarray) -> float:
+    return 100 * int((chances.argmax(axis=1) == labels).sum()) / len(labels)
+
+
+def _counts(chances: np.ndarray, labels: np.ndarray) -> list[np.ndarray]:
+    """By class: the nodes that were called right, that have it, and that were called it."""
+    called = chances.argmax(axis=1)
+    groups = (labels[called == labels], labels, called)
+    return [np.bincount(each, minlength=chances.shape[1]) for each in groups]
+
+
+def _balanced_accuracy(chances: np.ndarray, labels: np.ndarray) -> float:
+    right, true, _ = _counts(chances, labels)
+    return 100 * fmean(right[true > 0] / true[true > 0])
+
+
+def _macro_f1(chances: np.ndarray, labels: np.ndarray) -> float:
+    right, true, called = _counts(chances, labels)
+    seen = true + called > 0
+    return 200 * fmean(right[seen] / (true + called)[seen])
+
+
+def _one_against_rest(
+    measure: Callable[[np.ndarray, np.ndarray], float], chances: np.ndarray, labels: np.ndarray
+) -> float:
+    """Of two classes the second is the positive one. More are averaged, less any that is absent."""
+    if chances.shape[1] == 2:  # the odds stay apart where a probability has rounded to 1
+        return measure(np.diff(Classes.unlink(chances.astype(float)))[:, 0], labels == 1)
+    return fmean(measure(chances[:, each], labels == each) for each in np.unique(labels))
+
+
+class Classes(Target):
+    task = CLASSIFICATION
+    metrics = by_name(
+        Metric("accuracy", "accuracy", _accuracy),
+        Metric("balanced_accuracy", "balanced accuracy", _balanced_accuracy),
+        Metric("macro_f1", "macro F1", _macro_f1),
+        Metric("roc_auc", "ROC AUC", partial(_one_against_rest, roc_auc)),
+        Metric(
+            "average_precision", "average precision", partial(_one_against_rest, average_precision)
+        ),
+    )
+    stratum, node_score = "class", "Accuracy in percent"
+
+    @classmethod
+    def read(cls, given: GivenLabels) -> tuple[np.ndarray, list[str]]:
+        texts, first = np.unique(given.texts.to_numpy(str), return_index=True)
+        places = {str(texts[k]): first[k] for k in first.argsort() if not given.is_gap[first[k], 0]}
+        negative = list(filter(NEGATIVE.fullmatch, places))
+        are_signs = {label.lstrip("+") for label in places} == {"-1", "1"}
+        if given.unlabelled is None and len(negative) == 1 and not are_signs:
+            given.notes.append(f"the label {negative[0]} means unlabelled")
+            del places[negative[0]]
+        require_within(given.where, "classes", len(places))
+        _refuse_twins(places, given)
+        if given.unlabelled is None:
+            _refuse_placeholders(places, given)
+        if len(names := sorted(places, key=natural_order)) < 2:
+            found = f"only the class {names[0]!r}" if names else "no labels"
+            raise InputError(f"{given.where} has {found}; label nodes of at least two classes")
+        numbers = given.texts.map({name: number for number, name in enumerate(names)})
+        return numbers.fillna(UNLABELLED).to_numpy(np.int64), names
+
+    @classmethod
+    def numbered(cls, labels: np.ndarray) -> list[str]:
+        return list(map(str, range(labels.max() + 1)))
+
+    def is_known(self, labels: np.ndarray) -> np.ndarray:
+        return labels != UNLABELLED
+
+    def strata(self, labels: np.ndarray) -> np.ndarray:
+        return labels
+
+    @property
+    def strata_names(self) -> list[str]:
+        return self.names
+
+    def agreement(self, first: np.ndarray, second: np.ndarray) -> float:
+        return float((first == second).mean())
+
+    def is_given_away_by(self, column: np.ndarray, labels: np.ndarray) -> bool:
+        return held_out_recall(column, labels) >= REVEALING_RECALL
+
+    def summary(self, labels: np.ndarray) -> str:
+        sizes = zip(self.names, np.bincount(labels, minlength=self.width), strict=True)
+        return named(f"{self.width} classes", [f"{name} ({size})" for name, size in sizes])[0]
+
+    def shown(self, labels: np.ndarray) -> np.ndarray:
+        return np.array([*self.names, ""])[labels]  # the last is that of -1
+
+    def encoded(self, labels: np.ndarray) -> np.ndarray:
+        return labels.astype(np.int64)
+
+    @staticmethod
+    def loss(outputs: Tensor, labels: Tensor) -> Tensor:
+        from torch.nn.functional import cross_entropy
+
+        return cross_entropy(outputs, labels)
+
+    @staticmethod
+    def link(outputs: np.ndarray) -> np.ndarray:
+        weights = np.exp(outputs - outputs.max(axis=1, keepdims=True))
+        return weights / weights.sum(axis=1, keepdims=True)
+
+    @staticmethod
+    def unlink(linked: np.ndarray) -> np.ndarray:
+        """Rows need not sum to 1, and a row of zeros stands for no opinion."""
+        if (linked < 0).any():
+            raise ValueError("negative numbers; give probabilities, as softmax does")
+        linked = linked.clip(min=SMALLEST)
+        return np.log(linked / linked.sum(axis=1, keepdims=True))
+
+    def usual_metric(self, labels: np.ndarray) -> str:
+        if np.bincount(labels).max() < LARGE_MAJORITY * len(labels):
+            return "accuracy"
+        return "average_precision" if self.width == 2 else "macro_f1"
+
+    def why_undefined(self, metric: Metric, labels: np.ndarray) -> str | None:
+        ranks = metric.name in ("roc_auc", "average_precision")
+        return "are all of one class" if ranks and len(np.unique(labels)) < 2 else None
+
+    def perfect(self, labels: np.ndarray) -> np.ndarray:
+        return np.eye(self.width, dtype=np.float32)[labels]
+
+    def constant(self, labels: np.ndarray, metric: str) -> np.ndarray:
+        return np.bincount(labels, minlength=self.width) / len(labels)
+
+    def mean_loss(self, predictions: np.ndarray, labels: np.ndarray) -> float:
+        return -float(self.unlink(predictions)[np.arange(len(labels)), labels].mean())
+
+    def node_scores(self, predictions: np.ndarray, labels: np.ndarray) -> np.ndarray:
+        return 100.0 * (predictions.argmax(axis=1) == labels)
+
+    def thresholds(self, predictions: np.ndarray, labels: np.ndarray) -> np.ndarray:
+        if self.width > 2:
+            return np.zeros(self.width)
+        second = best_threshold(predictions[:, 1], labels == 1)
+        return np.array([1 - second, second])
+
+    def columns(self, predictions: np.ndarray, margins: np.ndarray) -> dict[str, np.ndarray]:
+        chances = {f"p_{name}": each for name, each in zip(self.names, predictions.T, strict=True)}
+        return {"label": self.shown(margins.argmax(axis=1)), **chances}
+
+
+def held_out_recall(column: np.ndarray, labels: np.ndarray) -> float:
+    """Each node is called the commonest class among the other nodes with about its value."""
+    values, group = np.unique(column, return_inverse=True)
+    if len(values) > max(BINS, labels.max() + 2):
+        group = np.sort(column).searchsorted(column) * BINS // len(column)
+    counts = np.zeros((group.max() + 1, labels.max() + 2), np.int32)
+    np.add.at(counts, (group, labels), 1)
+    own = counts[group, labels]
+    largest, second = np.sort(counts, axis=1)[group, :-3:-1].T
+    is_right = own - 1 > np.where(own == largest, second, largest)
+    sizes = np.bincount(labels)
+    return fmean(np.bincount(labels, is_right)[sizes > 0] / sizes[sizes > 0])
+
+
+def _refuse_twins(places: dict[str, int], given: GivenLabels) -> None:
+    """`Cat` beside `cat` is far more often a slip than a class."""
+    spellings: dict[str, str] = {}
+    for label, place in places.items():
+        plain = unicodedata.normalize("NFKC", label).casefold().removesuffix(".0").rstrip(".")
+        if (twin := spellings.setdefault(plain, label)) != label:
+            raise InputError(
+                f"{given.at(place)}: the label {label!r} is ambiguous beside {twin!r} in row "
+                f"{given.texts.index[places[twin]]}; spell them alike if they are one class, or "
+                "more differently"
+            )
+
+
+def _refuse_placeholders(places: dict[str, int], given: GivenLabels) -> None:
+    words = [label for label in places if not NUMBER.match(label)]
+    numbers = len(places) - len(words)
+    doubtful = [word for word in words if word.casefold() in MISSING_WORDS]
+    if numbers > len(words) == 1:
+        doubtful = words
+    elif not numbers:  # beside "mild" and "severe", "none" is a class
+        doubtful = [word for word in doubtful if word.casefold() != "none"]
+    if doubtful:
+        raise InputError(
+            f"{given.at(places[doubtful[0]])}: the label {doubtful[0]!r} is ambiguous among "
+            f"{'numbers' if numbers else 'classes'}; list the labels that are no class with "
+            "--unlabelled, or give --unlabelled '' if all are classes"
+        )

@@ -1,0 +1,47 @@
+"""A user's own metric, named as in my_metric.py:score."""
+
+import math
+from collections.abc import Callable
+from functools import lru_cache, partial
+from importlib.util import decode_source
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from harness.errors import InputError
+from harness.files import portable
+from harness.targets.base import Target
+from harness.targets.metrics import Metric, relative_error
+from harness.user_functions import file_and_function, function_in
+
+
+def own_metric(spec: str, target: Target, labels: np.ndarray) -> Metric:
+    """Its direction is that in which right predictions differ from a constant guess."""
+    file, function = file_and_function(spec)
+    code = decode_source(file.read_bytes())
+    measure = partial(_measure, f"{file}:{function}", code)
+    perfect = measure(target.perfect(labels), labels)
+    constant = measure(np.tile(target.constant(labels, ""), (len(labels), 1)), labels)
+    if perfect == constant or math.isnan(perfect - constant):
+        raise InputError(
+            f"{spec} gives {perfect} for right predictions and {constant} for a constant guess, so "
+            "it cannot rank models; mend it"
+        )
+    name = portable(Path(spec)).as_posix()
+    return Metric(name, function, measure, relative_error, perfect < constant, False, code)
+
+
+def _measure(spec: str, code: str, predictions: np.ndarray, labels: np.ndarray) -> float:
+    """As scikit-learn has them: labels first, and a single column as a vector."""
+    arrays = (x[:, 0] if x.shape[1:] == (1,) else x for x in (labels, predictions))
+    score = _loaded(spec, code)(*(each.copy() for each in arrays))
+    if np.size(score) != 1 or np.asarray(score).dtype.kind not in "iuf":
+        raise InputError(f"{spec} returned a {type(score).__name__}; return one number")
+    return float(np.asarray(score).item())
+
+
+@lru_cache
+def _loaded(spec: str, code: str) -> Callable[..., Any]:
+    """The code is part of the cache's key, so that an edited file is read again."""
+    return function_in(spec)

@@ -1,0 +1,25 @@
+"""The words and orders that the readers of users' files share."""
+
+from collections.abc import Sequence
+
+MISSING_WORDS = (
+    *("na", "n/a", "#n/a", "nan", "null", "none", "?", "-"),
+    *("unknown", "unlabeled", "unlabelled"),
+)
+NAMES_SHOWN = 12
+
+
+def named(what: str, names: Sequence[str]) -> list[str]:
+    """A note for the summary of what was read, if there are any names."""
+    more = f" and {len(names) - NAMES_SHOWN} more" if len(names) > NAMES_SHOWN else ""
+    return [f"{what}: {', '.join(names[:NAMES_SHOWN])}{more}"] if names else []
+
+
+def natural_order(text: str) -> tuple[bool, int, str]:
+    """2 before 10, so that numbered nodes and classes keep their order in any format."""
+    whole = text.isascii() and text.isdigit()
+    return (
+        not whole,
+        len(text.lstrip("0")) if whole else 0,
+        text.zfill(30) + text if whole else text,
+    )

@@ -1,0 +1,40 @@
+"""No silent waits."""
+
+from pathlib import Path
+
+import pytest
+
+from harness.planning.plan import plan_request
+from harness.running.driver import run_request
+from harness.running.time_left import TimeLeft, expected_fits
+from tests.helpers import TINY, planned, requested
+
+
+def test_a_log_gets_lines_before_its_only_cell_ends(run, monkeypatch):
+    monkeypatch.setattr("harness.running.progress.QUIET_SECONDS", 0)
+    lines = run("--models", "mlp", "--jobs", 2).err.splitlines()
+    assert "fits done; now mlp on synthetic-mixed" in lines[0] and "left" in lines[0]
+
+
+def test_a_dry_run_reports_as_it_goes(run, monkeypatch):
+    monkeypatch.setattr("harness.running.dry_run.SECONDS_A_LINE", 0)
+    said = run("--dry-run").err
+    assert "Timing 6 short fits" in said and "3 of 6 short fits done" in said
+
+
+def test_the_time_left_weighs_each_model_by_its_cost(tmp_path):
+    mlp, gps = planned(TINY, ["mlp", "gps"], out=tmp_path)
+    left = TimeLeft([mlp, gps])
+    left.add(mlp, 1.0)
+    assert left.of(gps) == pytest.approx(expected_fits(gps))
+    left.add(gps, 3.0, fits=20)
+    assert 2.5 < left.of(gps) / expected_fits(gps) < 3.5 and left.of(mlp) < left.of(gps)
+
+
+@pytest.mark.parametrize("selection", ["per-split", "shared"])
+def test_the_expected_fits_are_those_of_a_run(run, selection):
+    budget = {"selection": selection, "repeats": 2, "patience": 12}  # no winner trains on
+    request = requested(TINY, ["mlp"], **budget, out="out", track=False)
+    (plan,) = plan_request(request).cells
+    run_request(request)
+    assert expected_fits(plan) == len(list(Path("out/records/fits").iterdir()))
