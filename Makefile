@@ -4,13 +4,16 @@ BIN := .venv/bin
 READY := .venv/.installed
 LINKS := harness/baselines harness/reports harness/studies
 
-.PHONY: run test lint bench gpu oldest install
+.PHONY: run test quick lint bench gpu oldest install
 
 run: $(READY)
 	$(BIN)/python -m harness run --suite "$(SUITE)" $(ARGS)
 
 test: $(READY)
 	$(BIN)/python -m pytest -n 2 --dist loadfile --no-loadscope-reorder $(ARGS)
+
+quick: $(READY)
+	$(MAKE) test ARGS='-m "not slow"'
 
 lint: install
 	$(BIN)/ruff check .

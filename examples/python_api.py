@@ -14,5 +14,5 @@ class MySage(PyGModel):
 
 data = KarateClub()[0]
 del data.train_mask  # without masks, ten stratified splits are made
-scores = harness.run(["gcn", MySage], {"karate": data}, trials=2, splits=3)
+scores = harness.run(["gcn", MySage], {"karate": data}, suite="demo", trials=2)
 print(scores.groupby("model").test.agg(["mean", "std"]))

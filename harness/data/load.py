@@ -9,13 +9,13 @@ from harness.data.catalog import CATALOG
 from harness.data.dataset import Dataset
 from harness.data.own.folder import read_folder
 from harness.data.own.npz import read_npz
-from harness.data.own.pyg import from_pyg
+from harness.data.own.pyg import from_pyg, returned_by
 from harness.data.schemes import with_generated_splits
 from harness.errors import InputError, unknown
 from harness.files import portable
 from harness.ops.links import binary_links
 from harness.study.columns import Columns
-from harness.user_functions import file_and_function, function_in, names_a_function
+from harness.user_functions import file_and_function, names_a_function
 
 READERS = {
     "planetoid": upstream.read_planetoid,
@@ -62,7 +62,7 @@ def load_dataset(spec: str, columns: Columns | None = None) -> Dataset:
     if spec in CATALOG:
         return _built_in(name)
     if names_a_function(spec):
-        return from_pyg(name, function_in(spec)(), columns)
+        return from_pyg(name, returned_by(spec), columns)
     if path.is_dir():
         return read_folder(name, path, columns)
     if path.suffix.lower() == ".npz":

@@ -61,7 +61,7 @@ def read_record(kind: type[AnyRecord], path: Path, damaged: list[Path]) -> AnyRe
             return kind.model_validate(entries)
     except (FileNotFoundError, NotADirectoryError):
         return None
-    except (ValueError, KeyError, TypeError):
+    except (ValueError, LookupError, TypeError):
         damaged.append(path)
         return None
     raise ResultsError(

@@ -1,9 +1,14 @@
 """A snapshot: a folder's complete cells in one small file, for others to build on."""
 
+import json
 from pathlib import Path
+from typing import Any
+
+from pydantic import field_validator
 
 from harness.errors import ResultsError
 from harness.results.layout import SNAPSHOT_FILE, Layout, read_record
+from harness.results.packing import packed, unpacked
 from harness.results.read import CellResult, Results, load_results
 from harness.results.records import NEWEST_FORMAT, Cell, Fit, Manifest, Record
 
@@ -15,6 +20,11 @@ OURS = _INSTALLED if _INSTALLED.is_dir() else Path(__file__).parents[2] / "docs"
 class SnapshotCell(Record):
     cell: Cell
     fits: list[Fit]
+
+    @field_validator("cell", mode="before")
+    @classmethod
+    def _unpack(cls, cell: Any) -> Any:
+        return unpacked(cell) if isinstance(cell, dict) else cell
 
 
 class Snapshot(Record):
@@ -43,7 +53,9 @@ def snapshot_json(results: Results) -> str:
     """A line for each cell, so that a new column is a small change under version control."""
     snapshot = snapshot_of(results)
     # Most of a cell's fields are at their defaults, which a new format alone may change.
-    cells = ",\n".join(each.model_dump_json(exclude_defaults=True) for each in snapshot.cells)
+    dumps = (json.loads(each.model_dump_json(exclude_defaults=True)) for each in snapshot.cells)
+    lines = (each | {"cell": packed(each["cell"])} for each in dumps)
+    cells = ",\n".join(json.dumps(line, separators=(",", ":")) for line in lines)
     return f'{snapshot.model_dump_json(exclude={"cells"})[:-1]},"cells":[\n{cells}]}}\n'
 
 

@@ -49,7 +49,7 @@ def tune(problem: Problem, proposer: Proposer = proposals) -> Steps[Selection]:
 
 
 def _scored(trial: Trial, fits: list[Fit]) -> Trial:
-    trial.seconds = sum(fit.seconds for fit in fits)
+    trial.seconds = round(sum(fit.seconds for fit in fits), 3)
     if failed := next((fit for fit in fits if fit.state != "ok"), None):
         trial.state, trial.reason = "failed", failed.reason
         trial.out_of_memory = failed.state == "out of memory"

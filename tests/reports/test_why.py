@@ -19,7 +19,7 @@ from harness.reports.tables.standings import standings_table
 from harness.reports.verdict import verdicts
 from harness.results.nodes import load_nodes
 from harness.results.read import load_results
-from tests.helpers import FIXTURES, ROOT, TINY, assert_one_line_error
+from tests.helpers import FIXTURES, ROOT, TINY, assert_one_line_error, finish, start
 from tests.reports.made_up import large_table, made_up_results
 
 
@@ -66,7 +66,7 @@ def test_the_breakdown_equals_one_from_the_predictions_once_the_graph_has_gone(r
 
 def test_a_released_folder_is_told_how_to_get_a_breakdown(cli):
     folder = shutil.copytree(FIXTURES / "format-1", "old")
-    assert_one_line_error(cli("explain", folder, "gcn", "mpformer"), "--datasets as the path")
+    assert_one_line_error(cli("explain", folder, "gcn", "mpformer"), "dataset as the path")
 
 
 def test_standings_equal_ranks_and_wins_counted_by_hand():
@@ -126,3 +126,10 @@ def test_memory_is_each_fits_own_whatever_ran_before(cli):
     harness.run([Large, Small], suite=TINY, trials=1, out="out", track=False, quiet=True)
     memory = pd.read_csv("out/tables/cost.csv")["Memory (MB)"]
     assert memory.tolist() == pytest.approx([100, 20], abs=8)
+
+
+def test_the_first_fit_of_a_process_is_not_charged_for_its_warm_up(tmp_path):
+    """In a real process, since this one is warm already."""
+    finish(start("-m", "harness", "scale", "gcn", "--nodes", 150, 600, "--out", tmp_path))
+    small, large = pd.read_csv(tmp_path / "scale.csv").megabytes
+    assert small < large + 15

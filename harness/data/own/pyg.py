@@ -1,6 +1,7 @@
-"""Reads a PyG `Data`, by its attributes alone, so that torch need not be imported."""
+"""Reads a PyG `Data`, by its attributes alone."""
 
 from collections.abc import Mapping
+from importlib import import_module
 from typing import Any
 
 import numpy as np
@@ -11,8 +12,17 @@ from harness.data.own.arrays import NAMES, from_arrays, is_wanted
 from harness.errors import InputError
 from harness.study.columns import Columns
 from harness.targets import CLASSIFICATION
+from harness.user_functions import function_in
 
 READ = ("x", "y", "edge_index", *NAMES["weights"])
+
+
+def returned_by(spec: str) -> Any:
+    """OGB loads its files with torch's defaults, which since 2.6 refuse PyG's own classes."""
+    torch, pyg = import_module("torch"), import_module("torch_geometric.data")
+    classes = [pyg.Data, pyg.data.DataEdgeAttr, pyg.data.DataTensorAttr, pyg.storage.GlobalStorage]
+    torch.serialization.add_safe_globals(classes)
+    return function_in(spec)()
 
 
 def from_pyg(name: str, data: Any, columns: Columns | None = None) -> Dataset:

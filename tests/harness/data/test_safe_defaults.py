@@ -226,3 +226,18 @@ def test_rescaling_sparse_counts_takes_linear_time(random):
         return time.process_time() - started
 
     assert seconds(40_000) < 20 * seconds(4000)
+
+
+def test_a_dataset_that_loads_as_ogbs_do_runs_with_its_many_classes(cli):
+    Path("mine.py").write_text(
+        "import torch\nfrom torch_geometric.data import Data, InMemoryDataset\n"
+        "class Stored(InMemoryDataset):\n"
+        "    task_type = 'multiclass classification'\n"
+        "def load():\n"
+        "    nodes, dataset = torch.arange(400), Stored()\n"
+        "    data = Data(torch.randn(400, 2), nodes.view(2, -1), y=nodes[:, None] % 40)\n"
+        "    torch.save(dataset.collate([data]), 'processed.pt')\n"
+        "    dataset.data, dataset.slices = torch.load('processed.pt')\n"
+        "    return dataset\n"
+    )
+    assert "40 classes" in cli("audit", "mine.py:load").out

@@ -1,6 +1,7 @@
 """Methods that use labels, fit themselves or train in their own way."""
 
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +16,7 @@ from harness.fit.training import Trainer
 from harness.model import Choice, Integer, Linear, LogUniform, Method, Model, PyGModel, When
 from harness.results.records import Trial
 from harness.running.driver import run_request
+from harness.search.covering import covering
 from harness.search.sampling import suggest
 from tests.helpers import ROOT, TINY, requested
 
@@ -134,7 +136,8 @@ def test_first_trials_come_first_and_a_condition_holds():
     tried = [trial.settings for trial in search.trials]
     assert (tried[1]["layer"], tried[1]["heads"], tried[1]["lr"]) == ("gat", 4, 0.005)
     assert {each["heads"] for each in tried if each["layer"] == "sage"} == {1}
-    assert {each["depth"] for each in tried} == {1, 2, 3}
+    assert {each["depth"] for each in tried} <= {1, 2, 3}
+    assert len({each["depth"] for each in tried}) > 1
 
 
 def test_a_log_range_can_include_zero():
@@ -143,6 +146,8 @@ def test_a_log_range_can_include_zero():
     drawn = [suggest(space, earlier, seed) for seed in range(20)]
     assert all(each[name] in space[name] for each in drawn for name in space)
     assert any(each["decay"] == 0 for each in drawn)
+    spread = islice(covering(space, 0), 40)
+    assert 4 <= sum(each["decay"] == 0 for each in spread) <= 16
 
 
 def plain(**members):

@@ -71,7 +71,7 @@ def test_its_cells_can_be_repeated_and_none_can_be_tuned(cli, release):
 def test_kept_weights_of_a_model_that_was_since_corrected_predict_as_they_did(cli, model):
     shutil.copytree(FIXTURES / "release-0.3", "old")
     before = contents("old")
-    stored, again = (harness.predict("old", model, "graph", new) for new in (None, GRAPH))
+    stored, again = (harness.predict("old", model, "graph", new, split=0) for new in (None, GRAPH))
     np.testing.assert_allclose(again.filter(like="p_"), stored.filter(like="p_"), atol=1e-5)
     assert contents("old") == before
 

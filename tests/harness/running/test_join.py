@@ -10,6 +10,7 @@ import pytest
 
 from harness.reports.figures import canvas, overview
 from harness.results.read import load_results
+from harness.results.snapshot import load_snapshot
 from tests.helpers import FIXTURES, ROOT, TINY, assert_one_line_error, scores
 
 OWN = f"{ROOT / 'examples' / 'my_model.py'}:MyNet"
@@ -87,6 +88,17 @@ def test_a_folder_of_format_1_serves_as_a_reference(cli):
     assert origins(next(Path("results").iterdir())) == {"gcn": "repeated", "mpformer": "copied"}
 
 
+@pytest.mark.parametrize("selection", ["shared", "per-split"])
+def test_a_snapshot_keeps_every_trial_in_little_room(run, cli, selection):
+    run("--models", "gcn", "--trials", 12, "--selection", selection)
+    cli("report", "out", "--share", "shared")
+    (whole,), (shared,) = (load_snapshot(Path(folder)).cells for folder in ("out", "shared"))
+    assert shared == whole and all(len(search.trials) == 12 for search in shared.cell.searches)
+    assert Path("shared/reference.json").read_text().count("weight_decay") == 1 + len(
+        whole.cell.searches
+    )
+
+
 def test_a_snapshot_of_format_1_opens_whole(cli):
     assert cli("report", FIXTURES / "snapshot-1", "--share", "again").status == 0
     pd.testing.assert_frame_equal(scores("again")[FITS], scores(FIXTURES / "snapshot-1")[FITS])
@@ -156,6 +168,29 @@ def test_a_cell_that_no_run_asked_for_counts_as_missing(run, cli):
     cli("report", "shared", "--share", "again")
     for folder in ("shared", "again"):
         assert "Complete cells: 3 of 4" in Path(folder, "provenance.md").read_text()
+
+
+def test_a_table_that_joined_a_snapshot_is_shared_with_a_command_that_runs(
+    shared, join, cli, monkeypatch
+):
+    shutil.copy(ROOT / "examples" / "my_model.py", "net.py")
+    join("--models", "net.py:MyNet")
+    cli("report", "new", "--share", "both", "--with-code")
+    monkeypatch.chdir("both")
+    (command,) = [x for x in Path("provenance.md").read_text().splitlines() if "-m harness" in x]
+    assert cli(*shlex.split(command)[3:], "--out", "again", "--no-tracking").status == 0
+    pd.testing.assert_frame_equal(scores("again")[FITS], scores(".")[FITS])
+
+
+def test_a_snapshots_row_keeps_its_pins_on_a_further_graph(run, cli, join):
+    Path("own.toml").write_text(
+        f"{TINY.read_text()}\n[model.wide]\nbase = 'gcn'\nsettings.width = 24"
+    )
+    run("--suite", "own.toml", "--models", "wide")
+    cli("report", "out", "--share", "shared")
+    assert join("--datasets", "synthetic-homophilous").status == 0
+    (cell,) = load_results(Path("new")).complete()
+    assert {search.settings["width"] for search in cell.searches} == {24}
 
 
 def test_a_reference_never_gets_code_imported(shared, join):

@@ -65,7 +65,7 @@ def test_a_folder_keeps_its_starts_and_refuses_others(run, cli):
     assert "first those of heterophily" in flat(run("--starts", "heterophily").out)
     before = scores()
     assert "0 fits computed" in run().err and scores().equals(before)
-    assert_one_line_error(run("--starts", "webkb"), "starts heterophily@")
+    assert_one_line_error(run("--starts", "transformers"), "starts heterophily@")
     cli("report", "out", "--share", "shared")
     assert "--starts heterophily" in Path("shared/provenance.md").read_text()
     (joined,) = planned(None, ["sage"], from_results="shared")

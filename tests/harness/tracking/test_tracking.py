@@ -3,8 +3,10 @@ import shutil
 import signal
 import socket
 import sqlite3
+import time
 from contextlib import closing, contextmanager
 from pathlib import Path
+from urllib.parse import urlparse
 
 import pandas as pd
 import psutil
@@ -13,17 +15,39 @@ import requests
 
 from harness.results.read import load_results
 from harness.results.records import Fit
-from harness.tracking.mlflow_store import uri
+from harness.tracking.mlflow_store import experiment_id, uri
 from harness.tracking.runs import runs_of, thinned
 from harness.tracking.tracker import ENVIRONMENT
 from harness.tracking.ui import bring_up_to_date
 from tests.browser import chromium, click, find, needs_chromium, wait
-from tests.helpers import FIXTURES, TINY, assert_one_line_error, finish, scores, start
+from tests.helpers import (
+    FIXTURES,
+    TINY,
+    WITHOUT_FIGURES,
+    assert_one_line_error,
+    finish,
+    scores,
+    start,
+)
 
 os.environ.update(ENVIRONMENT)
 # Whether the element is what a click near its left edge would hit.
 IS_IN_VIEW = """const box = arguments[0].getBoundingClientRect();
 return arguments[0].contains(document.elementFromPoint(box.left + 20, box.top + box.height / 2))"""
+WAITING = """
+import pathlib, time
+from harness.baselines.mlp import MLP
+
+class Failing(MLP):
+    def forward(self, nodes):
+        raise RuntimeError("no")
+
+class Waiting(MLP):
+    def forward(self, nodes):
+        while self.graph.num_nodes > 100 and not pathlib.Path("go").exists():
+            time.sleep(0.1)
+        return super().forward(nodes)
+"""
 
 
 def run_in(folder):
@@ -149,8 +173,8 @@ def test_a_folder_moved_while_python_lives_gets_its_artifacts(cli, moved):
 
 
 @contextmanager
-def served(folder):
-    process = start("-m", "harness", "ui", folder, "--port", 0)
+def served(folder, port=0):
+    process = start("-m", "harness", "ui", folder, "--port", port)
     link = process.stdout.readline().strip()
     assert link.startswith("http://127.0.0.1:"), finish(process)
     family = psutil.Process(process.pid).children(recursive=True)
@@ -225,6 +249,56 @@ def test_a_browser_shows_every_cell_of_a_large_store_and_opens_its_fits(cli, mov
 
 
 @needs_chromium
+def test_the_breadcrumb_leads_to_the_runs_and_another_folder_forgets_the_filter(cli, moved):
+    cli("run", "--suite", TINY, "--models", "sgc", "--trials", 1, "--out", "second-folder")
+    with chromium() as browser:
+        with served(moved) as link:
+            browser.get(link)
+            click(browser, "//a[starts-with(., 'gcn on')]")
+            click(browser, "//a[.='harness'][contains(@href, '/experiments/1')]")
+            search = find(browser, "//input[@data-testid='search-box']")
+            find(browser, "//a[starts-with(., 'mlp on')]")
+            search.send_keys(" and params.model = 'gcn'\n")
+            wait(browser, lambda: not browser.find_elements("xpath", "//div[@row-index='1']"))
+        browser.get("about:blank")
+        with served(Path("second-folder"), urlparse(link).port) as link:
+            browser.get(link)
+            find(browser, "//a[starts-with(., 'sgc on')]")
+            find(browser, "//body//*[contains(text(), 'second-folder')]")
+
+
+def test_ui_serves_a_live_run_with_its_failed_cells_and_its_encodings(tmp_path):
+    (tmp_path / "nets.py").write_text(WAITING)
+    models = f"mlp,{tmp_path}/nets.py:Failing,{tmp_path}/nets.py:Waiting"
+    options = ["--models", models, "--encodings", "degree", "--trials", 1, "--jobs", 1]
+    out = tmp_path / "out"
+    process = start(*WITHOUT_FIGURES, "run", "--suite", TINY, *options, "--out", out, cwd=tmp_path)
+
+    def states(link):
+        query = {
+            "experiment_ids": ["1"],
+            "filter": "params.encoding = 'degree' and tags.kind = 'result'",
+        }
+        address = link.partition("#")[0] + "api/2.0/mlflow/runs/search"
+        with requests.Session() as session:
+            session.trust_env = False  # no proxy
+            found = session.post(address, json=query, timeout=60).json().get("runs", [])
+        return {run["info"]["run_name"].partition("+")[0]: run["info"]["status"] for run in found}
+
+    try:
+        while not (experiment_id(out) and len(runs(out, "tags.content LIKE '%'")) == 2):
+            assert process.poll() is None, finish(process)
+            time.sleep(0.5)
+        with served(out) as link:
+            assert states(link) == {"mlp": "FINISHED", "Failing": "FAILED"}
+            (tmp_path / "go").touch()
+            finish(process, status=1)
+            assert states(link)["Waiting"] == "FINISHED"
+    finally:
+        process.kill()
+
+
+@needs_chromium
 def test_the_report_page_shows_its_figures_with_no_other_file(original, tmp_path):
     page = Path(shutil.copy(original / "report.html", tmp_path))
     with chromium() as browser:
@@ -248,15 +322,16 @@ def test_the_report_page_opens_with_its_verdict_and_reads_on_a_phone(original):
         headings = each("h2", "x.textContent")
         assert headings[0] == "Verdict" and len(set(headings)) == len(headings)
         assert each("html", "x.scrollWidth") == [300]
-        assert min(each("img", "x.clientWidth / x.naturalWidth")) > 0.75
+        assert max(each("img", "x.getBoundingClientRect().right")) <= 300
+        assert set(each("td", "getComputedStyle(x).position")) == {"static"}  # none covers a digit
+        settings = find(browser, "//div[@class='wide'][.//th[.='Chosen']]")
+        assert settings.get_property("scrollWidth") <= 300
         table = find(browser, "//div[@class='wide'][.//th[.='Parameters']]")
         scroll = "arguments[0].scrollIntoView(); arguments[0].scrollLeft = 1000"
         browser.execute_script(scroll, table)
         assert table.get_property("scrollLeft") > 0
-        assert browser.execute_script(IS_IN_VIEW, table.find_element("xpath", ".//td"))
-        links = each("a", "x.getAttribute(`href`)")
-        assert all((original / link).exists() for link in links)
-        assert {"tables/references.bib", "tables/cost.tex", "figures/scores.pdf"} <= set(links)
+        assert {"references.bib", "cost.tex", "scores.pdf"} <= set(each("a", "x.download"))
+        assert set(each("a", "x.protocol")) == {"data:"}
 
 
 def test_a_folder_of_format_1_gets_a_store_for_the_ui(tmp_path):
