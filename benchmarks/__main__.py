@@ -1,19 +1,19 @@
-"""Times an epoch on one thread: ours against a plain script and, for PyG, a careful one."""
+"""Times an epoch on one thread: ours, and a plain and a careful script where the model has them."""
 
 import argparse
 from statistics import geometric_mean
 
 from joblib.externals.loky import ProcessPoolExecutor
 
-from benchmarks.epochs import RIVALS, Measurement, measure, product_rate
+from benchmarks.epochs import RIVALS, Measurement, measure
 from harness.errors import InputError
 from harness.studies.suite import load_suite
 from harness.workers.pool import WORKER_ENVIRONMENT, ignore_replaced_workers
 
-# Plain attention needs many gigabytes on Actor, so the transformers get three graphs.
+# Plain attention needs many gigabytes on Actor, so most models get three graphs.
 ON_ALL_GRAPHS = ("gcn", "gat", "mpformer")
 THREE_GRAPHS = ["cora", "chameleon", "squirrel"]
-HEADINGS = ("ours ms", "plain ms", "vs plain", "vs careful", "ours MB", "plain MB", "product rate")
+HEADINGS = ("ours ms", "vs plain", "vs careful", "ours MB", "plain MB")
 
 
 def show(model: str, dataset: str, *columns: str) -> None:
@@ -29,21 +29,15 @@ def bench(name: str, datasets: list[str], worker: ProcessPoolExecutor) -> None:
     found = []
     for dataset in datasets:
         found.append(latest := worker.submit(measure, name, dataset).result())
-        show(
-            name,
-            dataset,
-            *(f"{1e3 * latest.seconds[version]:.1f}" for version in ("fast", "plain")),
-            *(ratio([latest], version) for version in ("plain", "careful")),
-            *(f"{latest.memory[version] / 1e6:.0f}" for version in ("fast", "plain")),
-            f"{latest.product_share:.0%}",
-        )
-    show(name, "geometric mean", "", "", ratio(found, "plain"), ratio(found, "careful"))
-    print()
+        ratios = (ratio([latest], version) for version in ("plain", "careful"))
+        memory = (f"{size / 1e6:.0f}" for v, size in latest.memory.items() if v != "careful")
+        show(name, dataset, f"{1e3 * latest.seconds['fast']:.1f}", *ratios, *memory)
+    show(name, "geometric mean", "", ratio(found, "plain"), ratio(found, "careful"))
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
-    parser.add_argument("--models", nargs="+", choices=RIVALS, default=list(RIVALS))
+    parser.add_argument("--models", nargs="+", default=list(RIVALS))
     parser.add_argument("--datasets", nargs="+")
     options = parser.parse_args()
     show("model", "dataset", *HEADINGS)
@@ -56,8 +50,6 @@ def main() -> None:
                 bench(name, options.datasets or usual, worker)
         except InputError as error:
             parser.exit(2, f"error: {error}\n")
-        rate = worker.submit(product_rate).result()
-    print(f"Product rate: our dense products a second, as a share of {rate / 1e9:.0f} GFLOP/s.")
 
 
 if __name__ == "__main__":

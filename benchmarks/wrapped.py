@@ -7,12 +7,11 @@ from statistics import median
 
 import numpy as np
 import pandas as pd
-import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 from torch_geometric.nn import APPNP, GIN, FAConv, GATConv, GCNConv, GraphSAGE
 
-from benchmarks.epochs import ROUNDS, seconds_each
+from benchmarks.epochs import ROUNDS, script_epoch, seconds_each
 from harness.data.dataset import Dataset
 from harness.data.load import load_dataset
 from harness.fit.process import prepare_torch
@@ -101,30 +100,21 @@ def wrapped_epoch(module: nn.Module, graph: Graph, dataset: Dataset) -> Callable
     return trainer.epochs().__next__
 
 
-def plain_epoch(module: nn.Module, graph: Graph, dataset: Dataset) -> Callable[[], object]:
-    train, val, labels = (torch.tensor(x).long() for x in (*dataset.splits[0][:2], dataset.labels))
-    x, edge_index = graph.dense_x, graph.edge_index
-    optimiser = torch.optim.Adam(
-        module.parameters(), RATES["lr"], weight_decay=RATES["weight_decay"]
-    )
+class OnAGraph(nn.Module):
+    def __init__(self, module: nn.Module, graph: Graph) -> None:
+        super().__init__()
+        self.module, self.inputs = module, (graph.dense_x, graph.edge_index)
 
-    def epoch() -> object:
-        optimiser.zero_grad()
-        F.cross_entropy(module.train()(x, edge_index)[train], labels[train]).backward()
-        optimiser.step()
-        with torch.no_grad():
-            return F.cross_entropy(module.eval()(x, edge_index)[val], labels[val]).item()
-
-    return epoch
+    def forward(self, nodes: Tensor) -> Tensor:
+        return self.module(*self.inputs)[nodes]
 
 
 def times_faster(name: str, dataset: Dataset) -> float:
     """The two take turns, so that a busy moment of the machine slows them alike."""
     graph = Graph(dataset.features, dataset.links, dataset.target.width)
     sizes = graph.num_features, graph.num_classes
-    plain, wrapped = (
-        make(MODULES[name](*sizes), graph, dataset) for make in (plain_epoch, wrapped_epoch)
-    )
+    plain = script_epoch(OnAGraph(MODULES[name](*sizes), graph), dataset, RATES, careful=False)
+    wrapped = wrapped_epoch(MODULES[name](*sizes), graph, dataset)
     plain(), wrapped()
     return median(seconds_each(plain) / seconds_each(wrapped) for _ in range(ROUNDS))
 

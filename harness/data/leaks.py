@@ -1,4 +1,4 @@
-"""Finds what gives labels away: one column alone, duplicate records, or the edges' direction."""
+"""Finds what gives labels away: one column alone, duplicate records, or the edges."""
 
 import numpy as np
 import pandas as pd
@@ -69,6 +69,19 @@ def follows_order(links: sparse.csr_array, places: np.ndarray) -> bool:
     sources, targets = (places[ends] for ends in links.nonzero())
     one_way = max((sources < targets).sum(), (sources > targets).sum())
     return len(sources) >= FEWEST_EDGES and one_way >= ONE_WAY_SHARE * len(sources)
+
+
+def later_edges(dataset: Dataset) -> np.ndarray:
+    """Which timed edges came after the time of a labelled end, and so may follow from its label.
+
+    Where few edges are older than their nodes, one may arrive with its later node, as a citation does.
+    """
+    edges, times = dataset.timed_edges, dataset.times
+    assert edges is not None and edges.times is not None and times is not None
+    is_later = edges.times > np.where(dataset.is_labelled, times, np.inf)[edges.pairs].min(axis=1)
+    arrivals = times[edges.pairs].max(axis=1)
+    come_with_nodes = (edges.times >= arrivals).mean() > 0.5
+    return is_later & (edges.times != arrivals) if come_with_nodes else is_later
 
 
 def revealing_feature(dataset: Dataset) -> int | None:

@@ -54,7 +54,7 @@ def execute(task: Task) -> Outcome:
     try:
         loaded = checked_code(task.code)
         with loaded.active():
-            if task.final and issubclass(loaded.pair.model, Model) and task.code not in _warm:
+            if issubclass(loaded.pair.model, Model) and task.code not in _warm:
                 # Or the table would charge it for all that a process loads on first use.
                 brief = task.protocol.updated({"max_epochs": 1})
                 _fit(replace(task, protocol=brief, weights_up_to=0), loaded, fit.model_copy())

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from harness.data.dataset import Dataset
-from harness.data.leaks import revealing_columns
+from harness.data.leaks import later_edges, revealing_columns
 from harness.data.load import Source, read_source
 from harness.data.preparation import fit_preparation
 from harness.data.schemes import (
@@ -39,9 +39,9 @@ def dataset_for_run(
         every_fault_of(
             lambda: require_scorable(dataset),
             lambda: _refuse_revealing_columns(dataset, columns),
-            lambda: _refuse_unused_edge_times(dataset),
+            lambda: _refuse_edges_from_the_future(dataset, columns),
         )
-    return with_scaling(dataset)
+    return with_scaling(_less_later_edges(dataset) if columns.later_edges == "drop" else dataset)
 
 
 def _refuse_revealing_columns(dataset: Dataset, columns: Columns) -> None:
@@ -54,13 +54,30 @@ def _refuse_revealing_columns(dataset: Dataset, columns: Columns) -> None:
         )
 
 
-def _refuse_unused_edge_times(dataset: Dataset) -> None:
-    if dataset.timed_edges and not (dataset.split_scheme == TEMPORAL and dataset.inductive):
+def _refuse_edges_from_the_future(dataset: Dataset, columns: Columns) -> None:
+    if (edges := dataset.timed_edges) is None or edges.times is None:
+        return
+    if dataset.times is None or not (dataset.split_scheme == TEMPORAL and dataset.inductive):
         raise InputError(
             f"the edges of {dataset.name} have times, and with these splits a model would see "
             "edges from its future; use temporal splits by the nodes' --time-column, or "
             f"{HOW_TO_IGNORE}"
         )
+    is_ever_seen = edges.times <= dataset.times[dataset.is_labelled].max()
+    if not columns.later_edges and (count := (later_edges(dataset) & is_ever_seen).sum()):
+        raise InputError(
+            f"{count} edges of {dataset.name} are dated after a labelled node of theirs; if a "
+            "node's time is that of its label, as with a date of churn, give --later-edges drop. "
+            "If it is when the node appeared, and its label came later, give --later-edges keep"
+        )
+
+
+def _less_later_edges(dataset: Dataset) -> Dataset:
+    if (edges := dataset.timed_edges) is None or dataset.times is None:
+        return dataset
+    edges = edges.where(~later_edges(dataset))
+    links, weights = edges.matrices(dataset.num_nodes)
+    return replace(dataset, links=links, weights=weights, timed_edges=edges)
 
 
 def with_scaling(dataset: Dataset) -> Dataset:

@@ -1,7 +1,7 @@
 """What the user says of a graph's columns, and the headings that are understood without that."""
 
 import re
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, ConfigDict
 
@@ -39,6 +39,9 @@ class Columns(Options):
     target: Annotated[Heading, Flag("C", "of the edges; default: target", "target-column")] = None
     weight: Annotated[Heading, Flag("C", "of the edges; default: weight", "weight-column")] = None
     edge_time: Annotated[Heading, Flag("C", "each edge's date or time", "edge-time-column")] = None
+    later_edges: Annotated[
+        Literal["keep", "drop"] | None, Flag("keep|drop", "those dated after a node of theirs")
+    ] = None
     directed: Annotated[bool, Flag("", "the direction is real, though it follows the rows")] = False
     unlabelled: Annotated[list[str] | None, Flag("a,b", "the labels that mean unknown")] = None
     positive: Annotated[str | None, Flag("CLASS", "default: the rarer", "positive-class")] = None

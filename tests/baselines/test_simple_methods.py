@@ -76,12 +76,12 @@ def test_the_column_trees_see_no_edge(graph):
     np.testing.assert_array_equal(columns.toarray(), graph.dense_x)
 
 
-def test_the_trees_keep_their_best_round_and_need_their_extra(cli, monkeypatch):
+def test_the_trees_keep_their_best_round_and_say_if_their_library_is_broken(cli, monkeypatch):
     options = {"suite": TINY, "trials": 1, "quiet": True, "track": False}
     frame = harness.run(["boosted-trees", "mlp"], "synthetic-homophilous", out="out", **options)
     assert frame.groupby("model").val.mean().idxmax() == "boosted-trees"
     for fit in load_results(Path("out")).complete()[0].fits:
         assert fit.val == pytest.approx(max(fit.curves["val"]))
     monkeypatch.setitem(sys.modules, "lightgbm", None)
-    with pytest.warns(UserWarning, match="declined: it needs LightGBM"):
+    with pytest.warns(UserWarning, match="declined: LightGBM cannot be imported"):
         harness.run("boosted-trees", **options)

@@ -84,7 +84,7 @@ def test_a_time_column_makes_the_splits_temporal_and_no_stage_sees_its_future(ra
     table |= {"label": [*nodes["label"], "", ""], "opened": times}
     ends, sent = random.integers(N + 2, size=(2, 3000)), random.integers(1000, size=3000)
     save("g", table, {"source": ends[0], "target": ends[1], "time": sent})
-    data = dataset_for_run("g", Columns(time="opened"), Study())
+    data = dataset_for_run("g", Columns(time="opened", later_edges="keep"), Study())
     assert data.inductive and data.split_scheme == "temporal"
     stages = stages_of(data, 0)
     for stage, part in zip(
@@ -105,6 +105,21 @@ def test_what_comes_after_the_test_nodes_changes_no_score(random, nodes):
         save(name, nodes, both_ways(*ends[:, kept], time=sent[kept]))
         found.append(score("gcn", name, columns={"time": "opened"}, metric="roc-auc"))
     assert found[0] == found[1]
+
+
+@pytest.mark.parametrize("delay", [0, -30], ids=["as nodes arrive", "in their past"])
+def test_calls_after_a_churn_are_asked_about_and_dropped(random, nodes, delay):
+    churned, ends = np.flatnonzero(nodes["label"][1:]) + 1, random.integers(1, N, size=(2, 600))
+    nodes |= {"left": 10 * np.arange(N), "is_office": np.arange(N) == 0}
+    usual = 10 * (ends.min(axis=0) if delay else ends.max(axis=0)) + delay
+    calls = np.c_[ends, [churned, 0 * churned]]
+    save("g", nodes, both_ways(*calls, time=np.r_[usual, 10 * churned + 5]))
+    with pytest.raises(harness.InputError, match="--later-edges drop"):
+        score("sage", "g", columns={"time": "left"})
+    assert score("sage", "g", columns={"time": "left", "later_edges": "keep"}) > 85
+    assert score("sage", "g", columns={"time": "left", "later_edges": "drop"}) < 65
+    data = dataset_for_run("g", Columns(time="left", later_edges="drop"), Study())
+    assert data.num_edges == len({frozenset(pair) for pair in ends.T if pair[0] != pair[1]})
 
 
 @pytest.mark.parametrize(("heading", "value"), [("timestamp", 7), ("called", "2024-03-31")])
