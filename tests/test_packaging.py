@@ -9,6 +9,8 @@ import pytest
 
 from tests.helpers import ROOT, TINY
 
+pytestmark = pytest.mark.slow
+
 INSIDE_HARNESS = ("baselines", "reports", "studies")
 PACKAGES = ("harness", "heterpos", *INSIDE_HARNESS)
 THEIR_MODEL = """

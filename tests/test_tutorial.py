@@ -3,8 +3,12 @@ import shlex
 import subprocess
 from pathlib import Path
 
+import pytest
+
 from tests.helpers import ROOT
 from tests.typesetting import needs_latex
+
+pytestmark = pytest.mark.slow
 
 
 @needs_latex

@@ -11,7 +11,8 @@ import torch
 from torch import Tensor
 from torch.autograd.function import once_differentiable
 
-from harness.ops.kernels import arrays, helper, inner_helper, kernel
+from harness.ops.kernels import arrays, helper, kernel
+from harness.ops.lanes import scalar_exp
 from harness.ops.tiles import WIDE_LANES, add_small_product, aligned_zeros
 
 # The distance of a key that holds no node. A head has a bias for it, and for each smaller one.
@@ -38,18 +39,6 @@ class BlockAttention(torch.autograd.Function):
     def backward(context: Any, *incoming: Tensor) -> tuple[Tensor | None, ...]:
         gradients = _backward(*context.inputs, context.outputs, tuple(arrays(*incoming)))
         return *map(torch.from_numpy, gradients), None
-
-
-@inner_helper
-def _exp(x: Any) -> Any:
-    """`lanes.exp` for one number, so that a loop over it gets the widest vectors that there are."""
-    single = np.float32
-    power = max(x * single(np.log2(np.e)), single(-115))
-    whole = np.rint(power)
-    r, series = (power - whole) * single(np.log(2)), single(1 / 720)
-    series = single(1 / 6) + r * (single(1 / 24) + r * (single(1 / 120) + r * series))
-    series = single(1) + r * (single(1) + r * (single(1 / 2) + r * series))
-    return series * np.int32(np.int32(whole + single(127)) << np.int32(23)).view(single)
 
 
 @kernel
@@ -152,14 +141,14 @@ def _extend_softmax(scores: Any, tops: Any, totals: Any, sums: Any) -> None:
         for query in range(SIDE):
             tops[query] = max(tops[query], scores[key, query])
     for query in range(SIDE):
-        earlier[query] = _exp(earlier[query] - tops[query])
+        earlier[query] = scalar_exp(earlier[query] - tops[query])
         totals[query] *= earlier[query]
     for k in range(len(sums)):
         for query in range(SIDE):
             sums[k, query] *= earlier[query]
     for key in range(SIDE):
         for query in range(SIDE):
-            scores[key, query] = weight = _exp(scores[key, query] - tops[query])
+            scores[key, query] = weight = scalar_exp(scores[key, query] - tops[query])
             totals[query] += weight
 
 
@@ -217,7 +206,7 @@ def _through_softmax(scores: Any, changes: Any, log_totals: Any, expected: Any) 
     """Turn the scores into weights, and the weights' gradient into that of the scores."""
     for key in range(SIDE):
         for query in range(SIDE):
-            scores[key, query] = weight = _exp(scores[key, query] - log_totals[query])
+            scores[key, query] = weight = scalar_exp(scores[key, query] - log_totals[query])
             changes[key, query] = weight * (changes[key, query] - expected[query])
 
 

@@ -15,7 +15,7 @@ from torch.nn import functional as F
 
 from harness.ops.edges import aggregate, edge_products, edge_softmax
 from harness.ops.kernels import arrays, has_kernels, inner_helper, kernel
-from harness.ops.lanes import LANES, add_to, dot, load, splat, store, store_totals
+from harness.ops.lanes import LANES, add_to, dot, load, scalar_exp, splat, store, store_totals
 from harness.ops.pattern import Pattern
 
 # Both GT and Exphormer clamp their scores before the softmax, so its exp cannot overflow.
@@ -70,7 +70,7 @@ class _Attention(torch.autograd.Function):
         to_keys = (*arrays(pattern.offsets, pattern.columns), heads)
         to_values = (*arrays(value_pattern.offsets, value_pattern.columns), heads)
         scores = _products(to_keys, query, key)
-        weights = torch.from_numpy(scores).clamp(-LARGEST_SCORE, LARGEST_SCORE).exp_().numpy()
+        weights = _clamped_exp(scores)
         means, shares = _gather(to_values, weights, value, True)
         output = torch.from_numpy(means)
         context.save_for_backward(output)
@@ -133,6 +133,15 @@ def _products(edges: Any, receiving: Any, sending: Any) -> Any:
                     d += own * load(sending, at[3] * size + k)
                 store_totals(products, head * products.shape[1] + np.intp(first), (a, b, c, d))
     return products
+
+
+@kernel
+def _clamped_exp(scores: np.ndarray) -> np.ndarray:
+    flat, largest = scores.reshape(-1), np.float32(LARGEST_SCORE)
+    weights = np.empty_like(flat)
+    for at in range(len(flat)):
+        weights[at] = scalar_exp(max(min(flat[at], largest), -largest))
+    return weights.reshape(scores.shape)
 
 
 @kernel

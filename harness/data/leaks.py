@@ -74,7 +74,7 @@ def follows_order(links: sparse.csr_array, places: np.ndarray) -> bool:
 def later_edges(dataset: Dataset) -> np.ndarray:
     """Which timed edges came after the time of a labelled end, and so may follow from its label.
 
-    Where few edges are older than their nodes, one may arrive with its later node, as a citation does.
+    Where few edges are older than their nodes, one may come with its later node, like a citation.
     """
     edges, times = dataset.timed_edges, dataset.times
     assert edges is not None and edges.times is not None and times is not None

@@ -184,6 +184,18 @@ def exp(x: Any) -> Any:
 
 
 @inner_helper
+def scalar_exp(x: Any) -> Any:
+    """`exp` for one number, so that a loop over it gets the widest vectors that there are."""
+    single = np.float32
+    power = max(x * single(np.log2(np.e)), single(-115))
+    whole = np.rint(power)
+    r, series = (power - whole) * single(np.log(2)), single(1 / 720)
+    series = single(1 / 6) + r * (single(1 / 24) + r * (single(1 / 120) + r * series))
+    series = single(1) + r * (single(1) + r * (single(1 / 2) + r * series))
+    return series * np.int32(np.int32(whole + single(127)) << np.int32(23)).view(single)
+
+
+@inner_helper
 def sin_and_cos(x: Any) -> Any:
     """To float32 precision, from Taylor series at half the angle, which is within ±π/2."""
     turns = x * (1 / (2 * np.pi))

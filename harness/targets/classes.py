@@ -27,7 +27,7 @@ LARGE_MAJORITY = 0.7
 # A column gives the labels away if it predicts each class this well on average, on other nodes.
 REVEALING_RECALL, BINS = 0.95, 64
 # So that a probability of 0 gives a large loss, and not an infinite one.
-SMALLEST = np.finfo(np.float32).tiny
+SMALLEST = 1e-30
 
 
 def _accuracy(chances: np.ndarray, labels: np.ndarray) -> float:

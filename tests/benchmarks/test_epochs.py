@@ -14,6 +14,7 @@ def size(module):
 
 
 @pytest.mark.parametrize("name", RIVALS)
+@pytest.mark.slow
 def test_a_plain_script_is_as_large_as_our_model_and_trains(graph, name):
     settings = settings_for(name, "texas")
     plain = RIVALS[name]["plain"](view_for(graph, settings), settings)

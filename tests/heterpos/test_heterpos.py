@@ -137,6 +137,7 @@ def test_a_bad_option_is_named(options):
         MPformer(4, 2, 16, **options)
 
 
+@pytest.mark.slow
 def test_the_library_imports_no_tuning_or_tracking():
     code = "import sys, heterpos; sys.exit(bool({'mlflow', 'optuna', 'pandas'} & set(sys.modules)))"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0

@@ -30,6 +30,7 @@ def results(run, cli):
 
 
 @pytest.mark.figures
+@pytest.mark.slow
 def test_tables_figures_page_and_mlflow_have_the_means_of_results_csv(results):
     rows = scores().query("state == 'complete'").fillna({"encoding": ""})
     means = rows.groupby(["model", "encoding"], sort=False).test.mean()

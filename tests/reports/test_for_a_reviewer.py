@@ -15,6 +15,7 @@ from tests.typesetting import needs_latex, typeset
 
 
 @pytest.mark.figures
+@pytest.mark.slow
 def test_the_reviewers_example_answers_its_questions(run):
     result = run("--suite", ROOT / "examples" / "reviewer.toml", "--splits", 1)
     results = load_results(Path("out"))

@@ -28,6 +28,7 @@ def test_a_snapshot_has_every_cell_of_its_suite(name, cells):
     assert f"Complete cells: {cells} of {cells}" in provenance(open_results(Path(name)))
 
 
+@pytest.mark.slow
 def test_a_published_cell_comes_out_the_same_here(cli, real):
     real("texas")
     options = ["--models", "mlp", "--datasets", "texas", "--out", "new", "--no-tracking"]

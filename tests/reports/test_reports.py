@@ -85,6 +85,7 @@ def test_published_figures_stand_apart_and_only_beside_the_real_graph(real, run,
     assert (published_figures().source != "").all()
 
 
+@pytest.mark.slow
 def test_reproduce_lands_on_yan_et_als_figures(real, cli):
     options = ["--models", "mlp,gcn", "--datasets", real("texas").name, "--no-tracking"]
     cli("run", "--suite", "reproduce", "--out", "out", *options)
@@ -94,6 +95,7 @@ def test_reproduce_lands_on_yan_et_als_figures(real, cli):
 
 @needs_latex
 @pytest.mark.figures
+@pytest.mark.slow
 def test_an_ablation_gives_tables_that_compile_and_figures(run, cli):
     rows = {name: {"hops": hops} for hops, name in enumerate(AWKWARD, start=1)}
     pins = "".join(
@@ -125,6 +127,7 @@ def test_an_ablation_gives_tables_that_compile_and_figures(run, cli):
 
 
 @pytest.mark.figures
+@pytest.mark.slow
 def test_a_subset_is_reported_apart_and_keeps_no_stale_figure(run, cli, monkeypatch):
     with monkeypatch.context() as patch:  # only the subsets' figures are looked at
         patch.setattr("harness.reports.build._figures_and_page", lambda *_: {})
@@ -139,6 +142,7 @@ def test_a_subset_is_reported_apart_and_keeps_no_stale_figure(run, cli, monkeypa
     assert_one_line_error(cli("report", "out", "--models", "gnc"), "'gcn'")
 
 
+@pytest.mark.slow
 def test_compare_gives_a_verdict_for_each_dataset(run, cli):
     options = ["--datasets", "synthetic-mixed,synthetic-homophilous", "--splits", 10]
     run("--suite", "demo", "--trials", 1, "--models", "mlp,gcn", *options)

@@ -81,6 +81,7 @@ def searched(repeats, behind=0.0):
 
 
 @pytest.mark.parametrize("repeats", [[3] * 12, [1] * 8 + [3] * 4, [3] * 4 + [1] * 8])
+@pytest.mark.slow
 def test_repeats_keep_the_true_best_through_the_luck_of_the_search(repeats, monkeypatch):
     assert share_kept(searched(repeats), tables=200) >= 0.93  # 95%, less the simulation's error
     monkeypatch.setattr(statistics, "dunnett", lambda *_: 0.0)
@@ -180,6 +181,7 @@ def equal_models(random, models, repeats, splits, ratio, noise):
 @pytest.mark.parametrize(("splits", "ratio"), SHAPES)
 @pytest.mark.parametrize("repeats", [1, 3])
 @pytest.mark.parametrize("noise", [0.1, 1.0, 3.0])
+@pytest.mark.slow
 def test_every_test_keeps_its_level_over_variances_and_shapes(splits, ratio, repeats, noise):
     random, tables, single, family, lost = np.random.default_rng(0), 200, [], 0, 0
     for _ in range(tables):

@@ -128,6 +128,7 @@ def test_memory_is_each_fits_own_whatever_ran_before(cli):
     assert memory.tolist() == pytest.approx([100, 20], abs=8)
 
 
+@pytest.mark.slow
 def test_the_first_fit_of_a_process_is_not_charged_for_its_warm_up(tmp_path):
     """In a real process, since this one is warm already."""
     finish(start("-m", "harness", "scale", "gcn", "--nodes", 150, 600, "--out", tmp_path))

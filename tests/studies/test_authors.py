@@ -42,6 +42,7 @@ def test_every_row_names_its_source_and_finds_its_figures():
         assert {(name, dataset, row.published_as) for dataset in row.only} <= known
 
 
+@pytest.mark.slow
 def test_a_cell_stands_beside_its_figure_with_its_source_and_rule(real, cli):
     options = ["--models", "fsgnn,dir-gnn", "--datasets", real("wisconsin").name, "--splits", 1]
     output = cli("run", "--suite", "authors", *options, "--out", "out", "--no-tracking").out

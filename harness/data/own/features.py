@@ -127,8 +127,8 @@ def _narrowed(values: np.ndarray) -> np.ndarray:
     if values.dtype == np.float32:
         return values
     low, high = (bound.reduce(values).astype(float) for bound in (np.fmin, np.fmax))
-    is_blurred = (high > low) & (high - low < FINEST_SPAN * np.abs(high))
-    with np.errstate(over="ignore"):
+    with np.errstate(over="ignore", invalid="ignore"):  # the caller refuses what is not finite
+        is_blurred = (high > low) & (high - low < FINEST_SPAN * np.abs(high))
         return values.astype(np.float64 if is_blurred.any() else np.float32)
 
 

@@ -14,6 +14,7 @@ def problems(model):
 
 
 @pytest.mark.parametrize("name", builtin_modules())
+@pytest.mark.slow
 def test_every_model_keeps_the_contract(name):
     assert problems(name) == ""
     assert find_model(name).family != Model.family

@@ -137,6 +137,7 @@ def test_rounding_or_another_generator_is_no_change_and_a_small_edit_is():
 
 
 @pytest.mark.filterwarnings("ignore:.* failed")
+@pytest.mark.slow
 def test_a_crash_a_hang_and_a_value_that_workers_lack_fail_alone(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     monkeypatch.syspath_prepend(tmp_path)

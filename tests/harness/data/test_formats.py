@@ -113,6 +113,7 @@ FORMATS = {
 @pytest.mark.parametrize("write", FORMATS.values(), ids=FORMATS)
 @settings(derandomize=True, deadline=None, max_examples=8, database=None)
 @given(seed=st.integers(0, 10**6), weighted=st.booleans())
+@pytest.mark.slow
 def test_a_graph_reads_back_equal(tmp_path_factory, write, seed, weighted):
     graph = Drawn(seed, weighted)
     found = write(graph, tmp_path_factory.mktemp("graph"))

@@ -52,6 +52,7 @@ def test_a_clean_folder_is_read_as_written(tmp_path):
 
 @settings(seeded, max_examples=80)
 @given(st.data())
+@pytest.mark.slow
 def test_files_as_people_save_them_equal_clean_ones(tmp_path_factory, data):
     def pick(*options):
         return data.draw(st.sampled_from(options))
@@ -81,6 +82,7 @@ def test_files_as_people_save_them_equal_clean_ones(tmp_path_factory, data):
 @given(
     st.sampled_from([*CLEAN, "npz"]), st.integers(0, 2000), st.integers(0, 9), st.binary(max_size=4)
 )
+@pytest.mark.slow
 def test_a_damaged_file_is_read_or_refused_but_never_crashes(tmp_path_factory, name, at, cut, junk):
     source = Path(write(tmp_path_factory.mktemp("damaged")))
     path = source / f"{name}.csv"

@@ -44,6 +44,7 @@ def test_a_graph_without_a_suite_gets_the_full_budget_its_own_splits_and_trees(n
 
 
 @pytest.mark.parametrize("alike", [0.5, 0.95])
+@pytest.mark.slow
 def test_the_terminal_says_whether_the_graph_helps(random, nodes, cli, alike):
     labels, sources = nodes["label"], random.integers(N, size=8 * N)
     wanted = np.where(random.random(len(sources)) < alike, labels[sources], 1 - labels[sources])

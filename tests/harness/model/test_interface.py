@@ -38,6 +38,7 @@ def cell_of(model, dataset="synthetic-mixed", out="out", **options):
 
 
 @pytest.mark.parametrize("name", EXAMPLES)
+@pytest.mark.slow
 def test_an_example_passes_check_and_runs(name):
     spec = f"{ROOT}/examples/{name}"
     assert [problem for _, problem in check_model(spec) if problem] == []
@@ -47,6 +48,7 @@ def test_an_example_passes_check_and_runs(name):
 @pytest.mark.parametrize(
     "model", [LABEL_REUSE, TWO_STAGES, "label-propagation", "correct-and-smooth", "boosted-trees"]
 )
+@pytest.mark.slow
 def test_wrong_test_labels_change_no_prediction(model):
     def predicted(out, part):
         data = load_dataset("synthetic-homophilous")

@@ -92,6 +92,7 @@ BACKBONES = [*builtin_modules(), Wrapped, PlainTensors, KeepsFeatures]
 
 
 @pytest.mark.parametrize("encoding", [*builtin_modules("encoding"), *EXAMPLES])
+@pytest.mark.slow
 def test_every_encoding_keeps_the_contract(encoding):
     assert [problem for _, problem in check_model(encoding) if problem] == []
 
@@ -206,12 +207,14 @@ class Slow(NodeEncoding):
         return torch.ones(self.graph.num_nodes, 1)
 
 
+@pytest.mark.slow
 def test_a_fixed_encoding_is_computed_once_and_charged_to_every_fit(cli):
     harness.run(["mlp", "gcn"], encodings=Slow, suite=TINY, trials=1, out="out", track=False)
     fits = [fit for cell in load_results(Path("out")).complete() for fit in cell.fits]
     assert Slow.calls == 1 and len(fits) == 6 and min(fit.setup_seconds for fit in fits) > 0.03
 
 
+@pytest.mark.slow
 def test_a_row_searches_its_encodings_settings_and_none_that_it_does_not_use(cli):
     options = {"suite": TINY, "splits": 1, "out": "out", "track": False}
     harness.run("mpformer", encodings=["none", "heterpos", Slow], **options)
@@ -238,6 +241,7 @@ def test_naming_no_encoding_keeps_the_stored_fits(run):
 
 @needs_latex
 @pytest.mark.figures
+@pytest.mark.slow
 def test_one_command_gives_the_grid_its_verdict_and_tables_for_a_paper(run, cli):
     encodings = ",".join(["none", "laplacian", *EXAMPLES])
     result = run(
@@ -270,6 +274,7 @@ def test_one_command_gives_the_grid_its_verdict_and_tables_for_a_paper(run, cli)
     assert_one_line_error(cli("report", "out", "--against", "laplace"), "'laplacian'")
 
 
+@pytest.mark.slow
 def test_an_own_encoding_joins_a_snapshot_and_a_broken_one_fails_alone(run, cli):
     run("--models", "mlp,gcn", "--encodings", "none,degree")
     cli("report", "out", "--share", "shared")

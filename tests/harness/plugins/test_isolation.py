@@ -44,6 +44,7 @@ def of(model, folder="out"):
 
 
 @pytest.mark.parametrize("spoiler", SPOILERS.values(), ids=SPOILERS)
+@pytest.mark.slow
 def test_a_model_cannot_change_what_the_next_is_given(run, spoiler):
     body = f"class Mine(Plain):\n    def __init__(self, graph):\n        {spoiler}\n"
     write("own.py", HEAD + body + "        super().__init__(graph)\n")

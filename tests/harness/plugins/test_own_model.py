@@ -82,6 +82,7 @@ def test_check_fails_a_broken_model(own, cli):
     assert result.status == 1 and "FAILED  training lowers the loss" in result.out
 
 
+@pytest.mark.slow
 def test_a_file_and_a_module_run_in_real_workers(tmp_path):
     (tmp_path / "package").mkdir()
     shutil.copy(EXAMPLES / "fast_model.py", tmp_path / "package")
@@ -91,6 +92,7 @@ def test_a_file_and_a_module_run_in_real_workers(tmp_path):
     assert set(scores(tmp_path / "results" / "tiny").model) == {"MyNet", "Smoothed"}
 
 
+@pytest.mark.slow
 def test_the_api_example_runs_without_a_file_as_in_a_notebook(tmp_path):
     code = (EXAMPLES / "python_api.py").read_text()
     output = finish(start("-c", code.replace("trials=2", "jobs=1, trials=2"), cwd=tmp_path))
@@ -98,6 +100,7 @@ def test_the_api_example_runs_without_a_file_as_in_a_notebook(tmp_path):
     assert list(tmp_path.iterdir()) == []
 
 
+@pytest.mark.slow
 def test_the_library_example_runs():
     assert "tensor([" in finish(start(EXAMPLES / "heterpos_library.py"))
 

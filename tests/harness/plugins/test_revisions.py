@@ -15,6 +15,7 @@ DEPEND_ON_TORCH = ("boosted-trees", "nodeformer")
 
 
 @pytest.mark.parametrize("name", [golden.LOOP, *builtin_modules(), *golden.ENCODINGS])
+@pytest.mark.slow
 def test_numbers_change_only_with_the_revision(name):
     recorded = GOLDEN.get(name, {}).get("revision")
     assert golden.revision_of(name) == recorded, "run `python -m tests.golden`"

@@ -87,6 +87,7 @@ def test_a_hidden_node_changes_no_trained_weight(model):
 
 
 @pytest.mark.filterwarnings("ignore:.* declined")
+@pytest.mark.slow
 def test_every_model_scores_unseen_nodes_with_its_kept_weights_or_declines():
     Path("short.toml").write_text(
         "[training]\nmax_epochs = 2\n[model.polynormer.settings]\nwarmup = 1"
@@ -202,6 +203,7 @@ def test_weights_that_would_run_code_are_not_loaded_and_changed_code_is_refused(
     assert load_weights(path) is None
 
 
+@pytest.mark.slow
 def test_the_fraud_example_goes_from_two_tables_to_next_weeks_scores(cli):
     made = runpy.run_path(str(FRAUD / "make_data.py"))
     _, columns, script = (FRAUD / "commands.sh").read_text().split('"')

@@ -98,6 +98,7 @@ def chances(*arguments, **options):
     [(name, None) for name in sorted(builtin_modules().keys() - ATTEND_GLOBALLY)]
     + [("nagphormer", name) for name in builtin_modules("encoding")],
 )
+@pytest.mark.slow
 def test_an_unconnected_part_changes_no_old_nodes_prediction(random, nodes, model, encoding):
     old = pd.DataFrame(
         both_ways(*random.integers(N, size=(2, 300)), weight=random.integers(1, 5, 300))

@@ -26,6 +26,8 @@ from tests.helpers import (
     wait_for_fits,
 )
 
+pytestmark = pytest.mark.slow
+
 KILLS = 20
 
 

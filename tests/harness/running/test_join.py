@@ -46,6 +46,7 @@ def test_a_cell_is_repeated_exactly_with_no_tuning(run, cli, join, selection):
     assert "not tuned again" in result.out and "you added" not in result.out
 
 
+@pytest.mark.slow
 def test_an_own_model_is_tuned_beside_marked_reference_rows(shared, join, run, cli):
     result = join("--models", OWN)
     assert origins() == {"mlp": "copied", "gcn": "copied", "MyNet": ""}
@@ -170,6 +171,7 @@ def test_a_cell_that_no_run_asked_for_counts_as_missing(run, cli):
         assert "Complete cells: 3 of 4" in Path(folder, "provenance.md").read_text()
 
 
+@pytest.mark.slow
 def test_a_table_that_joined_a_snapshot_is_shared_with_a_command_that_runs(
     shared, join, cli, monkeypatch
 ):

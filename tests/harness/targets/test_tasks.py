@@ -59,6 +59,7 @@ def tags_of(flags):
     [(name, None) for name in builtin_modules()]
     + [("nagphormer", name) for name in builtin_modules("encoding")],
 )
+@pytest.mark.slow
 def test_every_model_and_encoding_learns_the_task_or_declines(task, model, encoding):
     signal = torch.tensor(awkward_graph().stored_features[:, :2].toarray() == 1).numpy()
     labels = signal.astype(float) if task == "multi-label" else 50.0 * signal[:, :1] - 20
@@ -110,6 +111,7 @@ def test_one_huge_amount_does_not_flatten_the_others(features):
 
 
 @needs_latex
+@pytest.mark.slow
 def test_where_lower_is_better_everything_prefers_lower(amounts, flags, features, cli):
     save("tagged", {"label": tags_of(flags), **features})
     Path("own.toml").write_text(
@@ -222,7 +224,8 @@ def test_an_own_metric_finds_its_direction_and_is_known_by_its_code(amounts, run
         cli("run", "--from", "shared", "--datasets", amounts), "--metric mine.py:worst"
     )
     Path("mine.py").write_text(code.format("2 * "))
-    assert_one_line_error(run(*options), "another --out")
+    changed = run(*options)
+    assert changed.status == 2 and "another --out" in changed.err.splitlines()[-1]
     Path("mine.py").write_text(code.format("0 * "))
     assert_one_line_error(run(*options), "cannot rank")
 

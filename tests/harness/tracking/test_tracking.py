@@ -30,6 +30,8 @@ from tests.helpers import (
     start,
 )
 
+pytestmark = pytest.mark.slow
+
 os.environ.update(ENVIRONMENT)
 # Whether the element is what a click near its left edge would hit.
 IS_IN_VIEW = """const box = arguments[0].getBoundingClientRect();

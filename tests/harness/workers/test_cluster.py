@@ -21,6 +21,8 @@ from tests.helpers import (
     wait_for_fits,
 )
 
+pytestmark = pytest.mark.slow
+
 distributed = pytest.importorskip("distributed")
 
 MODEL = """

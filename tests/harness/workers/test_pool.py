@@ -4,9 +4,13 @@ import math
 from concurrent.futures import Future
 from pathlib import Path
 
+import pytest
+
 from harness.fit.task import Outcome
 from harness.workers.pool import Pool
 from tests.helpers import assert_one_line_error, scores
+
+pytestmark = pytest.mark.slow
 
 MODELS = """
 import ctypes
