@@ -1,6 +1,7 @@
 """Times the reading of a generated graph's tables beside `pandas.read_csv`, and a refusal."""
 
 import argparse
+import gc
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -36,6 +37,7 @@ def read_with_pandas(folder: str) -> list[pd.DataFrame]:
 
 def measure(read: Callable[[str], object], path: Path) -> tuple[float, float]:
     """CPU seconds, and the megabytes that reading added at its peak."""
+    gc.freeze()  # or a collection of the parent's objects would be charged to either reader
     forget_peak()
     before, started = peak_bytes(), time.process_time()
     with suppress(InputError):

@@ -8,7 +8,8 @@ from harness.data.dataset import Dataset
 
 # A smaller class could stand apart on one of many features by chance.
 FEWEST_TO_STAND_APART = 15
-ENTRIES_AT_ONCE = 2**22
+ENTRIES_AT_ONCE, ROWS_AT_ONCE = 2**22, 2**12
+LARGE_PRIME = 2**32 - 5
 MOST_COLUMNS, MOST_NODES = 1000, 20_000
 FEWEST_EDGES, ONE_WAY_SHARE = 100, 0.99
 # A record is a duplicate if chance would give it fewer twins than this, and few nodes have it.
@@ -40,12 +41,9 @@ def originals(dataset: Dataset) -> np.ndarray:
 
     Where features are few, as a mine's count of neighbours is, equal rows are no duplicates.
     """
-    x, labelled = dataset.features.astype(float), np.flatnonzero(dataset.is_labelled)
-    random, original = np.random.RandomState(0), np.arange(dataset.num_nodes)
-    # The bits of the values, so that no large column drowns the differences in a small one.
-    x.data = pd.util.hash_array(x.data) / 2.0**64
-    labels = dataset.labels[labelled].reshape(len(labelled), -1)
-    nodes = pd.DataFrame({"record": (x @ random.rand(x.shape[1]))[labelled], "node": labelled})
+    labelled, original = np.flatnonzero(dataset.is_labelled), np.arange(dataset.num_nodes)
+    labels, random = dataset.labels[labelled].reshape(len(labelled), -1), np.random.RandomState(0)
+    nodes = pd.DataFrame({"record": _fingerprints(dataset.features)[labelled], "node": labelled})
     groups = nodes.assign(label=labels @ random.rand(labels.shape[1])).groupby("record")
     is_small = groups.node.transform("size").between(2, LARGEST_GROUP_SHARE * len(labelled))
     is_repeated = is_small & (groups.label.transform("nunique") == 1) & (nodes.record != 0)
@@ -54,6 +52,16 @@ def originals(dataset: Dataset) -> np.ndarray:
         is_a_duplicate = (is_repeated & (chance_twins < CHANCE_TWINS)).to_numpy()
         original[labelled[is_a_duplicate]] = groups.node.transform("min")[is_a_duplicate]
     return original
+
+
+def _fingerprints(features: sparse.csr_array) -> np.ndarray:
+    """Of each row's bits, so that no large column drowns the differences in a small one."""
+    weights, found = np.random.RandomState(1).rand(features.shape[1]), []
+    for start in range(0, features.shape[0], ROWS_AT_ONCE):
+        rows = features[start : start + ROWS_AT_ONCE]
+        rows.data = rows.data.view(f"u{rows.data.itemsize}") % LARGE_PRIME
+        found.append(rows @ weights)
+    return np.concatenate(found)
 
 
 def _log_chances(features: sparse.csr_array) -> np.ndarray:

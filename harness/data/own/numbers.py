@@ -37,12 +37,13 @@ def read_numbers(sheet: Sheet, columns: list[int], known_mark: str = "") -> Numb
     return Numbers({position: found[position].astype(float) for position in columns}, mark)
 
 
-def _ungrouped(text: pd.Series) -> pd.Series:
-    text = text.str.lower().str.replace("\N{MINUS SIGN}", "-").replace(WORDS)
+def _ungrouped(cells: pd.Series) -> pd.Series:
+    places, distinct = cells.factorize()
+    text = pd.Series(distinct).str.lower().str.replace("\N{MINUS SIGN}", "-").replace(WORDS)
     text = text.str.replace(UNITS, "", regex=True)
     whole_thousands = text.str.fullmatch(r"[+-]?\d{1,3}(?:(?:,\d{3}){2,}|(?:\.\d{3}){2,})")
     text = text.mask(whole_thousands, text.str.replace("[.,]", "", regex=True))
-    return text.str.replace(GROUPING, "", regex=True)
+    return text.str.replace(GROUPING, "", regex=True).take(places).set_axis(cells.index)
 
 
 def _clear_mark(sheet: Sheet, points: pd.Series, commas: pd.Series, known: str) -> str:

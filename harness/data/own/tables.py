@@ -93,7 +93,8 @@ class _Tables:
     def orders(self) -> Iterator[np.ndarray]:
         yield np.arange(len(self.order))
         yield self.order
-        yield self.ids.str.extract(r"(\d{1,15})\D*$", expand=False).astype(float).to_numpy()
+        if not self.ids.str.isdigit().all():
+            yield self.ids.str.extract(r"(\d{1,15})\D*$", expand=False).astype(float).to_numpy()
 
     @cached_property
     def named_columns(self) -> None:
