@@ -1,5 +1,6 @@
 """The words and orders that the readers of users' files share."""
 
+import unicodedata
 from collections.abc import Sequence
 
 MISSING_WORDS = (
@@ -13,6 +14,11 @@ def named(what: str, names: Sequence[str]) -> list[str]:
     """A note for the summary of what was read, if there are any names."""
     more = f" and {len(names) - NAMES_SHOWN} more" if len(names) > NAMES_SHOWN else ""
     return [f"{what}: {', '.join(names[:NAMES_SHOWN])}{more}"] if names else []
+
+
+def plainly(text: str) -> str:
+    """What is left of a word when one ignores how it was typed."""
+    return unicodedata.normalize("NFKC", text).casefold().removesuffix(".0").rstrip(".")
 
 
 def natural_order(text: str) -> tuple[bool, int, str]:

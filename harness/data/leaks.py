@@ -88,7 +88,7 @@ def later_edges(dataset: Dataset) -> np.ndarray:
     assert edges is not None and edges.times is not None and times is not None
     is_later = edges.times > np.where(dataset.is_labelled, times, np.inf)[edges.pairs].min(axis=1)
     arrivals = times[edges.pairs].max(axis=1)
-    come_with_nodes = (edges.times >= arrivals).mean() > 0.5
+    come_with_nodes = (edges.times >= arrivals).sum() > len(arrivals) / 2
     return is_later & (edges.times != arrivals) if come_with_nodes else is_later
 
 

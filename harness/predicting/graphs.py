@@ -18,6 +18,7 @@ from harness.planning.datasets import dataset_for_run
 from harness.results.nodes import Nodes
 from harness.results.records import DatasetInfo, Manifest
 from harness.study.columns import Columns
+from harness.words import plainly
 
 # Fewer unknown values than this may be chance, however small the graph is.
 FEWEST_UNKNOWN = 10
@@ -71,7 +72,7 @@ def _with_known_spellings(graph: Dataset, trained_on: set[Feature]) -> Dataset:
     """`north` is the category `North`, unless the model knows both."""
 
     def loosely(feature: Feature) -> Feature:
-        return feature._replace(category=feature.category.casefold().removesuffix(".0"))
+        return feature._replace(category=plainly(feature.category))
 
     spellings = {loosely(feature): feature for feature in sorted(trained_on)}
     renamed = [x if x in trained_on else spellings.get(loosely(x), x) for x in graph.described]

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-import unicodedata
 from collections.abc import Callable
 from functools import partial
 from statistics import fmean
@@ -16,7 +15,7 @@ from harness.escape import NUMBER
 from harness.limits import require_within
 from harness.targets.base import CLASSIFICATION, UNLABELLED, GivenLabels, Target
 from harness.targets.metrics import Metric, average_precision, best_threshold, by_name, roc_auc
-from harness.words import MISSING_WORDS, named, natural_order
+from harness.words import MISSING_WORDS, named, natural_order, plainly
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -192,8 +191,7 @@ def _refuse_twins(places: dict[str, int], given: GivenLabels) -> None:
     """`Cat` beside `cat` is far more often a slip than a class."""
     spellings: dict[str, str] = {}
     for label, place in places.items():
-        plain = unicodedata.normalize("NFKC", label).casefold().removesuffix(".0").rstrip(".")
-        if (twin := spellings.setdefault(plain, label)) != label:
+        if (twin := spellings.setdefault(plainly(label), label)) != label:
             raise InputError(
                 f"{given.at(place)}: the label {label!r} is ambiguous beside {twin!r} in row "
                 f"{given.texts.index[places[twin]]}; spell them alike if they are one class, or "

@@ -59,7 +59,7 @@ def read_edges(
             unused.remove(position)
     if not is_settled and (position := _time_column(sheet, unused, columns)) is not None:
         times, are_dates = read_times(sheet, position)
-        if node_times and node_times.are_dates != are_dates:
+        if node_times and len(times) and node_times.are_dates != are_dates:
             raise InputError(
                 f"{sheet.path}: of {sheet.header[position]!r} and the nodes' times, only one holds "
                 f"dates; write both alike, or {HOW_TO_IGNORE}"

@@ -15,7 +15,7 @@ from harness.data.reading import Reading, SettledColumns
 from harness.errors import InputError, every_fault_of
 from harness.limits import require_within
 from harness.study.columns import HOW_TO_IGNORE
-from harness.words import MISSING_WORDS, named, natural_order
+from harness.words import MISSING_WORDS, named, natural_order, plainly
 
 LARGEST = 3.4e38  # in float32
 # A column that spans less than this share of its size has few distinct values in float32.
@@ -162,6 +162,11 @@ def _one_hot(sheet: Sheet, position: int, order: np.ndarray, is_declared: bool) 
             f"{categories[-1][:40]!r}, with too many values to be categories; write plain numbers "
             f"or dates, name it in --categorical-columns, or {HOW_TO_IGNORE}"
         )
+    if not is_declared:  # `north` beside `North` is a slip, and gets the commoner spelling
+        commonest_last = categories[np.bincount(codes).argsort(kind="stable")]
+        usual = {plainly(each): each for each in commonest_last}
+        merged, categories = categories.map(plainly).map(usual).factorize(sort=True)
+        codes = merged[codes]
     layout = (np.ones(len(codes), np.float32), codes[order], np.arange(len(codes) + 1))
     described = [Feature(sheet.header[position], "category", each) for each in categories]
     return Features(sparse.csr_array(layout, shape=(len(codes), len(categories))), described)

@@ -138,6 +138,19 @@ def test_edge_times_among_arrays_are_asked_about_too(random, cli):
         score("mlp", data)
 
 
+@pytest.mark.parametrize("typed", ["north", "North.", "\uff2eorth"])
+def test_a_slip_in_a_categorys_spelling_changes_nothing(random, nodes, typed):
+    region = ["North", *random.choice(["North", "South", "east"], N - 1)]
+    clean = load_dataset(save("clean", nodes | {"region": region}))
+    slipped = save("slipped", nodes | {"region": [typed, *region[1:]]})
+    assert (load_dataset(slipped).hash, load_dataset(slipped).described) == (
+        clean.hash,
+        clean.described,
+    )
+    declared = load_dataset(slipped, Columns(categorical=["region"]))
+    assert len(declared.described) == len(clean.described) + 1
+
+
 def test_duplicate_records_stay_in_one_part(random):
     record = np.tile(np.arange(100), 4)
     table = {"label": random.integers(2, size=100), **noise(random, 100, 20)}
