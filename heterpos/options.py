@@ -1,11 +1,6 @@
-"""The paper, and the choices that it leaves open."""
+"""The choices that the paper leaves open."""
 
 from typing import Any, Literal, get_args
-
-PAPER = (
-    "MPformer: Advancing Graph Modeling Through Heterophily Relationship-Based Position "
-    "Encoding. ICLR 2024 submission, withdrawn. OpenReview C4s9CAvqyg"
-)
 
 Aggregation = Literal["mean", "sum", "symmetric"]
 Shells = Literal["exact", "powers"]

@@ -83,14 +83,13 @@ def _main_tables(results: Results, published: bool) -> list[Table]:
 def _figures_and_page(results: Results, tables: list[Table], linked: Files) -> Files:
     # seaborn takes seconds to import, which Ctrl-C should not wait for.
     from harness.reports.figures.attention import attention
-    from harness.reports.figures.budgets import budgets
     from harness.reports.figures.canvas import draw
     from harness.reports.figures.gains import gains
     from harness.reports.figures.homophily import homophily
     from harness.reports.figures.overview import cost, learning, scores, tuning
     from harness.reports.figures.ranks import ranks
-    from harness.reports.figures.robustness import robustness
     from harness.reports.figures.sensitivity import sensitivity
+    from harness.reports.figures.variants import budgets, robustness
 
     files: Files = {}
     captions = {}

@@ -21,6 +21,12 @@ QUANTITIES = {
     "education": ["BachelorRate2012"],
     "unemployment": ["Unemployment_rate_2012"],
 }
+# These Twitch features would give the views away: each holds the channels with one whole part of
+# log(1 + views) to the base 1.5, and those with the same of their age in days.
+BANDS_OF_VIEWS = """
+    2672 2381 2625 2396 573 247 356 349 3084 1047 2323 2928 653 861 846 48 3164 2063 1649 1085
+    2282 757 3023 2003 1777 1174 2919 3045 2330 1281 691 510 3062 758 266 3116 1747 992 1314 530
+"""
 
 
 def read_counties(entry: CatalogEntry) -> Parts:
@@ -46,7 +52,8 @@ def read_counties(entry: CatalogEntry) -> Parts:
 def read_twitch_views(entry: CatalogEntry) -> Parts:
     folder = f"{entry.commit}/input"
     views = read_table(f"{folder}/target/{entry.stem}_target.csv").sort_values("new_id").views
-    features = listed_features(f"{folder}/features/{entry.stem}.json", len(views))
+    bands = set(map(int, BANDS_OF_VIEWS.split()))
+    features = listed_features(f"{folder}/features/{entry.stem}.json", len(views), bands)
     edges = undirected_edges(f"{folder}/edges/{entry.stem}_edges.csv")
     return features, np.log1p(views.to_numpy(float))[:, None], edges, []
 

@@ -2,6 +2,7 @@
 
 import io
 import json
+from collections.abc import Collection
 from typing import Any
 
 import numpy as np
@@ -62,9 +63,11 @@ def undirected_edges(path: str, **options: Any) -> np.ndarray:
     return np.vstack([pairs, pairs[:, ::-1]])
 
 
-def listed_features(path: str, nodes: int) -> sparse.csr_array:
+def listed_features(path: str, nodes: int, left_out: Collection[int] = ()) -> sparse.csr_array:
     lists = json.loads(fetch(path))
-    return _indicators([lists.get(str(node), []) for node in range(nodes)])
+    return _indicators(
+        [[k for k in lists.get(str(node), []) if k not in left_out] for node in range(nodes)]
+    )
 
 
 def _indicators(lists: list[list[int]]) -> sparse.csr_array:

@@ -23,6 +23,15 @@ if TYPE_CHECKING:
 CLASSIFICATION = "classification"
 # The stratum, and the class, of a node without a label.
 UNLABELLED = -1
+BINS = 64
+
+
+def groups_of(column: np.ndarray, most_values: int = BINS) -> np.ndarray:
+    """Numbers the nodes by their value, or by its quantile if there are many."""
+    values, group = np.unique(column, return_inverse=True)
+    if len(values) > most_values:
+        return np.sort(column).searchsorted(column) * BINS // len(column)
+    return group
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ import numpy as np
 from harness.errors import InputError
 from harness.escape import NUMBER
 from harness.limits import require_within
-from harness.targets.base import CLASSIFICATION, UNLABELLED, GivenLabels, Target
+from harness.targets.base import BINS, CLASSIFICATION, UNLABELLED, GivenLabels, Target, groups_of
 from harness.targets.metrics import Metric, average_precision, best_threshold, by_name, roc_auc
 from harness.words import MISSING_WORDS, named, natural_order, plainly
 
@@ -24,7 +24,7 @@ NEGATIVE = re.compile(r"-[1-9]\d*(\.0*)?")
 # With a class of this share, a constant guess gets an accuracy that is hard to beat.
 LARGE_MAJORITY = 0.7
 # A column gives the labels away if it predicts each class this well on average, on other nodes.
-REVEALING_RECALL, BINS = 0.95, 64
+REVEALING_RECALL = 0.95
 # So that a probability of 0 gives a large loss, and not an infinite one.
 SMALLEST = 1e-30
 
@@ -175,9 +175,7 @@ class Classes(Target):
 
 def held_out_recall(column: np.ndarray, labels: np.ndarray) -> float:
     """Each node is called the commonest class among the other nodes with about its value."""
-    values, group = np.unique(column, return_inverse=True)
-    if len(values) > max(BINS, labels.max() + 2):
-        group = np.sort(column).searchsorted(column) * BINS // len(column)
+    group = groups_of(column, max(BINS, labels.max() + 2))
     counts = np.zeros((group.max() + 1, labels.max() + 2), np.int32)
     np.add.at(counts, (group, labels), 1)
     own = counts[group, labels]

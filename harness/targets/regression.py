@@ -10,7 +10,7 @@ import numpy as np
 from scipy.stats import rankdata
 
 from harness.errors import InputError
-from harness.targets.base import UNLABELLED, GivenLabels, Sign, Target
+from harness.targets.base import UNLABELLED, GivenLabels, Sign, Target, groups_of
 from harness.targets.metrics import Metric, by_name, relative_error
 from harness.words import MISSING_WORDS
 
@@ -104,7 +104,12 @@ class Regression(Target):
         return _correlation(first[:, 0], second[:, 0])
 
     def is_given_away_by(self, column: np.ndarray, labels: np.ndarray) -> bool:
-        return abs(_correlation(rankdata(column), rankdata(labels))) >= REVEALING_CORRELATION
+        """By its order, or by the other nodes with about its value, as with bands of amounts."""
+        ranks, group = rankdata(labels), groups_of(column)
+        others = np.bincount(group)[group] - 1
+        guess = (np.bincount(group, ranks)[group] - ranks) / others.clip(min=1)
+        by_group = _correlation(np.where(others, guess, ranks.mean()), ranks)
+        return max(abs(_correlation(rankdata(column), ranks)), by_group) >= REVEALING_CORRELATION
 
     def summary(self, labels: np.ndarray) -> str:
         low, middle, high = np.quantile(labels, [0, 0.5, 1])

@@ -12,7 +12,7 @@ import harness
 from harness.data.load import load_dataset
 from harness.data.variants import with_variants
 from harness.model import Linear, Model
-from harness.reports.figures.robustness import robustness
+from harness.reports.figures.variants import robustness
 from harness.reports.frames import fits_frame
 from harness.reports.tables.breakdown import breakdown_table
 from harness.reports.tables.standings import standings_table

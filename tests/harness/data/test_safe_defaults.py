@@ -151,6 +151,13 @@ def test_a_slip_in_a_categorys_spelling_changes_nothing(random, nodes, typed):
     assert len(declared.described) == len(clean.described) + 1
 
 
+def test_bands_of_an_amount_give_it_away_under_any_names(nodes):
+    band = pd.qcut(nodes["f0"], 10, labels=list("qwertyuiop"))
+    save("g", nodes | {"label": nodes["f0"], "f0": nodes["f1"] ** 2, "band": band})
+    with pytest.raises(harness.InputError, match=r"g, 'band' all but gives"):
+        dataset_for_run("g", Columns(), Study())
+
+
 def test_duplicate_records_stay_in_one_part(random):
     record = np.tile(np.arange(100), 4)
     table = {"label": random.integers(2, size=100), **noise(random, 100, 20)}

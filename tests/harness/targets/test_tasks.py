@@ -235,13 +235,19 @@ def test_an_own_metric_finds_its_direction_and_is_known_by_its_code(amounts, run
     [
         ("county-election", 122, 6, 0.62),
         ("county-unemployment", 17, 6, 0.75),
-        ("twitch-ptbr-views", 0, 1449, -0.40),
+        ("twitch-ptbr-views", 0, 1409, -0.40),
     ],
 )
 def test_the_real_graphs_of_amounts_are_as_measured_upstream(real, name, gaps, columns, agreement):
     data = real(name)
     assert ((~data.is_labelled).sum(), data.features.shape[1]) == (gaps, columns)
     assert edge_homophily(data) == pytest.approx(agreement, abs=0.006)
+
+
+def test_no_twitch_feature_marks_a_band_of_the_views(real):
+    data = real("twitch-ptbr-views")
+    holders = (column == 1 for column in data.features.toarray().T)
+    assert min(np.ptp(data.labels[each]) for each in holders if each.sum() >= 10) > 2 * np.log(1.5)
 
 
 def test_pcg_has_its_labels_and_published_splits(real):
