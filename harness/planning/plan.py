@@ -58,6 +58,7 @@ def plan_request(request: Request) -> Plan:
         ]
         rows = [rehearsals.rehearsed(row, study, datasets) for row in rows]
     _require_the_named_task(request.columns.task, datasets)
+    _require_the_named_splits(request.study.splits or 0, datasets)
     check_table_names(study, rows, [*theirs, *(dataset.name for dataset in datasets)])
     cells = with_lists(plan_cells(study, rows, datasets, machine.devices[0]), resolved.starts)
     if snapshot:
@@ -85,13 +86,18 @@ def _loaded(name: str, source: Source, request: Request, resolved: Resolved) -> 
         columns = declared.after(columns)
     shared = resolved.snapshot.manifest.datasets.get(name) if resolved.snapshot else None
     dataset = dataset_for_run(source, columns, study, as_in=shared)
-    if (wanted := request.study.splits or 0) > (available := len(dataset.splits)):
-        raise InputError(
-            f"{name} has {available} splits, not {wanted}; use --splits {available} or less"
-        )
     budgets = sorted(set(study.budgets) - {study.on(name, "trials")})
     variants = with_variants(dataset, study.label_shares, study.edge_noise)
     return [*variants, *(with_budget(dataset, trials) for trials in budgets)]
+
+
+def _require_the_named_splits(wanted: int, datasets: list[Dataset]) -> None:
+    """Beside a graph that has so many, one with fewer uses all of its own."""
+    most = max(datasets, key=lambda dataset: len(dataset.splits))
+    if wanted > (available := len(most.splits)):
+        raise InputError(
+            f"{most.name} has {available} splits, not {wanted}; use --splits {available} or less"
+        )
 
 
 def _require_the_named_task(task: str | None, datasets: list[Dataset]) -> None:

@@ -10,7 +10,7 @@ from harness.reports.build import report_files
 from harness.reports.frames import fits_frame
 from harness.results.read import load_results
 from harness.results.snapshot import open_results
-from tests.helpers import ROOT
+from tests.helpers import ROOT, planned
 from tests.typesetting import needs_latex, typeset
 
 HETEROPHILY = ROOT / "docs" / "results" / "heterophily"
@@ -23,7 +23,9 @@ def test_the_results_page_and_the_readme_are_what_the_snapshots_give():
     assert publish.results_page() == (ROOT / "docs" / "results" / "README.md").read_text()
 
 
-@pytest.mark.parametrize(("name", "cells"), [("encodings", 60), ("transformers", 96)])
+@pytest.mark.parametrize(
+    ("name", "cells"), [("encodings", 60), ("transformers", 96), ("regression", 28)]
+)
 def test_a_snapshot_has_every_cell_of_its_suite(name, cells):
     assert f"Complete cells: {cells} of {cells}" in provenance(open_results(Path(name)))
 
@@ -39,8 +41,19 @@ def test_a_published_cell_comes_out_the_same_here(cli, real):
     assert ours["test_mean"] == pytest.approx(theirs.test.mean(), abs=5)
 
 
+def test_the_command_of_a_table_with_unequal_splits_plans_that_table(cli, real):
+    real("pcg")
+    shipped = open_results(Path("regression"))
+    command = next(line for line in provenance(shipped).splitlines() if "-m harness run" in line)
+    assert "--splits 5" in command
+    cells = planned("regression", datasets=list(shipped.manifest.datasets), splits=5)
+    assert {(cell.dataset.hash, cell.splits) for cell in cells} == {
+        (data.hash, data.splits) for data in shipped.manifest.datasets.values()
+    }
+
+
 @needs_latex
-@pytest.mark.parametrize("name", ["heterophily", "transformers", "ablation-social"])
+@pytest.mark.parametrize("name", ["heterophily", "transformers", "ablation-social", "regression"])
 def test_every_table_fits_one_column_and_two_without_shrinking(cli, name):
     files = report_files(open_results(Path(name)), published=True, with_figures=False)
     tables = [content for path, content in files.items() if path.endswith(".tex")]
