@@ -26,10 +26,8 @@ class BesideAttention(nn.Module):
     def __init__(self, pattern: Pattern, width: int, heads: int) -> None:
         super().__init__()
         self.pattern, self.heads, self.project = pattern, heads, DenseLinear(width, width)
-        self.receiver, self.sender = (
-            DenseLinear(width, heads, bias=False),
-            DenseLinear(width, heads),
-        )
+        self.receiver = DenseLinear(width, heads, bias=False)
+        self.sender = DenseLinear(width, heads)
 
     def forward(self, h: Tensor) -> Tensor:
         values = self.project(h)

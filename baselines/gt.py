@@ -68,10 +68,8 @@ class NeighbourLayer(nn.Module):
     def __init__(self, graph: Graph, width: int, heads: int, rate: float) -> None:
         super().__init__()
         self.adjacency, self.heads, self.rate = graph.adjacency(), heads, rate
-        self.project, self.mix = (
-            DenseLinear(width, 3 * width, bias=False),
-            DenseLinear(width, width),
-        )
+        self.project = DenseLinear(width, 3 * width, bias=False)
+        self.mix = DenseLinear(width, width)
         self.feed = FeedForward(width, rate)
         self.attention_norm, self.feed_norm = nn.BatchNorm1d(width), nn.BatchNorm1d(width)
 

@@ -28,10 +28,8 @@ def whether_the_graph_helps(results: Results, dataset: str) -> str | None:
     best = {manifest.rows[cell.row].reads_edges: cell for cell in ranked}
     if len(best) < 2:
         return None
-    found, digits = (
-        cell_difference(results, best[True], best[False]),
-        manifest.datasets[dataset].decimals(1),
-    )
+    found = cell_difference(results, best[True], best[False])
+    digits = manifest.datasets[dataset].decimals(1)
     metric = manifest.datasets[dataset].metric_title
     answer = "the graph helps" if found.low > 0 else "the graph is not shown to help"
     spread = (

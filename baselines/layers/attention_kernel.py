@@ -170,10 +170,8 @@ def _backward(
             distances = _distances_to(layout, block, rows)
             asking = _by_head(query, rows, heads, WIDE_LANES)[:, 0]
             incoming = _by_head(gradients[0], rows, heads, WIDE_LANES)[:, 0]
-            log_totals, usual = (
-                _by_head(outputs[1], rows, heads, 1),
-                _by_head(expected, rows, heads, 1),
-            )
+            log_totals = _by_head(outputs[1], rows, heads, 1)
+            usual = _by_head(expected, rows, heads, 1)
             for head in range(heads):
                 own, heard = asking[head].copy(), incoming[head].copy()
                 queries, heard_columns = _in_columns(own, width), _in_columns(heard, width)

@@ -55,11 +55,9 @@ class SeparatedModel(Model):
 class TwoLayers(nn.Module):
     def __init__(self, inputs: int, width: int, rate: float) -> None:
         super().__init__()
-        self.rate, self.first, self.second = (
-            rate,
-            DenseLinear(inputs, width),
-            DenseLinear(width, width),
-        )
+        self.rate = rate
+        self.first = DenseLinear(inputs, width)
+        self.second = DenseLinear(width, width)
 
     def forward(self, h: Tensor) -> Tensor:
         return self.second(F.gelu(dropout(self.first(h), self.rate, self.training)))

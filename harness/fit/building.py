@@ -45,10 +45,8 @@ def rebuilt(
     model, earlier = built_on(graph), graph.earlier
     if not isinstance(model, Model) or earlier is None:
         return model
-    bound, weights = (
-        _other_shapes(model, state),
-        dict(model.named_parameters(remove_duplicate=False)),
-    )
+    bound = _other_shapes(model, state)
+    weights = dict(model.named_parameters(remove_duplicate=False))
     # A size may equal the old graph's by chance. Then only a build with a node less shows it.
     if graph.num_nodes == earlier.nodes or (loaded.is_users_own and state.keys() - weights.keys()):
         bound |= _other_shapes(model, state_of(built_on(_less_one_node(graph))))

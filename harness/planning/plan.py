@@ -41,10 +41,8 @@ class Plan:
 def plan_request(request: Request) -> Plan:
     resolved, say = resolve(request), console(request.quiet).print
     study, snapshot = resolved.study, resolved.snapshot
-    models, sources = (
-        _chosen("models", request, resolved),
-        by_name(_chosen("datasets", request, resolved)),
-    )
+    models = _chosen("models", request, resolved)
+    sources = by_name(_chosen("datasets", request, resolved))
     theirs = [*snapshot.manifest.rows, *snapshot.manifest.datasets] if snapshot else []
     check_suite_names(resolved.suite.study, [*sources, *theirs])
     machine = Machine(request.jobs, request.device, request.scheduler, request.max_fit_time)

@@ -38,10 +38,8 @@ def evaluations_in(source: Snapshot) -> Evaluations:
         found.graphs[graph] = GraphMarks(nodes=data.nodes, feature_hash=data.feature_hash)
         shaped_by = [graph, *migrate.further_origins(manifest.study.search)]
         for trials in _worth_keeping(cell):
-            first, searched = (
-                trials[0],
-                [name for name in cell.space if not name.startswith(PREFIX)],
-            )
+            first = trials[0]
+            searched = [name for name in cell.space if not name.startswith(PREFIX)]
             candidate = Candidate(
                 settings={name: first.settings[name] for name in searched},
                 origins=first.origins if first.stage == "list" else shaped_by,

@@ -97,10 +97,8 @@ class TrainedFit:
                 f"that the table scored, by up to {gap:.2g} in a prediction. The machine, a "
                 "library or the model has changed."
             )
-        preparation, store = (
-            stages_of(dataset, fit.split).preparation,
-            Store(self.results.layout.folder),
-        )
+        preparation = stages_of(dataset, fit.split).preparation
+        store = Store(self.results.layout.folder)
         store.save_weights(self.key, outcome.weights, self._place_of_preparation, preparation)
 
     def predictions(

@@ -96,10 +96,8 @@ def open_results(folder: Path) -> Results:
     for key in cells.keys() & snapshot.not_run:
         cells[key] = CellResult(*key, "not run")
     for each in snapshot.cells:
-        key, data = (
-            (each.cell.row, each.cell.dataset),
-            snapshot.manifest.datasets[each.cell.dataset],
-        )
+        key = (each.cell.row, each.cell.dataset)
+        data = snapshot.manifest.datasets[each.cell.dataset]
         cells[key] = CellResult(*key, "complete", "", each.cell, each.fits, data.sign)
     return Results(Layout(folder), snapshot.manifest, cells, [])
 

@@ -44,10 +44,8 @@ def cost(results: Results) -> Figure | None:
             return []
         return [(fmean(fit.seconds for fit in cell.fits), fmean(cell.scores))]
 
-    figure, names = (
-        _by_dataset(results, point, "seconds to train", "mean test", True),
-        display_names(results.manifest),
-    )
+    figure = _by_dataset(results, point, "seconds to train", "mean test", True)
+    names = display_names(results.manifest)
     left_out = dict.fromkeys(names[cell.row] for cell in results.complete() if not point(cell))
     if figure and left_out:
         figure.supxlabel(

@@ -34,10 +34,8 @@ READ_FROM = {
 
 def published_figures(path: Path | None = None) -> pd.DataFrame:
     """`model` is empty for a dataset's best known figure, if we do not implement that model."""
-    path, texts = (
-        path or Path(__file__).with_name("published.csv"),
-        dict.fromkeys(("model", "dataset"), str),
-    )
+    path = path or Path(__file__).with_name("published.csv")
+    texts = dict.fromkeys(("model", "dataset"), str)
     return pd.read_csv(path, dtype=texts, keep_default_na=False, na_values={"std": ""})
 
 

@@ -51,10 +51,8 @@ def array_splits(
 
 def _masks(given: np.ndarray, name: str, nodes: int, where: str) -> np.ndarray:
     """As [splits, nodes], from masks or from node numbers."""
-    values, found = (
-        np.atleast_2d(given),
-        f"{where}: {name} is {given.dtype} of the shape {given.shape}",
-    )
+    values = np.atleast_2d(given)
+    found = f"{where}: {name} is {given.dtype} of the shape {given.shape}"
     numeric = values.dtype.kind in "biuf" and values.size and values.ndim == 2
     if numeric and nodes in values.shape and np.isin(values, (0, 1)).all():
         values = values if values.shape[1] == nodes else values.T

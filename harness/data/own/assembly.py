@@ -42,10 +42,8 @@ def unlabelled_graph(
     notes: list[str],
 ) -> Dataset:
     """`orders` give each node's place in the ways that its file may have been sorted."""
-    nodes, settled = (
-        features.matrix.shape[0],
-        columns if isinstance(columns, SettledColumns) else None,
-    )
+    nodes = features.matrix.shape[0]
+    settled = columns if isinstance(columns, SettledColumns) else None
     links, weights = edges.matrices(nodes)
     if settled:
         loses_direction = bool(settled.reading and settled.reading.has_lost_direction)

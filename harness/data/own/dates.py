@@ -72,10 +72,8 @@ def _layouts(example: str) -> list[str]:
     """pandas guesses only a year of four digits, and the order of any one example."""
     if example.isdigit():
         return []
-    longer, year = (
-        SHORT_YEAR.sub(r"\g<1>20\3", example),
-        "%y" if SHORT_YEAR.match(example) else "%Y",
-    )
+    longer = SHORT_YEAR.sub(r"\g<1>20\3", example)
+    year = "%y" if SHORT_YEAR.match(example) else "%Y"
     with warnings.catch_warnings(action="ignore"):
         guesses = [guess_datetime_format(longer, dayfirst=first) for first in (False, True)]
     layouts = [each for each in dict.fromkeys(guesses) if each and "%Y" in each and "%d" in each]

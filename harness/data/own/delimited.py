@@ -94,10 +94,8 @@ def _find_header(path: Path, content: bytes, needed: Needed) -> tuple[int, str, 
             keys = set(map(key, cells))
             found = sum(bool(keys.intersection(map(key, names))) for names in needed)
             if (found, len(cells)) > best:
-                best, likeliest = (
-                    (found, len(cells)),
-                    (number, delimiter, list(map(str.strip, cells))),
-                )
+                best = (found, len(cells))
+                likeliest = (number, delimiter, list(map(str.strip, cells)))
             if found == len(needed):
                 break
     if likeliest is None:

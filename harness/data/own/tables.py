@@ -205,10 +205,8 @@ class _Tables:
         with suppress(InputError):  # each of these reports its own fault
             order = self.order
         if isinstance(settled := self.columns, SettledColumns):
-            fix, names = (
-                "the model was trained with it, so add it",
-                settled.numeric + settled.categorical,
-            )
+            fix = "the model was trained with it, so add it"
+            names = settled.numeric + settled.categorical
             places = every_fault_of(*(partial(sheet.require, [name], fix) for name in names))
             # Under the very headings that the model knows, whatever their letter case is here.
             known = dict(zip(places, names, strict=True))
