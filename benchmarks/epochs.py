@@ -4,6 +4,7 @@ import gc
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from statistics import median
 from typing import cast
 
@@ -12,7 +13,7 @@ from torch import nn
 from torch.nn import functional as F
 
 from benchmarks.careful import CarefulGAT, CarefulGCN
-from benchmarks.plain import PlainGAT, PlainGCN, PlainGraphormer, PlainMLP, PlainMPformer, PlainSAGE
+from benchmarks.plain import GAT, GCN, SAGE, OnAGraph, PlainGraphormer, PlainMLP, PlainMPformer
 from harness.data.dataset import Dataset
 from harness.data.load import load_dataset
 from harness.fit.memory import peak_bytes, settled_bytes
@@ -26,11 +27,11 @@ from harness.plugins.settings import build, pin, view_for
 from harness.studies.suite import load_suite
 
 Epoch = Callable[[], object]
-RIVALS: dict[str, dict[str, type[nn.Module]]] = {
-    "gcn": {"plain": PlainGCN, "careful": CarefulGCN},
-    "gat": {"plain": PlainGAT, "careful": CarefulGAT},
+RIVALS: dict[str, dict[str, Callable[[Graph, Settings], nn.Module]]] = {
+    "gcn": {"plain": partial(OnAGraph, GCN), "careful": CarefulGCN},
+    "gat": {"plain": partial(OnAGraph, GAT), "careful": CarefulGAT},
     "mlp": {"plain": PlainMLP},
-    "sage": {"plain": PlainSAGE},
+    "sage": {"plain": partial(OnAGraph, SAGE)},
     "mpformer": {"plain": PlainMPformer},
     "graphormer": {"plain": PlainGraphormer},
 }

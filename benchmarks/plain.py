@@ -1,5 +1,7 @@
 """The scripts that people usually write: dense features, input dropout and `edge_index`."""
 
+from collections.abc import Callable
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
@@ -13,16 +15,43 @@ from harness.model.space import Settings
 from heterpos import Tree2Token
 
 
-class PlainGCN(nn.Module):
-    def __init__(self, graph: Graph, settings: Settings) -> None:
+class GCN(nn.Module):
+    def __init__(self, features: int, classes: int) -> None:
         super().__init__()
-        self.x, self.edges = graph.dense_x, graph.edge_index
-        self.first = GCNConv(graph.num_features, settings["width"])
-        self.second = GCNConv(settings["width"], graph.num_classes)
+        self.first, self.second = GCNConv(features, 64), GCNConv(64, classes)
+
+    def forward(self, x: Tensor, edge_index: Tensor) -> Tensor:
+        h = self.first(F.dropout(x, 0.5, self.training), edge_index).relu()
+        return self.second(F.dropout(h, 0.5, self.training), edge_index)
+
+
+class SAGE(GCN):
+    def __init__(self, features: int, classes: int) -> None:
+        super().__init__(features, classes)
+        self.first, self.second = SAGEConv(features, 64), SAGEConv(64, classes)
+
+
+class GAT(nn.Module):
+    def __init__(self, features: int, classes: int) -> None:
+        super().__init__()
+        self.first = GATConv(features, 8, heads=8, dropout=0.6)
+        self.second = GATConv(64, classes, dropout=0.6)
+
+    def forward(self, x: Tensor, edge_index: Tensor) -> Tensor:
+        h = F.elu(self.first(F.dropout(x, 0.6, self.training), edge_index))
+        return self.second(F.dropout(h, 0.6, self.training), edge_index)
+
+
+class OnAGraph(nn.Module):
+    """A module that takes `x` and `edge_index`, at its own sizes whatever the settings are."""
+
+    def __init__(self, module: Callable[[int, int], nn.Module], graph: Graph, *_: Settings) -> None:
+        super().__init__()
+        self.module = module(graph.num_features, graph.num_classes)
+        self.inputs = graph.dense_x, graph.edge_index
 
     def forward(self, nodes: Tensor) -> Tensor:
-        h = self.first(F.dropout(self.x, 0.5, self.training), self.edges).relu()
-        return self.second(F.dropout(h, 0.5, self.training), self.edges)[nodes]
+        return self.module(*self.inputs)[nodes]
 
 
 class PlainMLP(nn.Module):
@@ -35,25 +64,6 @@ class PlainMLP(nn.Module):
     def forward(self, nodes: Tensor) -> Tensor:
         h = self.first(F.dropout(self.x[nodes], 0.5, self.training)).relu()
         return self.second(F.dropout(h, 0.5, self.training))
-
-
-class PlainSAGE(PlainGCN):
-    def __init__(self, graph: Graph, settings: Settings) -> None:
-        super().__init__(graph, settings)
-        self.first = SAGEConv(graph.num_features, settings["width"])
-        self.second = SAGEConv(settings["width"], graph.num_classes)
-
-
-class PlainGAT(nn.Module):
-    def __init__(self, graph: Graph, settings: Settings) -> None:
-        super().__init__()
-        self.x, self.edges = graph.dense_x, graph.edge_index
-        self.first = GATConv(graph.num_features, 8, heads=8, dropout=0.6)
-        self.second = GATConv(64, graph.num_classes, dropout=0.6)
-
-    def forward(self, nodes: Tensor) -> Tensor:
-        h = F.elu(self.first(F.dropout(self.x, 0.6, self.training), self.edges))
-        return self.second(F.dropout(h, 0.6, self.training), self.edges)[nodes]
 
 
 class PlainMPformer(nn.Module):

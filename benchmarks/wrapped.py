@@ -9,9 +9,10 @@ import numpy as np
 import pandas as pd
 from torch import Tensor, nn
 from torch.nn import functional as F
-from torch_geometric.nn import APPNP, GIN, FAConv, GATConv, GCNConv, GraphSAGE
+from torch_geometric.nn import APPNP, GIN, FAConv, GraphSAGE
 
 from benchmarks.epochs import ROUNDS, script_epoch, seconds_each
+from benchmarks.plain import GAT, GCN, OnAGraph
 from harness.data.dataset import Dataset
 from harness.data.load import load_dataset
 from harness.fit.process import prepare_torch
@@ -20,27 +21,6 @@ from harness.model import Graph, PyGModel
 from harness.planning.cells import supervision_of
 
 RATES = {"lr": 0.01, "weight_decay": 5e-4}
-
-
-class GCN(nn.Module):
-    def __init__(self, features: int, classes: int) -> None:
-        super().__init__()
-        self.first, self.second = GCNConv(features, 64), GCNConv(64, classes)
-
-    def forward(self, x: Tensor, edge_index: Tensor) -> Tensor:
-        h = self.first(F.dropout(x, 0.5, self.training), edge_index).relu()
-        return self.second(F.dropout(h, 0.5, self.training), edge_index)
-
-
-class GAT(nn.Module):
-    def __init__(self, features: int, classes: int) -> None:
-        super().__init__()
-        self.first = GATConv(features, 8, heads=8, dropout=0.6)
-        self.second = GATConv(64, classes, dropout=0.6)
-
-    def forward(self, x: Tensor, edge_index: Tensor) -> Tensor:
-        h = F.elu(self.first(F.dropout(x, 0.6, self.training), edge_index))
-        return self.second(F.dropout(h, 0.6, self.training), edge_index)
 
 
 class PageRankNet(nn.Module):
@@ -100,21 +80,11 @@ def wrapped_epoch(module: nn.Module, graph: Graph, dataset: Dataset) -> Callable
     return trainer.epochs().__next__
 
 
-class OnAGraph(nn.Module):
-    def __init__(self, module: nn.Module, graph: Graph) -> None:
-        super().__init__()
-        self.module, self.inputs = module, (graph.dense_x, graph.edge_index)
-
-    def forward(self, nodes: Tensor) -> Tensor:
-        return self.module(*self.inputs)[nodes]
-
-
 def times_faster(name: str, dataset: Dataset) -> float:
     """The two take turns, so that a busy moment of the machine slows them alike."""
     graph = Graph(dataset.features, dataset.links, dataset.target.width)
-    sizes = graph.num_features, graph.num_classes
-    plain = script_epoch(OnAGraph(MODULES[name](*sizes), graph), dataset, RATES, careful=False)
-    wrapped = wrapped_epoch(MODULES[name](*sizes), graph, dataset)
+    plain = script_epoch(OnAGraph(MODULES[name], graph), dataset, RATES, careful=False)
+    wrapped = wrapped_epoch(MODULES[name](graph.num_features, graph.num_classes), graph, dataset)
     plain(), wrapped()
     return median(seconds_each(plain) / seconds_each(wrapped) for _ in range(ROUNDS))
 

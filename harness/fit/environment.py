@@ -14,7 +14,10 @@ import torch
 from harness.plugins.builtin import ROOT
 from harness.results.records import Environment
 
-LIBRARIES = ("heterophily-harness", "torch", "torch-geometric", "optuna", "numpy", "scipy", "numba")
+LIBRARIES = (
+    *("heterophily-harness", "torch", "torch-geometric", "optuna"),
+    *("numpy", "scipy", "numba", "lightgbm"),
+)
 
 
 @cache
@@ -32,8 +35,6 @@ def _versions() -> dict[str, str]:
             found[library] = metadata.version(library)
         except metadata.PackageNotFoundError:  # run from a checkout that was never installed
             found[library] = "not installed"
-    with suppress(metadata.PackageNotFoundError):  # only boosted trees need it
-        found["lightgbm"] = metadata.version("lightgbm")
     return found | ({"commit": commit} if (commit := _commit()) else {})
 
 

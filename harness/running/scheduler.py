@@ -49,9 +49,9 @@ def run_cells(
         elif waiting and pool.running < pool.jobs:
             active.append(CellRun(waiting.popleft(), store, progress))
         else:
+            progress.still_running([each.task.title for each in running.values()])
             for task, outcome in pool.finished(min(seconds_left, LONGEST_WAIT)):
                 running.pop(id(task)).cell.receive(task, outcome)
-            progress.still_running([each.task.title for each in running.values()])
             for cell, task, since in running.values():
                 if now - since > patience[cell]:
                     patience[cell] *= 4

@@ -10,10 +10,10 @@ from harness.running.time_left import TimeLeft, expected_fits
 from tests.helpers import TINY, planned, requested
 
 
-def test_a_log_gets_lines_before_its_only_cell_ends(run, monkeypatch):
+def test_a_log_gets_lines_between_the_short_fits_of_a_single_worker(run, monkeypatch):
     monkeypatch.setattr("harness.running.progress.QUIET_SECONDS", 0)
-    lines = run("--models", "mlp", "--jobs", 2).err.splitlines()
-    assert "fits done; now mlp on synthetic-mixed" in lines[0] and "left" in lines[0]
+    lines = run("--models", "mlp", "--jobs", 1).err.splitlines()
+    assert any("1 fits done; now mlp on synthetic-mixed" in x and "left" in x for x in lines)
 
 
 def test_a_dry_run_reports_as_it_goes(run, monkeypatch):
