@@ -52,7 +52,7 @@ def dataset_name(spec: str) -> str:
         )
     if path.suffix or path.name != spec:
         raise InputError(f"there is no file or folder {path}; check the path")
-    raise unknown("dataset", spec, CATALOG)
+    raise unknown("dataset", spec, CATALOG, ", and no such folder here")
 
 
 def load_dataset(spec: str, columns: Columns | None = None) -> Dataset:
