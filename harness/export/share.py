@@ -2,6 +2,7 @@
 
 import shlex
 import textwrap
+import tomllib
 from pathlib import Path
 
 from harness import escape
@@ -132,7 +133,9 @@ def _command(study: Study) -> list[str]:
             suite
         )
         own = [name for name in study.datasets if name not in CATALOG]
-        if suite_text(by_flags) == suite_text(study) and len(study.columns) in (0, len(own)):
+        # Parsed, since a merge may leave the same keys in another order.
+        is_same = tomllib.loads(suite_text(by_flags)) == tomllib.loads(suite_text(study))
+        if is_same and len(study.columns) in (0, len(own)):
             flags = Study.of(changes).as_flags() + columns.as_flags()
             words = ["--suite", study.name, *flags] if study.inductive is not False else words
     if sources := [name.rsplit("@", 1)[0] for name in study.starts]:

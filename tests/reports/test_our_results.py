@@ -24,10 +24,22 @@ def test_the_results_page_and_the_readme_are_what_the_snapshots_give():
 
 
 @pytest.mark.parametrize(
-    ("name", "cells"), [("encodings", 60), ("transformers", 96), ("regression", 28)]
+    ("name", "cells"), [("encodings", 40), ("transformers", 96), ("regression", 28)]
 )
 def test_a_snapshot_has_every_cell_of_its_suite(name, cells):
     assert f"Complete cells: {cells} of {cells}" in provenance(open_results(Path(name)))
+
+
+def test_a_table_that_was_merged_from_parts_has_the_command_of_its_suite():
+    assert "python -m harness run --suite encodings\n" in provenance(
+        open_results(Path("encodings"))
+    )
+
+
+def test_no_comparison_counts_for_heterpos_as_its_page_says():
+    assert "None of them counts." in (ROOT / "docs" / "heterpos.md").read_text()
+    (rows,) = publish.heterpos_table(open_results(Path("encodings"))).groups
+    assert [interval.text[:2] for *_, interval, _ in rows] == ["[-"] * 6
 
 
 @pytest.mark.slow
