@@ -47,11 +47,15 @@ def read_suite(name: str | Path, extended_by: tuple[Path, ...] = ()) -> Suite:
     return Suite(study.after(base.study), [path, *base.files] if is_a_file else [])
 
 
-def suite_text(study: Study) -> str:
+def suite_entries(study: Study) -> dict[str, Any]:
     entries = study.model_dump(exclude=DERIVED, exclude_defaults=True)
     if stopping := {key: entries.pop(key) for key in STOPPING if key in entries}:
         entries["training"] = stopping
-    return tomli_w.dumps(entries)
+    return entries
+
+
+def suite_text(study: Study) -> str:
+    return tomli_w.dumps(suite_entries(study))
 
 
 def _names_a_file(name: object) -> bool:

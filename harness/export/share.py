@@ -2,7 +2,6 @@
 
 import shlex
 import textwrap
-import tomllib
 from pathlib import Path
 
 from harness import escape
@@ -18,7 +17,7 @@ from harness.results.records import Sources
 from harness.results.snapshot import Snapshot, snapshot_json
 from harness.results.whole_study import whole_study
 from harness.studies import suite_descriptions
-from harness.studies.suite import load_suite, suite_text
+from harness.studies.suite import load_suite, suite_entries, suite_text
 from harness.study.columns import Columns
 from harness.study.study import Study
 
@@ -133,8 +132,8 @@ def _command(study: Study) -> list[str]:
             suite
         )
         own = [name for name in study.datasets if name not in CATALOG]
-        # Parsed, since a merge may leave the same keys in another order.
-        is_same = tomllib.loads(suite_text(by_flags)) == tomllib.loads(suite_text(study))
+        # Not their text, since a merge may leave the same keys in another order.
+        is_same = suite_entries(by_flags) == suite_entries(study)
         if is_same and len(study.columns) in (0, len(own)):
             flags = Study.of(changes).as_flags() + columns.as_flags()
             words = ["--suite", study.name, *flags] if study.inductive is not False else words
