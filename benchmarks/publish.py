@@ -81,10 +81,10 @@ def results_page() -> str:
 
 
 def readme_results() -> str:
-    encodings, models = (open_results(OURS / name) for name in ("encodings", "transformers"))
+    encodings, models = (open_results(OURS / name) for name in ("encodings", "heterophily"))
     (verdict,) = encoding_verdicts(heterpos_against(encodings, "mpformer", "none")).values()
     datasets, names = list(models.manifest.datasets), display_names(models.manifest)
-    caption = "Mean test accuracy, or ROC AUC on a graph that is scored by that."
+    caption = "Mean test accuracy over ten splits, on the graphs of the MPformer paper."
     table = Table("means", caption, "l" + "r" * len(datasets), entries("", *datasets), [[]])
     for row in models.manifest.rows:
         cells = (models.cells[row, name] for name in datasets)

@@ -8,6 +8,7 @@ from benchmarks import publish
 from harness.export.share import provenance
 from harness.reports.build import report_files
 from harness.reports.frames import fits_frame
+from harness.reports.tables.published import published_figures
 from harness.results.read import load_results
 from harness.results.snapshot import open_results
 from tests.helpers import ROOT, planned
@@ -24,7 +25,8 @@ def test_the_results_page_and_the_readme_are_what_the_snapshots_give():
 
 
 @pytest.mark.parametrize(
-    ("name", "cells"), [("encodings", 40), ("transformers", 96), ("regression", 28)]
+    ("name", "cells"),
+    [("encodings", 40), ("heterophily", 80), ("transformers", 96), ("regression", 28)],
 )
 def test_a_snapshot_has_every_cell_of_its_suite(name, cells):
     assert f"Complete cells: {cells} of {cells}" in provenance(open_results(Path(name)))
@@ -40,6 +42,23 @@ def test_no_comparison_counts_for_heterpos_as_its_page_says():
     assert "None of them counts." in (ROOT / "docs" / "heterpos.md").read_text()
     (rows,) = publish.heterpos_table(open_results(Path("encodings"))).groups
     assert [interval.text[:2] for *_, interval, _ in rows] == ["[-"] * 6
+
+
+def test_no_classic_baseline_is_far_below_its_published_figure():
+    results = open_results(HETEROPHILY)
+    assert not results.manifest.study.is_retired
+    figures = published_figures().query("model in ['gcn', 'gat', 'sage']")
+    gaps = [
+        results.cells[figure.model, figure.dataset].summary()["test_mean"] - figure.mean
+        for figure in figures[figures.dataset.isin(results.manifest.datasets)].itertuples()
+    ]
+    assert len(gaps) == 24 and min(gaps) > -1.5
+
+
+def test_mpformer_leads_on_no_graph_as_the_readme_says():
+    means = fits_frame(open_results(HETEROPHILY)).groupby(["model", "dataset"]).test.mean()
+    leaders = means.unstack().idxmax()
+    assert len(leaders) == 8 and "mpformer" not in set(leaders)
 
 
 @pytest.mark.slow
