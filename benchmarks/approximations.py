@@ -1,7 +1,7 @@
 """Sets each approximation that large graphs get by default beside its exact form.
 
 The graphs here are small enough for both. Both forms get the settings that won the model's cell in
-the snapshot `transformers`, or else its defaults, and the same seeds.
+the snapshot `--tuned`, or else its defaults, and the same seeds.
 """
 
 import argparse
@@ -11,6 +11,7 @@ from statistics import fmean
 from benchmarks.stored import fit_of, score_of
 from harness.model.space import Settings
 from harness.planning.plan import plan_request
+from harness.results.read import Results
 from harness.results.snapshot import open_results
 from harness.results.store import Store
 from harness.search.problem import FitRequest
@@ -28,13 +29,13 @@ FORMS: dict[str, tuple[Settings, Settings]] = {
 }
 
 
-def compare(row: str, graph: str, splits: int, store: Store) -> str:
+def compare(row: str, graph: str, splits: int, snapshot: Results, store: Store) -> str:
     model, _, encoding = row.partition("+")
     request = request_for(
         models=[model], datasets=[graph], encodings=[encoding] if encoding else None
     )
     (plan,) = plan_request(request).cells
-    tuned = open_results(Path("transformers")).cells.get((model, graph))
+    tuned = snapshot.cells.get((model, graph))
     settings = plan.defaults | (tuned.searches[0].settings if tuned else {})
     found = []
     for form in FORMS[row]:
@@ -52,11 +53,13 @@ def main() -> None:
     parser.add_argument("--datasets", nargs="+", default=GRAPHS)
     parser.add_argument("--splits", type=int, default=5)
     parser.add_argument("--fits", type=Path, default=Path("results/approximations"))
+    parser.add_argument("--tuned", type=Path, default=Path("transformers"))
     options = parser.parse_args()
+    snapshot = open_results(options.tuned)
     print("Mean test scores, with those on validation in brackets.")
     for row in options.models:
         for graph in options.datasets:
-            print(compare(row, graph, options.splits, Store(options.fits)), flush=True)
+            print(compare(row, graph, options.splits, snapshot, Store(options.fits)), flush=True)
 
 
 if __name__ == "__main__":

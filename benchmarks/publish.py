@@ -27,10 +27,6 @@ OPENING = """# Results
 `python -m benchmarks.publish` writes this page from [our snapshots](../snapshots.md).
 `report NAME --share DEST` makes their other tables and figures.
 """
-RETIRED = (
-    "**An earlier release made this**, with [a search that is retired](../../CHANGELOG.md"
-    "#stored-results). The caption names it."
-)
 
 
 def heterpos_against(results: Results, backbone: str, rival: str) -> Results:
@@ -70,9 +66,7 @@ def results_page() -> str:
     parts = [OPENING]
     for name in (name for name in TABLES if (OURS / name).is_dir()):
         results = open_results(OURS / name)
-        is_tuned = any(data.trials > 1 for data in results.manifest.datasets.values())
         parts.append(f"## {name}\n\n[How it was made]({name}/provenance.md).\n")
-        parts += [f"{RETIRED}\n"] if is_tuned and results.manifest.study.is_retired else []
         if accuracy_table in TABLES[name]:
             said = verdicts(results).items()
             parts.append("".join(f"- **{graph}.** {' '.join(words)}\n" for graph, words in said))

@@ -10,7 +10,7 @@ from harness.reports.build import report_files
 from harness.reports.frames import fits_frame
 from harness.reports.tables.published import published_figures
 from harness.results.read import load_results
-from harness.results.snapshot import open_results
+from harness.results.snapshot import OURS, open_results
 from tests.helpers import ROOT, planned
 from tests.typesetting import needs_latex, typeset
 
@@ -26,9 +26,9 @@ def test_the_results_page_and_the_readme_are_what_the_snapshots_give():
 
 @pytest.mark.parametrize(
     ("name", "cells"),
-    [("encodings", 40), ("heterophily", 80), ("transformers", 96), ("regression", 28)],
+    [("encodings", 40), ("heterophily", 80), ("transformers", 32), ("regression", 28)],
 )
-def test_a_snapshot_has_every_cell_of_its_suite(name, cells):
+def test_a_snapshot_has_every_cell_of_its_table(name, cells):
     assert f"Complete cells: {cells} of {cells}" in provenance(open_results(Path(name)))
 
 
@@ -44,9 +44,14 @@ def test_no_comparison_counts_for_heterpos_as_its_page_says():
     assert [interval.text[:2] for *_, interval, _ in rows] == ["[-"] * 6
 
 
+def test_no_snapshot_of_ours_was_tuned_by_a_retired_search():
+    manifests = [open_results(path).manifest for path in OURS.glob("*/reference.json")]
+    tuned = [each for each in manifests if any(data.trials > 1 for data in each.datasets.values())]
+    assert tuned and [each.study.name for each in tuned if each.study.is_retired] == []
+
+
 def test_no_classic_baseline_is_far_below_its_published_figure():
     results = open_results(HETEROPHILY)
-    assert not results.manifest.study.is_retired
     figures = published_figures().query("model in ['gcn', 'gat', 'sage']")
     gaps = [
         results.cells[figure.model, figure.dataset].summary()["test_mean"] - figure.mean
