@@ -7,7 +7,7 @@ import pytest
 from benchmarks import publish
 from harness.export.share import provenance
 from harness.reports.build import report_files
-from harness.reports.frames import fits_frame
+from harness.reports.frames import column_contenders, fits_frame
 from harness.reports.tables.published import published_figures
 from harness.results.read import load_results
 from harness.results.snapshot import OURS, open_results
@@ -26,7 +26,7 @@ def test_the_results_page_and_the_readme_are_what_the_snapshots_give():
 
 @pytest.mark.parametrize(
     ("name", "cells"),
-    [("encodings", 40), ("heterophily", 80), ("transformers", 50), ("regression", 28)],
+    [("encodings", 40), ("heterophily", 80), ("transformers", 55), ("regression", 28)],
 )
 def test_a_snapshot_has_every_cell_of_its_table(name, cells):
     assert f"Complete cells: {cells} of {cells}" in provenance(open_results(Path(name)))
@@ -64,6 +64,13 @@ def test_mpformer_leads_on_no_graph_as_the_readme_says():
     means = fits_frame(open_results(HETEROPHILY)).groupby(["model", "dataset"]).test.mean()
     leaders = means.unstack().idxmax()
     assert len(leaders) == 8 and "mpformer" not in set(leaders)
+
+
+@pytest.mark.parametrize("graph", ["amherst41", "minesweeper"])
+def test_mpformer_is_well_behind_gcn_where_the_readme_says(graph):
+    results = open_results(Path("transformers"))
+    assert "mpformer" not in column_contenders(results, graph).models
+    assert results.cells["gcn", graph].merit - results.cells["mpformer", graph].merit > 3
 
 
 @pytest.mark.slow
