@@ -26,7 +26,7 @@ def test_the_results_page_and_the_readme_are_what_the_snapshots_give():
 
 @pytest.mark.parametrize(
     ("name", "cells"),
-    [("encodings", 40), ("heterophily", 80), ("transformers", 70), ("regression", 28)],
+    [("encodings", 40), ("heterophily", 80), ("transformers", 80), ("regression", 28)],
 )
 def test_a_snapshot_has_every_cell_of_its_table(name, cells):
     assert f"Complete cells: {cells} of {cells}" in provenance(open_results(Path(name)))
