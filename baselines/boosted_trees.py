@@ -26,7 +26,7 @@ class BoostedTrees(Method):
     Each of several labels has trees of its own.
     """
 
-    revision = 2
+    revision = 3
     family = "Simple methods"
     tasks = tuple(OBJECTIVES)
     space = {
@@ -76,15 +76,22 @@ class BoostedTrees(Method):
         rows, labels = self._rows(training.nodes), training.labels.cpu().numpy()
         val_rows = training.validator._rows(training.val_nodes)
         by_label = labels.reshape(len(labels), -1).T
-        self.boosters = [self._booster(rows, each, val_rows) for each in by_label]
+        boosters = [self._booster(rows, each, val_rows) for each in by_label]
+        # LightGBM does not count a round that finds no split, so rounds are not iterations.
+        iterations = []
 
         def next_round(booster: Any) -> np.ndarray:
             booster.update()
             return booster.eval_valid(lambda found, _: ("", found, True))[0][2]
 
-        while not training.should_stop(np.column_stack(list(map(next_round, self.boosters)))):
-            pass
-        self.rounds = training.best_round
+        while True:
+            predictions = np.column_stack(list(map(next_round, boosters)))
+            iterations.append([each.current_iteration() for each in boosters])
+            if training.should_stop(predictions):
+                break
+        kept = zip(boosters, iterations[training.best_round - 1], strict=True)
+        trees = SEPARATOR.join(booster.model_to_string(count) for booster, count in kept)
+        self.load_state_dict({"trees": trees})
 
     def _booster(self, rows: Any, labels: np.ndarray, val_rows: Any) -> Any:
         lightgbm = import_module("lightgbm")
@@ -96,18 +103,14 @@ class BoostedTrees(Method):
 
     def predict(self, nodes: Tensor) -> np.ndarray:
         rows = self._rows(nodes)
-        return np.column_stack(
-            [each.predict(rows, num_iteration=self.rounds, num_threads=1) for each in self.boosters]
-        )
+        return np.column_stack([each.predict(rows, num_threads=1) for each in self.boosters])
 
     def state_dict(self) -> dict[str, Any]:
-        trees = SEPARATOR.join(each.model_to_string(self.rounds) for each in self.boosters)
-        return {"trees": trees, "rounds": self.rounds}
+        return {"trees": self.trees}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
-        booster = import_module("lightgbm").Booster
-        self.boosters = [booster(model_str=text) for text in state["trees"].split(SEPARATOR)]
-        self.rounds = state["rounds"]
+        booster, self.trees = import_module("lightgbm").Booster, state["trees"]
+        self.boosters = [booster(model_str=text) for text in self.trees.split(SEPARATOR)]
 
     def _rows(self, nodes: Tensor) -> sparse.csr_matrix:
         return sparse.csr_matrix(self.columns[nodes.cpu().numpy()])

@@ -8,7 +8,7 @@ from harness.model.graph import normalised_features
 
 
 class ColumnTrees(BoostedTrees):
-    revision = 1
+    revision = 2
     reads_edges = False
     space = {
         name: values

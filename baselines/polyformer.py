@@ -33,7 +33,7 @@ class PolyFormer(Model):
     input may have dropout.
     """
 
-    revision = 2
+    revision = 3
     family = "Graph transformers"
     space = {
         "width": WIDTHS,
@@ -109,7 +109,11 @@ class PolyFormer(Model):
     def parameter_groups(self) -> list[dict[str, Any]]:
         rates = {name: rate for name, rate in self.attention_rates.items() if rate is not None}
         rest = nn.ModuleList([self.project, self.hidden, self.classify])
-        return [{"params": self.blocks.parameters(), **rates}, {"params": rest.parameters()}]
+        for block in self.blocks:
+            rest.extend(block.get_submodule(name) for name in ("feed_norm", "expand", "shrink"))
+        at_common_rate = set(rest.parameters())
+        attention = [weight for weight in self.blocks.parameters() if weight not in at_common_rate]
+        return [{"params": attention, **rates}, {"params": rest.parameters()}]
 
     @classmethod
     def memory(cls, graph: Graph, settings: Mapping[str, Any]) -> float:

@@ -1,6 +1,7 @@
 """Deterministic position encodings of the undirected graph, with its edges' weights."""
 
 from functools import partial
+from inspect import signature
 
 import numpy as np
 import torch
@@ -73,13 +74,15 @@ def _is_thin(matrix: sparse.csr_array) -> bool:
 def _lanczos(operator: LinearOperator, count: int) -> tuple[np.ndarray, np.ndarray]:
     """The largest eigenvalues in rising order, and their vectors. None may be below -1."""
     random, size = np.random.default_rng(0), operator.shape[0]
-    values, vectors = eigsh(operator, count, which="LA", tol=1e-8, v0=random.uniform(-1, 1, size))
+    # From SciPy 1.17 on, ARPACK restarts from `rng`, which is unseeded by default.
+    seeded = {"rng": random} if "rng" in signature(eigsh).parameters else {}
+    largest = partial(eigsh, which="LA", tol=1e-8, **seeded)
+    values, vectors = largest(operator, count, v0=random.uniform(-1, 1, size))
     # Lanczos can miss a copy of a repeated eigenvalue. With the pairs found so far moved to -1,
     # the bottom of the spectrum, a missed one is the largest that is left.
     while True:
         found = aslinearoperator(vectors * (values + 1)) @ aslinearoperator(vectors.T)
-        start = random.uniform(-1, 1, size)
-        value, vector = eigsh(operator - found, 1, which="LA", tol=1e-8, v0=start)
+        value, vector = largest(operator - found, 1, v0=random.uniform(-1, 1, size))
         lowest = np.sort(values)[-count]
         if value[0] <= lowest + 1e-7 * max(lowest, 1):
             best = np.argsort(values, kind="stable")[-count:]

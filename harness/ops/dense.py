@@ -19,7 +19,7 @@ SMALLEST_PRODUCT = 2**21
 
 def affine(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     """`x @ weight + bias`, over the last dimension of `x`."""
-    if not _is_tiled(x, weight):
+    if not _is_tiled(x, weight) or (bias is not None and bias.shape != weight.shape[1:]):
         return torch.nn.functional.linear(x, weight.T, bias)
     if x.dim() == 2:
         return _Product.apply(x, weight, bias, None)
@@ -35,16 +35,18 @@ def each_product(stack: Tensor, weights: Tensor) -> Tensor:
 
 def add_product(total: Tensor, x: Tensor, weight: Tensor) -> Tensor:
     """`total + x @ weight`, for matrices. It may overwrite `total`."""
-    if _is_tiled(x, weight) and total.is_contiguous() and total._base is None:
+    is_own_memory = total.is_contiguous() and total._base is None and total.dtype == x.dtype
+    if _is_tiled(x, weight) and is_own_memory and total.shape == (len(x), weight.shape[1]):
         return _Product.apply(x, weight, None, total)
     return torch.addmm(total, x, weight)
 
 
 def _is_tiled(x: Tensor, weight: Tensor) -> bool:
-    columns = weight.shape[1]
+    """Say whether the tile applies. It checks no bounds, so wrong shapes go to torch's errors."""
+    inputs, columns = weight.shape
     is_large = x.numel() * columns >= SMALLEST_PRODUCT and columns % WIDE_LANES == 0
     is_plain = type(x) is Tensor and x.layout == torch.strided and x.dtype == weight.dtype
-    return HAS_WIDE_VECTORS and is_large and is_plain and has_kernels(x)
+    return HAS_WIDE_VECTORS and is_large and is_plain and x.shape[-1] == inputs and has_kernels(x)
 
 
 class _Product(torch.autograd.Function):

@@ -82,8 +82,16 @@ def _by_column(sums: np.ndarray, width: int) -> np.ndarray:
 
 @kernel
 def _moments(x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each column's mean and variance. Measuring from the first row keeps the squares small."""
-    origin, flat, count = _along_a_stretch(x[0]), x.reshape(-1), np.float32(len(x))
+    """Return each column's mean and variance. A second pass keeps outliers from swamping it."""
+    rough_mean, _ = _moments_about(x, np.zeros(x.shape[1], np.float32))
+    correction, square = _moments_about(x, rough_mean)
+    return rough_mean + correction, np.maximum(square - correction * correction, np.float32(0))
+
+
+@kernel
+def _moments_about(x: np.ndarray, centre: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return each column's mean offset from `centre`, and its mean squared offset."""
+    origin, flat, count = _along_a_stretch(centre), x.reshape(-1), np.float32(len(x))
     sums, squares = np.zeros_like(origin), np.zeros_like(origin)
     for start in range(0, len(flat), len(origin)):
         part = flat[start : start + len(origin)]
@@ -91,9 +99,7 @@ def _moments(x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
             offset = part[at] - origin[at]
             sums[at] += offset
             squares[at] += offset * offset
-    mean = _by_column(sums, x.shape[1]) / count
-    variance = _by_column(squares, x.shape[1]) / count - mean * mean
-    return x[0] + mean, np.maximum(variance, np.float32(0))
+    return _by_column(sums, x.shape[1]) / count, _by_column(squares, x.shape[1]) / count
 
 
 @kernel

@@ -47,6 +47,7 @@ _BEFORE_A_SETTING: dict[str, Stored] = {
 _IGNORED_EDGE_WEIGHTS = {
     **dict.fromkeys(["sage@1", "boosted-trees@1", "graphormer@1", "polyformer@1"], False),
     **dict.fromkeys(["transformer@1", "exphormer@1"], False),
+    **dict.fromkeys(["boosted-trees@2", "column-trees@1", "polyformer@2"], False),
     **dict.fromkeys(["gt@2", "gps@2", "nagphormer@2", "laplacian@1", "llpe@1", "signnet@1"], True),
     **dict.fromkeys(["random-walk@1", "degree@1"], True),
 }
@@ -132,4 +133,4 @@ def identity(stored: str, uses_edge_weights: bool) -> str:
     if stored not in _IGNORED_EDGE_WEIGHTS or (_IGNORED_EDGE_WEIGHTS[stored] and uses_edge_weights):
         return stored
     name, revision = stored.split("@")
-    return f"{name}@{int(revision) + 1}"
+    return identity(f"{name}@{int(revision) + 1}", uses_edge_weights)

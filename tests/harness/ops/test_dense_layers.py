@@ -71,3 +71,23 @@ def test_the_extremes_count_a_neighbours_zeros(graph):
             pick(x[heard > 0], 0) if heard.any() else 0 * x[0] for heard in graph.links.toarray()
         ]
         np.testing.assert_allclose(matrix.toarray(), rows, rtol=1e-6)
+
+
+@pytest.mark.parametrize("hub", [0, 9_999])
+def test_the_fused_batch_norm_has_torchs_variance_wherever_a_hub_is(hub):
+    x = torch.randn(10_000, 512)
+    x[hub] *= 1000
+    ours, torchs = (nn.BatchNorm1d(512, momentum=1.0) for _ in range(2))
+    norm_relu_dropout(x, ours, 0.0, True), torchs(x)
+    torch.testing.assert_close(ours.running_var, torchs.running_var, rtol=1e-3, atol=0)
+
+
+def test_a_product_of_wrong_shapes_raises_torchs_error(tiled):
+    x, weight = torch.randn(40, 32), torch.randn(32, 16)
+    for product in (
+        lambda: dense.affine(torch.randn(40, 64), weight),
+        lambda: dense.affine(x, weight, torch.randn(8)),
+        lambda: dense.add_product(torch.randn(20, 16), x, weight),
+    ):
+        with pytest.raises(RuntimeError):
+            product()
