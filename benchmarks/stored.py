@@ -12,20 +12,24 @@ from harness.search.problem import FitRequest, Result, Steps
 
 
 def fit_of(task: Task, store: Store) -> Fit:
-    """Its seconds are the processor's, which other work on the machine does not add to."""
-    if not (fit := store.stored_fit(task.key)):
-        began = time.process_time()
-        outcome = execute(task)
-        fit = outcome.fit
-        assert fit is not None, outcome.error
-        fit.seconds = time.process_time() - began
-        store.save_fit(task.key, fit, outcome.predictions)
+    """Its seconds are the processor's, building and predicting included, over all its pauses."""
+    stored = store.stored_fit(task.key)
+    if stored and stored.has_reached(task.pause_at):
+        return stored
+    began = time.process_time()
+    outcome = execute(task)
+    fit = outcome.fit
+    assert fit is not None, outcome.error
+    fit.setup_seconds = time.process_time() - began + (stored.setup_seconds if stored else 0)
+    store.save_fit(task.key, fit, outcome.predictions)
     return fit
 
 
 def score_of(selected: FitRequest, plan: CellPlan, store: Store) -> float:
     task = plan.task(selected)
     fit, predictions = fit_of(task, store), store.stored_predictions(task.key)
+    if predictions is None:  # another search made this fit, and it was not that search's leader
+        predictions = execute(plan.task(selected._replace(final=True))).predictions
     assert predictions is not None
     score_on_test(fit, predictions, plan.dataset, plan.splits)
     return fit.test or 0.0
@@ -34,13 +38,14 @@ def score_of(selected: FitRequest, plan: CellPlan, store: Store) -> float:
 def drive(steps: Steps[Result], plan: CellPlan, store: Store) -> tuple[Result, float]:
     """The search's result, and the seconds that it cost, its sampler's included."""
     fits: list[Fit] | None = None
-    seconds = 0.0
+    seconds, by_fit = 0.0, dict[str, float]()
     while True:
         began = time.process_time()
         try:
             batch = next(steps) if fits is None else steps.send(fits)
         except StopIteration as end:
-            return end.value, seconds
+            return end.value, seconds + sum(by_fit.values())
         seconds += time.process_time() - began
-        fits = [fit_of(plan.task(wanted), store) for wanted in batch]
-        seconds += sum(fit.seconds for fit in fits)
+        made = {task.key: fit_of(task, store) for task in map(plan.task, batch)}
+        fits = list(made.values())
+        by_fit |= {key: fit.setup_seconds for key, fit in made.items()}

@@ -16,7 +16,9 @@ from statistics import fmean
 from typing import Any
 
 import numpy as np
+import optuna
 import pandas as pd
+from optuna.pruners import SuccessiveHalvingPruner
 from optuna.samplers import BaseSampler, RandomSampler, TPESampler
 
 from benchmarks.stored import drive, score_of
@@ -24,12 +26,14 @@ from harness.data.dataset import Dataset
 from harness.data.load import load_dataset
 from harness.planning.cells import CellPlan
 from harness.planning.plan import plan_request
+from harness.results.practice import PracticeFiles
 from harness.results.records import Trial
-from harness.results.snapshot import open_results
 from harness.results.store import Store
-from harness.search.growth import reached
+from harness.search.growth import sizes_in, space_up_to
+from harness.search.practice import LARGEST_SIZE
 from harness.search.problem import FitRequest, Problem, Steps
 from harness.search.proposer import OPENING_TRIALS
+from harness.search.race import PAUSES, Pause, Race, Runner
 from harness.search.sampling import ask
 from harness.search.tuning import Selection, tune
 from harness.study.request import request_for
@@ -48,17 +52,19 @@ VARIANTS: dict[str, Callable[[Problem], Problem]] = {
     "opening-only": lambda problem: replace(problem, trials=OPENING_TRIALS),
 }
 RIVALS: dict[str, Callable[..., BaseSampler]] = {"tpe": TPESampler, "random": RandomSampler}
+HALVING = "halving"
 
 
 def rival_search(
     problem: Problem, sampler: Callable[..., BaseSampler], seconds: float
 ) -> Steps[Selection]:
-    """Optuna as it comes, until its fits have taken that long. It gets our first, small sizes,
+    """Run Optuna as it comes, until its fits have taken that long. It gets the sizes of practice,
     without which a single trial could use up its time.
     """
-    space, (split,), trials = reached(problem, []).space, problem.splits, list[Trial]()
+    space = space_up_to(problem, dict.fromkeys(sizes_in(problem), LARGEST_SIZE))
+    (split,), trials = problem.splits, list[Trial]()
     for number in count():
-        proposed = ask(sampler(seed=problem.seed + number), space, trials) if trials else {}
+        proposed = ask(sampler(seed=problem.seed + number), space, trials)[0] if trials else {}
         (fit,) = yield [FitRequest(settings := problem.completed(proposed), split, "trial")]
         trials.append(Trial(settings=settings, estimate=fit.val, seconds=fit.seconds))
         if sum(trial.seconds for trial in trials) >= seconds:
@@ -67,11 +73,30 @@ def rival_search(
     return Selection(trials, [FitRequest(best.settings, split, "trial")])
 
 
+class HalvingRace(Race):
+    """Our trials and pauses, with Optuna's successive halving to decide which go on."""
+
+    def __init__(self, problem: Problem) -> None:
+        super().__init__(problem)
+        first = round(PAUSES[0].patiences * problem.patience)
+        pruner = SuccessiveHalvingPruner(min_resource=first, reduction_factor=2)
+        self._study = optuna.create_study(direction="maximize", pruner=pruner)
+        self._asked: dict[int, optuna.Trial] = {}
+
+    def _goes_on(self, runner: Runner, epochs: int, pause: Pause) -> bool:
+        if id(runner) not in self._asked:
+            self._asked[id(runner)] = self._study.ask()
+        if runner.trial.scores:
+            self._asked[id(runner)].report(runner.score_at(epochs), epochs)
+        return not self._asked[id(runner)].should_prune() and runner.is_paused
+
+
 def measure(search: str, plan: CellPlan, store: Store) -> dict[str, Any]:
     scores, total = [], 0.0
     for split in range(plan.splits):
         problem = VARIANTS.get(search, VARIANTS["default"])(plan.problem([split]))
-        selection, seconds = drive(tune(problem), plan, store)
+        race = HalvingRace(problem) if search == HALVING else None
+        selection, seconds = drive(tune(problem, race), plan, store)
         if search in RIVALS:
             selection, seconds = drive(rival_search(problem, RIVALS[search], seconds), plan, store)
         scores.append(score_of(selection.fits[0], plan, store))
@@ -91,7 +116,8 @@ def with_held_out_nodes(dataset: Dataset) -> Dataset:
 
 def complete_log(search: str, cell: str, seed: int, options: argparse.Namespace) -> None:
     nodes = "held-out" if options.held_out else "test"
-    line = {"nodes": nodes, "search": search, "cell": cell, "seed": seed}
+    title = f"{search}, practice of {options.practice.name}" if options.practice else search
+    line = {"nodes": nodes, "search": title, "cell": cell, "seed": seed, "splits": options.splits}
     if not is_logged(line, options.log):
         model, name = cell.split(":")
         dataset = with_held_out_nodes(load_dataset(name)) if options.held_out else name
@@ -99,17 +125,10 @@ def complete_log(search: str, cell: str, seed: int, options: argparse.Namespace)
         (plan,) = plan_request(
             request_for(suite=SUITE, models=[model], datasets=[dataset], **budget)
         ).cells
+        if options.practice:
+            others = [(options.practice / each.paths[0].name,) for each in plan.practices]
+            plan = replace(plan, practices=list(map(PracticeFiles, others)))
         add_line(line | measure(search, plan, Store(options.fits)), options.log)
-
-
-def log_results(folder: Path, log: Path) -> None:
-    """For the search of an earlier release, which only that release can run."""
-    results = open_results(folder)
-    for cell in results.complete():
-        line = {"nodes": "test", "search": "earlier", "cell": f"{cell.row}:{cell.dataset}"}
-        if not is_logged(seeded := line | {"seed": results.manifest.study.seed}, log):
-            score, seconds = round(fmean(cell.scores), 2), round(cell.seconds(results.manifest))
-            add_line(seeded | {"score": score, "seconds": seconds}, log)
 
 
 def is_logged(line: dict[str, Any], log: Path) -> bool:
@@ -123,7 +142,7 @@ def add_line(line: dict[str, Any], log: Path) -> None:
 
 
 def by_cell(lines: pd.DataFrame) -> pd.DataFrame:
-    return lines.groupby(["nodes", "cell", "search"], as_index=False).agg(
+    return lines.groupby(["nodes", "splits", "cell", "search"], as_index=False).agg(
         seeds=("seed", "count"),
         score=("score", "mean"),
         range=("score", lambda scores: np.ptp(scores) if len(scores) > 1 else np.nan),
@@ -133,9 +152,9 @@ def by_cell(lines: pd.DataFrame) -> pd.DataFrame:
 
 def overall(cells: pd.DataFrame) -> pd.DataFrame:
     """Over the cells that every search has."""
-    searches = cells.groupby("nodes").search.transform("nunique")
-    common = cells[cells.groupby(["nodes", "cell"]).search.transform("count") == searches]
-    return common.groupby(["nodes", "search"]).agg(
+    searches = cells.groupby(["nodes", "splits"]).search.transform("nunique")
+    common = cells[cells.groupby(["nodes", "splits", "cell"]).search.transform("count") == searches]
+    return common.groupby(["nodes", "splits", "search"]).agg(
         cells=("cell", "count"),
         score=("score", "mean"),
         median_range=("range", "median"),
@@ -148,16 +167,16 @@ def main(arguments: list[str] | None = None) -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.strategies", description=__doc__)
     add = parser.add_argument
     add("--cells", nargs="+", default=CELLS, metavar="MODEL:DATASET")
-    add("--searches", nargs="+", choices=[*VARIANTS, *RIVALS], default=["default"])
+    add("--searches", nargs="+", choices=[*VARIANTS, *RIVALS, HALVING], default=["default"])
     add("--seeds", nargs="*", type=int, default=[51, 52, 53], help="none only prints the log")
-    add("--splits", type=int)
+    add("--splits", type=int, default=10)
     add("--held-out", action="store_true")
-    add("--earlier", nargs="+", type=Path, default=[], metavar="DIR", help="log these results too")
+    add(
+        "--practice", type=Path, metavar="DIR", help="from `benchmarks.practice --seed N --out DIR`"
+    )
     add("--log", type=Path, default=Path("results/searches.csv"))
     add("--fits", type=Path, default=Path("results/strategies"))
     options = parser.parse_args(arguments)
-    for folder in options.earlier:
-        log_results(folder, options.log)
     for seed in options.seeds:
         for cell in options.cells:
             for search in options.searches:

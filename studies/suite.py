@@ -13,7 +13,7 @@ from harness.study.protocol import STOPPING
 from harness.study.study import Study, require_a_stopping_rule
 
 # A run sets these, and no suite.
-DERIVED = {"name", "search", "starts"}
+DERIVED = {"name", "search"}
 
 
 class Suite(NamedTuple):

@@ -1,5 +1,6 @@
 import gc
 import os
+from functools import cache
 from types import SimpleNamespace
 
 import numpy as np
@@ -8,7 +9,9 @@ import torch
 from scipy import sparse
 
 from harness.cli.main import main
+from harness.data import practice
 from harness.data.load import load_dataset
+from harness.fit import paused
 from harness.fit.execute import execute
 from harness.fit.process import prepare_torch
 from harness.model import Graph
@@ -17,11 +20,25 @@ from tests.helpers import TINY
 
 prepare_torch()
 gc.set_threshold(100_000)  # as the command line has it
+all_graphs = cache(practice.practice_graphs)
 
 
 @pytest.fixture(autouse=True)
 def seeded():
     torch.manual_seed(0)
+
+
+@pytest.fixture(autouse=True)
+def brief_practice(monkeypatch, tmp_path):
+    """A user's model practises for a few epochs on two graphs, and shares nothing between tests."""
+
+    def two_graphs(seed, tasks):
+        return [each for each in all_graphs(seed, tuple(tasks)) if each.name in ("pages", "roads")]
+
+    monkeypatch.setattr("harness.planning.practice.practice_graphs", two_graphs)
+    monkeypatch.setattr("harness.planning.practice.MAX_EPOCHS", 3)
+    monkeypatch.setattr("harness.planning.practice.cache_folder", lambda: tmp_path / "cache")
+    paused.forget_all()
 
 
 @pytest.fixture
@@ -43,6 +60,9 @@ class InlinePool:
     @property
     def running(self):
         return len(self.tasks)
+
+    def accepts(self, task):
+        return True
 
     def submit(self, task):
         self.tasks.append(task)

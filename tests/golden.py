@@ -20,7 +20,6 @@ from harness.plugins.find import find_encoding, find_model
 from harness.plugins.pairs import Pair
 from harness.plugins.settings import default_settings
 from harness.plugins.spaces import search_space
-from harness.search.growth import FIRST_LIMITS
 from harness.study.protocol import Protocol
 from tests.helpers import FIXTURES
 
@@ -29,6 +28,7 @@ LOOP = "the training loop"
 # Far above what another processor's rounding does in so few steps, and below any real change.
 TOLERANCE = 2e-4
 # What large graphs switch on, for the models that have these settings.
+SMALL = {"depth": 4, "hops": 3, "width": 64}
 LARGE_GRAPH = {"attention": "blocks", "block_size": 16, "batch_size": 16, "shell_cap": 3}
 
 
@@ -74,7 +74,7 @@ def cases_of(name):
     space = search_space(model, {"lr": None, "weight_decay": None}, directed=True)
     ends = {key: unconditional(values).extremes for key, values in space.items()}
     # Rounding grows too fast in the largest networks.
-    ends |= {key: (ends[key][0], limit) for key, limit in FIRST_LIMITS.items() if key in ends}
+    ends |= {key: (ends[key][0], limit) for key, limit in SMALL.items() if key in ends}
     corners = [{key: values[end] for key, values in ends.items()} for end in (0, -1)]
     large = {key: value for key, value in LARGE_GRAPH.items() if key in default_settings(model)}
     return [{}, *corners, *([large] if large else [])]
@@ -99,9 +99,8 @@ def numbers(name, case):
         # Adam takes a whole step along a gradient that is only rounding. Off zero, weight decay
         # gives each entry a real one.
         parameter.data += 0.05 * (1 + torch.rand_like(parameter)) * parameter.data.eq(0)
-    # Below the score to beat, a model stays at its last epoch.
-    final, to_beat = (True, None) if name == LOOP else (False, 101)
-    fitted = fit_method(built, supervision, settings, Protocol(**rule), final, to_beat)
+    final = name == LOOP  # any other model stays at its last epoch
+    fitted = fit_method(built, supervision, settings, Protocol(**rule), final)
     history, kept = fitted.history, fitted.logits(torch.arange(2)).log_softmax(1).flatten()
     found = [len(history.val), *history.train_loss[-3:], *history.val_loss[-1:], *kept.tolist()]
     return [round(value, 6) for value in found]

@@ -1,91 +1,102 @@
-"""What the search tries on made-up scores. `python -m tests.search_trace` records a new one."""
+"""What the search tries on made-up curves. `python -m tests.search_trace` records a new one."""
 
 import json
 import sys
 from functools import partial
 from zlib import crc32
 
-from harness.fit.stopping import History
-from harness.planning.starts import our_evaluations
-from harness.plugins.builtin import builtin_modules
-from harness.plugins.find import find_encoding, find_model
-from harness.plugins.settings import default_settings
-from harness.plugins.spaces import search_space
+from harness.data.practice import practice_graphs
+from harness.fit.training import LOOP_REVISION
+from harness.model import Choice, Integer, LogUniform, Uniform
+from harness.planning.practice import MAX_EPOCHS as PRACTICE_EPOCHS
+from harness.results.practice import Traits
 from harness.results.records import Fit, digest
-from harness.search import proposer
+from harness.search import practice, proposer
 from harness.search.lists import opening_list
-from harness.search.problem import Problem
+from harness.search.problem import Problem, stopping_rule
 from harness.search.tuning import tune
 from harness.study.protocol import SEARCH, Protocol
+from harness.targets import TARGETS
 from harness.targets.metrics import binomial_error
 from tests.helpers import FIXTURES
 
 FILE = FIXTURES / "search-trace.json"
+SPACE = {
+    "lr": LogUniform(5e-4, 5e-2),
+    "weight_decay": LogUniform(1e-6, 1e-2, or_zero=True),
+    "edges": Choice("undirected", "outgoing"),
+    "width": Choice(16, 32, 64, 128),
+    "depth": Integer(1, 16, log=True),
+    "dropout": Uniform(0.0, 0.8),
+    "norm": Choice("none", "batch"),
+}
+TRAITS = Traits(sizes=["width", "depth"], noise={"dropout": True})
 
 
-def drive(steps, score, best_epoch=1):
+def problem_of(space, trials, **others):
+    defaults = {name: values.extremes[0] for name, values in space.items()}
+    error = partial(binomial_error, nodes=2500)
+    options = {"splits": [0], "standard_error": error, "patience": 50, "seed": 0, "traits": TRAITS}
+    return Problem(defaults, space, trials, **options | others)
+
+
+def made_up_fit(wanted, curve, epochs):
+    """`curve(wanted, epoch)` is the score, and the loss falls for as long as that rises."""
+    scores = [
+        curve(wanted, epoch) for epoch in range(1, min(wanted.pause_at or epochs, epochs) + 1)
+    ]
+    kept = [(1, scores[0])]
+    for epoch, score in enumerate(scores, start=1):
+        kept += [(epoch, score)] if score > kept[-1][1] else []
+    return Fit(
+        split=wanted.split,
+        seed=0,
+        val=kept[-1][1],
+        kept=kept,
+        loss_lows=[epoch for epoch, _ in kept],
+        epochs=len(scores),
+        best_epoch=kept[-1][0],
+        paused_at=len(scores) if len(scores) < epochs else None,
+    )
+
+
+def drive(steps, curve, epochs=1):
     """The search's result, and the fits that it asked for."""
     asked = []
     try:
         batch = next(steps)
         while True:
             asked += batch
-            fits = [Fit(split=f.split, seed=0, val=score(f), best_epoch=best_epoch) for f in batch]
-            batch = steps.send(fits)
+            batch = steps.send([made_up_fit(each, curve, epochs) for each in batch])
     except StopIteration as end:
         return end.value, asked
 
 
-def made_up_score(wanted):
-    effects = [crc32(repr(item).encode()) % 30 for item in wanted.settings.items()]
-    return 30 + sum(effects) / 10 + wanted.settings["depth"]
-
-
-def made_up_proposal(space, earlier, seed):
-    """Optuna's digits vary with its version."""
-    return {"lr": 1 / (100 + seed)}
-
-
-def ranges_of(plug_in):
-    return digest([repr(search_space(plug_in, {}, True, size)) for size in ("laptop", "full")])[:8]
-
-
-def epochs_under(to_beat):
-    history = History(Protocol().of_length("trial"), to_beat=to_beat)
-    while not history.ended:
-        epoch = len(history.val) + 1
-        history.add(1 / epoch, 60 - 400 / (epoch + 20))
-    return len(history.val)
+def made_up_curve(wanted, epoch):
+    settings = wanted.settings
+    effects = [crc32(repr([wanted.split, *item]).encode()) % 30 for item in settings.items()]
+    top = 50 + sum(effects) / 10 + settings["depth"] / 2
+    return top * epoch / (epoch + settings["depth"])
 
 
 def trace(patch):
-    """`patch` is called as `setattr` is."""
-    patch(proposer, "suggest", made_up_proposal)
-    model, stored = find_model("gcn"), our_evaluations()
-    listed = list(opening_list(stored.models["gcn"], lambda graph: graph == "cora"))[:6]
-    space = search_space(model, {}, True)
-    problem = Problem(
-        default_settings(model),
-        space,
-        40,
-        [0],
-        partial(binomial_error, nodes=500),
-        50,
-        0,
-        opening_list=listed,
-    )
-    found = {
-        "fits": digest(drive(tune(problem), made_up_score, best_epoch=101)[1]),
-        "evaluations": digest(stored.model_dump()),
-        "epochs before giving up": [epochs_under(to_beat) for to_beat in (55, 62, 66, 70, 90)],
-        "longer patience": Protocol().of_length("longer").patience,
+    """`patch` is called as `setattr` is. Optuna's digits vary with its version."""
+    patch(proposer, "suggest", lambda space, earlier, seed: {"lr": 1 / (100 + seed)})
+    patch(practice, "ask", lambda _, space, earlier, count: [{"lr": 1 / (20 + len(earlier))}])
+    patch(practice, "importances", lambda space, trials: {"depth": 0.5})
+    problems = {str(number): problem_of(SPACE, 30, splits=[number]) for number in range(3)}
+    practised, asked = drive(practice.practise(problems, list(SPACE)), made_up_curve, 120)
+    problem = problem_of(SPACE, 30, opening_list=opening_list(practised, 0))
+    return {
+        "practice": digest(asked, PRACTICE_EPOCHS),
+        "graphs": digest([each.labels.tolist() for each in practice_graphs(0, list(TARGETS))]),
+        "fits": digest(drive(tune(problem), made_up_curve, 300)[1]),
+        "lengths": digest([stopping_rule(Protocol(), x).model_dump() for x in ("trial", "longer")]),
+        "loop": LOOP_REVISION,
     }
-    found |= {name: ranges_of(find_model(name)) for name in builtin_modules()}
-    return found | {f"+{n}": ranges_of(find_encoding(n)) for n in builtin_modules("encoding")}
 
 
 def differences(recorded, found):
-    """A model that is new since the record is no change."""
     return [part for part in recorded if found.get(part) != recorded[part]]
 
 

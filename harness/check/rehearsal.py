@@ -38,6 +38,8 @@ SCHEDULED_EPOCHS = 2000
 # In place of a count of parameters, for a model that raised an error.
 FAILED = -1
 
+RealGraph = tuple[GraphData, Supervision]
+
 
 @dataclass
 class Rehearsal:
@@ -55,9 +57,7 @@ def try_import(spec: Spec, kind: Kind) -> None:
         load(spec, kind)
 
 
-def rehearse(
-    code: Code, cases: list[Settings], graphs: list[tuple[GraphData, Supervision]]
-) -> Rehearsal:
+def rehearse(code: Code, cases: list[Settings], graphs: list[RealGraph]) -> Rehearsal:
     """Each of the run's graphs is stood in for by the first stage on which `cases[0]` works."""
     with files_read() as files:
         loaded, found = load_pair(code.model, code.encoding), Rehearsal(files=files)
@@ -65,7 +65,7 @@ def rehearse(
         try:
             with loaded.active():
                 for real in graphs if graphs else (None,):
-                    for name, graph, nodes in _stages(real):
+                    for name, graph, nodes in stages_for(real):
                         if name not in works:
                             seen = _on_stage(loaded.pair, cases, graph, nodes)
                             found.behaviour |= {f"{name} {case}": seen[case] for case in seen}
@@ -77,7 +77,7 @@ def rehearse(
     return found
 
 
-def _stages(real: tuple[GraphData, Supervision] | None) -> Iterator[tuple[str, Graph, Supervision]]:
+def stages_for(real: RealGraph | None) -> Iterator[tuple[str, Graph, Supervision]]:
     """A model may be written for one number of features and outputs, or for one graph."""
     yield "small", awkward_graph(), SMALL_SPLIT
     if real:

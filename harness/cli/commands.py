@@ -30,8 +30,7 @@ def run(options: Namespace) -> int:
     from harness.running.dry_run import estimate
 
     if options.dry_run:
-        plan = plan_request(request)
-        print(to_text(estimate(plan.cells, plan.machine.workers(), _warn)))
+        print(to_text(estimate(plan_request(request), _warn)))
         return 0
     results, asked, snapshot = run_request(request)
     print(printed_tables(results))

@@ -128,9 +128,3 @@ CATALOG = {
     "synthetic-hops": CatalogEntry("ring", "", 2500, 2500, RING),
     "synthetic-structure": CatalogEntry("communities", "", 900, None, STRUCTURE, homophily=0.9),
 }
-
-
-def kin(name: str) -> str:
-    """A name that relatives share: WebKB, the counties, or a graph and its filtered copy."""
-    credit = CATALOG[name].credit if name in CATALOG else ""
-    return credit if credit in (WEBKB, COUNTIES, SYNTHETIC) else name.removesuffix("-filtered")

@@ -79,7 +79,7 @@ def _joined_manifest(parts: list[Results]) -> Manifest:
         study = manifest.study.updated(
             {key: getattr(joined.study, key) for key in ("model", "encoding")}
         )
-        manifest = joined.model_copy(update={"study": study, "starts": manifest.starts})
+        manifest = joined.model_copy(update={"study": study})
     return manifest
 
 

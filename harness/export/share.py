@@ -24,7 +24,7 @@ from harness.study.study import Study
 PROVENANCE, STUDY_FILE = "provenance.md", "whole-study.toml"
 RETIRED = (
     "An earlier release made them, and its search is retired. To tune them again, check out the "
-    "commit above. `python -m harness run --from` with this folder repeats their selected fits."
+    "commit above."
 )
 TABLES = (
     *("accuracy", "encodings", "encodings-paired", "gains", "paired", "standings", "cost"),
@@ -92,7 +92,7 @@ def _code(results: Results) -> dict[str, str]:
 def provenance(results: Results) -> str:
     complete = results.complete()
     cells = [result.cell for result in complete if result.cell]
-    seconds = sum(result.seconds(results.manifest) for result in complete)
+    seconds = sum(result.seconds() for result in complete)
     used = [environment for cell in cells for environment in cell.environments]
     planned = [
         key
@@ -117,7 +117,7 @@ def provenance(results: Results) -> str:
     else:
         study = whole_study(results.manifest, cells)
         text = textwrap.indent(suite_text(study), "    ")
-        command = f"    {escape.one_line(shlex.join(_command(study)))}"
+        command = f"    {escape.one_line(shlex.join(_command(study) + _starts(results)))}"
         commands = [command, "", f"The whole study, which is also in {STUDY_FILE}:", "", text]
     return "\n".join(["# How these results were made", "", *lines, "", *commands])
 
@@ -137,6 +137,10 @@ def _command(study: Study) -> list[str]:
         if is_same and len(study.columns) in (0, len(own)):
             flags = Study.of(changes).as_flags() + columns.as_flags()
             words = ["--suite", study.name, *flags] if study.inductive is not False else words
-    if sources := [name.rsplit("@", 1)[0] for name in study.starts]:
-        words += ["--starts", ",".join(sources)]
     return ["python", "-m", "harness", "run", *words]
+
+
+def _starts(results: Results) -> list[str]:
+    """Return the option, if it was given to every row. Otherwise the table marks those rows."""
+    first, *others = {",".join(row.starts_from) for row in results.manifest.rows.values()}
+    return ["--starts", first] if first and not others else []

@@ -23,7 +23,7 @@ from harness.targets import TARGETS
 
 @dataclass(frozen=True)
 class Trained:
-    """`logits(nodes)` are those of the kept epoch only if the fit was final, or beat `to_beat`."""
+    """`logits(nodes)` are those of the kept epoch only if the fit was final."""
 
     logits: Callable[[Tensor], Tensor]
     val: float
@@ -37,19 +37,20 @@ def fit_method(
     settings: Settings,
     protocol: Protocol,
     final: bool,
-    to_beat: float | None = None,
     validator: Any = None,
 ) -> Trained:
     """`validator` is the method built again, if the validation nodes are in another graph."""
     if isinstance(method, Model):
         trainer = Trainer(method, split, settings, validator)
-        history = trainer.train(protocol, final, to_beat)
+        trainer.train(history := trainer.new_history(protocol))
+        if final:
+            trainer.load_kept_epoch()
         return Trained(
             trainer.predict, history.val[history.best_epoch], history, count_parameters(method)
         )
     assert isinstance(method, Method)
     method.graph.inputs.private = True
-    training = _Training(method.graph, split, protocol, validator or method, to_beat)
+    training = _Training(method.graph, split, protocol, validator or method)
     val_nodes = training.val_nodes.clone()
     method.fit(training)
     if validator:
@@ -76,7 +77,6 @@ class _Training:
         split: Supervision,
         protocol: Protocol,
         validator: Method,
-        to_beat: float | None,
     ) -> None:
         self._graph, self._split, self.validator = graph, split, validator
         self.nodes, self.val_nodes = (
@@ -85,7 +85,7 @@ class _Training:
         )
         self.labels = split.tensor(split.train_labels, graph.device)
         self.max_epochs, self.patience = protocol.max_epochs, protocol.patience
-        self.history, self.parameters = History(protocol, to_beat=to_beat), 0
+        self.history, self.parameters = History(protocol), 0
         self._started = clock(graph.device)
 
     def train(self, model: Model, lr: float = 0.01, weight_decay: float = 5e-4) -> Tensor:
@@ -95,7 +95,9 @@ class _Training:
             raise Declined("training.train cannot validate on another graph")
         rates = {"lr": lr, "weight_decay": weight_decay}
         trainer = Trainer(model.to(self._graph.device), self._split, rates)
-        self.history = trainer.train(self.history.protocol, final=True)
+        self.history = trainer.new_history(self.history.protocol)
+        trainer.train(self.history)
+        trainer.load_kept_epoch()
         self.parameters += count_parameters(model)
         everything = torch.arange(self._graph.num_nodes, device=self._graph.device)
         linked = self._split.target.link(trainer.predict(everything).cpu().numpy())

@@ -6,10 +6,9 @@ from statistics import fmean
 
 from harness.study.protocol import Protocol
 
-# A trial gives up only after this many patiences, since many networks start flat.
-GRACE = 0.8
-# How much faster than of late it is imagined to gain, before it is called hopeless.
-OPTIMISM = 2
+# A deep network can sit at chance for hundreds of epochs. A fit that has not left it does not stop
+# before this many times its patience, or this many epochs if those are fewer.
+FLAT_PATIENCES, FLAT_EPOCHS = 8, 400
 
 
 class Diverged(Exception):
@@ -27,11 +26,14 @@ class History:
 
     protocol: Protocol
     warmup_epochs: int = 0
-    to_beat: float | None = None
+    chance: float = -math.inf  # the highest score that a constant guess could explain
     train_loss: list[float] = field(default_factory=list)
     val_loss: list[float] = field(default_factory=list)
     val: list[float] = field(default_factory=list)
     best_epoch: int = 0
+    # Each epoch that became the kept one, counted from 1 after the warm-up, and its score.
+    kept: list[tuple[int, float]] = field(default_factory=list)
+    loss_lows: list[int] = field(default_factory=list)
     first_epoch_seconds: float = 0.0
     _best: tuple[float, float] = (-math.inf, -math.inf)
     _lowest_loss: float = math.inf
@@ -45,28 +47,27 @@ class History:
         merit = (score if self.protocol.keep == "metric" else 0.0, -val_loss)
         if is_best := merit > self._best or self.protocol.keep == "last":
             self._best, self.best_epoch, self._last_gain = merit, epoch, epoch
+            self.kept.append((self.epochs, score))
         if val_loss < self._lowest_loss:
             self._lowest_loss, self._last_gain = val_loss, epoch
+            self.loss_lows.append(self.epochs)
         return is_best
 
     @property
+    def epochs(self) -> int:
+        """Those after the warm-up."""
+        return len(self.val) - self.warmup_epochs
+
+    @property
     def ended(self) -> bool:
-        epochs, patience = len(self.val) - self.warmup_epochs, self.protocol.patience
-        if epochs >= self.protocol.max_epochs or self.gave_up:
+        epochs, patience = self.epochs, self.protocol.patience
+        if epochs >= self.protocol.max_epochs:
             return True
+        is_early = epochs < min(FLAT_PATIENCES * patience, FLAT_EPOCHS)
+        if is_early and max(self.val, default=math.inf) <= self.chance:
+            return False
         if self.protocol.keep == "last":
             return epochs > patience and self.val_loss[-1] > fmean(
                 self.val_loss[-patience - 1 : -1]
             )
         return len(self.val) - 1 - max(self._last_gain, self.warmup_epochs) >= patience
-
-    @property
-    def gave_up(self) -> bool:
-        """Scores gain about as much in each doubling of the epochs as in the last, or less."""
-        epochs = len(self.val) - self.warmup_epochs
-        earliest = max(GRACE * self.protocol.patience, 2)
-        if self.to_beat is None or not earliest <= epochs < self.protocol.max_epochs:
-            return False
-        best, halfway = max(self.val), max(self.val[: self.warmup_epochs + epochs // 2])
-        doublings = math.log2(self.protocol.max_epochs / epochs)
-        return best + OPTIMISM * (best - halfway) * doublings < self.to_beat

@@ -27,6 +27,15 @@ class Supervision:
     def merit(self, val_outputs: np.ndarray) -> float:
         return self.metric.merit(self.target.predictions(val_outputs), self.val_labels)
 
+    def chance(self) -> float:
+        """Return the validation score of a constant guess, plus two standard errors."""
+        guess, nodes = (
+            self.target.constant(self.train_labels, self.metric.name),
+            len(self.val_nodes),
+        )
+        score = self.metric.merit(np.tile(guess, (nodes, 1)), self.val_labels)
+        return score + 2 * self.metric.standard_error(score, nodes)
+
     def tensor(self, labels: np.ndarray, device: torch.device) -> torch.Tensor:
         return torch.tensor(self.target.encoded(labels), device=device)
 
@@ -97,9 +106,10 @@ class Task:
     final: bool
     device: str
     title: str
-    # It gives up once this validation merit is out of its reach. Only if it beats that, or is
-    # final, does it send back its predictions.
+    # It sends back predictions only if it has ended with at least this score, or is final.
     to_beat: float | None = None
+    pause_at: int | None = None  # in epochs after the warm-up
+    continues: str = ""  # the key of an ended fit, which it takes on under a longer rule
     length: Length = "plain"
     # If inductive: the graph that has the validation nodes, and then those whose nodes are
     # predicted, from the whole one down.
@@ -118,4 +128,5 @@ class Outcome:
     error: str = ""
     out_of_memory: bool = False
     first_epoch_seconds: float = 0.0
+    can_go_on: bool = False  # whether the worker keeps it in memory
     environment: Environment | None = None

@@ -3,6 +3,7 @@
 import math
 import time
 from collections.abc import Iterator
+from contextlib import contextmanager
 from copy import deepcopy
 from itertools import count
 from statistics import fmean
@@ -24,8 +25,8 @@ from harness.model.columns import LearnedColumns
 from harness.model.space import Settings
 from harness.study.protocol import Protocol
 
-# Part of every record's key. Raise it when a change here alters what a fit computes.
-LOOP_REVISION = 1
+# Part of every fit's key. Raise it, and protocol.SEARCH, when a change alters what a fit computes.
+LOOP_REVISION = 2
 
 
 def clock(device: torch.device) -> float:
@@ -62,6 +63,7 @@ class Trainer:
         model.receive_labels(self.train_nodes.clone(), self.train_labels.clone())
         self.encoding: Any = getattr(model, ENCODING_MODULE, None)
         self._passes_checked = 0
+        self._kept_state: State = {}
         self.optimiser, self.schedule = _optimiser_and_schedule(model, settings)
 
     def _tensor(self, values: np.ndarray) -> Tensor:
@@ -117,9 +119,9 @@ class Trainer:
     def predict(self, nodes: Tensor) -> Tensor:
         return logits_of(self.model, nodes)
 
-    def epochs(self) -> Iterator[Epoch]:
+    def epochs(self, first: int = 0) -> Iterator[Epoch]:
         """Train for as long as epochs are asked for."""
-        for number in count():
+        for number in count(first):
             self.model.start_epoch(number)
             yield self._validated(self.step())
 
@@ -136,13 +138,13 @@ class Trainer:
         value = self.supervision.merit(val_logits.reshape(logits.shape)) if is_finite else math.nan
         return Epoch(fmean(batch_losses), val_loss, value)
 
-    def train(self, protocol: Protocol, final: bool, to_beat: float | None = None) -> History:
-        """The model ends at its kept epoch, if the fit is final or that epoch beats `to_beat`."""
-        model, history = self.model, History(protocol, self.model.warmup_epochs, to_beat)
-        started = clock(model.graph.device)
-        best_state: State = {}
-        epochs = self.epochs()
-        while not history.ended:
+    def new_history(self, protocol: Protocol) -> History:
+        return History(protocol, self.model.warmup_epochs, self.supervision.chance())
+
+    def train(self, history: History, pause_at: int | None = None) -> None:
+        """Go on from where `history` stands, until it ends or has reached `pause_at`."""
+        started, epochs = clock(self.model.graph.device), self.epochs(len(history.val))
+        while not history.ended and history.epochs < (pause_at or math.inf):
             epoch = next(epochs)
             history.train_loss.append(epoch.train_loss)
             if not math.isfinite(sum(epoch)):
@@ -150,14 +152,21 @@ class Trainer:
                     f"the loss or the score was not finite at epoch {len(history.train_loss)}"
                 )
             if not history.val:
-                history.first_epoch_seconds = clock(model.graph.device) - started
-            is_ahead = to_beat is None or epoch.val > to_beat
-            if history.add(epoch.val_loss, epoch.val) and (final or is_ahead):
-                best_state = copy_state(model)
+                history.first_epoch_seconds = clock(self.model.graph.device) - started
+            if history.add(epoch.val_loss, epoch.val):
+                self._kept_state = copy_state(self.model)
             self.step_schedule(epoch.val_loss, epoch.val)
-        if best_state:
-            model.load_state_dict(best_state, strict=False)
-        return history
+
+    def load_kept_epoch(self) -> None:
+        self.model.load_state_dict(self._kept_state, strict=False)
+
+    @contextmanager
+    def at_kept_epoch(self) -> Iterator[None]:
+        """Afterwards the model is at its latest epoch again, and so can train on."""
+        latest = copy_state(self.model)
+        self.load_kept_epoch()
+        yield
+        self.model.load_state_dict(latest, strict=False)
 
     def step_schedule(self, val_loss: float, value: float) -> None:
         if isinstance(self.schedule, ReduceLROnPlateau):

@@ -3,6 +3,7 @@
 import random
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -14,15 +15,33 @@ def seed_everything(seed: int) -> None:
     torch.manual_seed(seed)
 
 
+class Streams(NamedTuple):
+    """The state of every global generator."""
+
+    python: Any
+    numpy: Any
+    host: torch.Tensor
+    card: torch.Tensor | None
+
+    @classmethod
+    def now(cls) -> "Streams":
+        card = torch.cuda.get_rng_state() if torch.cuda.is_initialized() else None
+        return cls(random.getstate(), np.random.get_state(), torch.get_rng_state(), card)
+
+    def restore(self) -> None:
+        random.setstate(self.python)
+        np.random.set_state(self.numpy)
+        torch.set_rng_state(self.host)
+        if self.card is not None:
+            torch.cuda.set_rng_state(self.card)
+
+
 @contextmanager
 def own_streams(seed: int) -> Iterator[None]:
     """Draws inside depend on `seed` alone, and leave later draws outside as they would be."""
-    python, numpy = random.getstate(), np.random.get_state()
-    cards = [torch.cuda.current_device()] if torch.cuda.is_initialized() else []
-    with torch.random.fork_rng(devices=cards):
-        seed_everything(seed)
-        try:
-            yield
-        finally:
-            random.setstate(python)
-            np.random.set_state(numpy)
+    outside = Streams.now()
+    seed_everything(seed)
+    try:
+        yield
+    finally:
+        outside.restore()

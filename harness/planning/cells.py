@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import cycle
 from typing import Any
 
 import torch
@@ -13,18 +14,19 @@ from harness.data.stages import Stage, stages_of
 from harness.errors import InputError
 from harness.fit.task import GraphData, LaterGraph, Supervision, Task
 from harness.fit.training import LOOP_REVISION
-from harness.model.space import Settings, Space
+from harness.model.space import Settings, Space, within
 from harness.planning.rows import RowPlan
 from harness.planning.sizes import SizeLimit
 from harness.plugins.own_ranges import moved_into, with_ranges
 from harness.plugins.pairs import joint_trials, prefixed, prefixed_space
 from harness.plugins.settings import pin
 from harness.plugins.spaces import first_trials, search_space
-from harness.results.evaluations import Candidate
-from harness.results.records import digest
-from harness.search.problem import FitRequest, Problem
+from harness.results.practice import Practice, PracticeFiles
+from harness.results.records import Cell, digest
+from harness.search.lists import opening_list
+from harness.search.problem import FitRequest, Problem, stopping_rule
 from harness.search.tuning import Selection
-from harness.study.protocol import SEARCH, STOPPING, Protocol
+from harness.study.protocol import STOPPING, Length, Protocol
 from harness.study.study import Study
 from harness.targets import Target
 
@@ -37,8 +39,8 @@ class Inherited:
     """A snapshot's choices, to repeat."""
 
     selections: list[Selection] = field(default_factory=list)
-    space: dict[str, str] = field(default_factory=dict)  # what they were chosen from
     seeds: dict[tuple[int, int], int] = field(default_factory=dict)  # by repeat and split
+    cell: Cell | None = None  # its record there
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,14 +54,14 @@ class CellPlan:
     defaults: Settings
     space: Space = field(default_factory=dict)
     try_first: list[Settings] = field(default_factory=list)
-    opening_list: list[Candidate] = field(default_factory=list)
+    practices: list[PracticeFiles] = field(default_factory=list)  # the backbone's, the encoding's
     inherited: Inherited = field(default_factory=Inherited)
     keep_weights: bool = False
 
     @property
     def written_space(self) -> dict[str, str]:
         own = {name: repr(values) for name, values in self.space.items()}
-        return self.inherited.space if self.inherited.selections else own
+        return self.inherited.cell.space if self.inherited.cell else own
 
     @property
     def searches_to_make(self) -> int:
@@ -69,6 +71,39 @@ class CellPlan:
     @property
     def is_tuned(self) -> bool:
         return self.trials > 1 and bool(self.space)
+
+    @property
+    def title(self) -> str:
+        return f"{self.row.name} on {self.dataset.name}"
+
+    @cached_property
+    def effort(self) -> float:
+        return effort(self.dataset)
+
+    @property
+    def expected_fits(self) -> int:
+        splits_a_search = len(self.protocol.searches(self.splits)[0][1])
+        further_trials = self.searches_to_make * (self.trials - 1) * splits_a_search
+        return self.splits * self.protocol.repeats + further_trials
+
+    def practice_results(self) -> list[Practice]:
+        return [practice for files in self.practices if (practice := files.read())]
+
+    def _opening_list(self, practices: list[Practice], seed: int) -> list[Settings]:
+        """Pair the backbone's list with the encoding's, which may be shorter."""
+        lists = [each for practice in practices if (each := opening_list(practice, seed))]
+        joined = lists[0] if lists else []
+        for further in lists[1:]:
+            joined = [first | second for first, second in zip(joined, cycle(further))]
+        return [within(self.space, settings) for settings in joined]
+
+    def _starts(self) -> list[Settings]:
+        """Leave out winners on this very graph, whose other splits trained on its test nodes."""
+        nodes, features = self.dataset.num_nodes, self.dataset.feature_hash
+        others = (
+            x for x in self.row.info.starts if x.nodes != nodes and x.feature_hash != features
+        )
+        return [within(self.space, each.settings) for each in others]
 
     def _weights_up_to(self, final: bool) -> float:
         """A user's own graph may be gone or changed by the time that its weights are wanted."""
@@ -89,6 +124,7 @@ class CellPlan:
 
     def problem(self, splits: list[int], repeat: int = 0) -> Problem:
         val_nodes = len(self.dataset.splits[splits[0]].val) * len(splits)
+        seed, practices = self.seed_for(repeat, "sampler", splits[0]), self.practice_results()
         return Problem(
             defaults=self._shrink(self.defaults),
             space=self.space,
@@ -96,30 +132,37 @@ class CellPlan:
             splits=splits,
             standard_error=lambda merit: self.dataset.scorer.standard_error(merit, val_nodes),
             patience=self.protocol.patience,
-            seed=self.seed_for(repeat, "sampler", splits[0]),
+            seed=seed,
+            chance=supervision_of(self.dataset, splits[0]).chance(),
+            traits=self.row.traits,
+            importance=practices[0].importance if practices else {},
             try_first=self.try_first,
-            opening_list=self.opening_list,
+            starts=self._starts(),
+            opening_list=self._opening_list(practices, seed),
             shrink=self._shrink,
         )
 
     def task(self, wanted: FitRequest, repeat: int = 0) -> Task:
-        """Its key covers all that the fit's numbers depend on, so not whether it is final."""
-        data, split, protocol = self.dataset, wanted.split, self.protocol.of_length(wanted.length)
+        """Its key covers all that the fit's numbers depend on, so no pause and no other trial."""
+        data, split = self.dataset, wanted.split
         seed = self.inherited.seeds.get((repeat, split), self.seed_for(repeat, "final", split))
-        key = digest(
-            [data.hash, data.scorer.identity, split],
-            [self.row.fits_identity, wanted.settings, seed, torch.device(self.device).type],
-            [LOOP_REVISION, protocol.model_dump(include=set(STOPPING)), wanted.length],
-            [SEARCH, wanted.to_beat]
-            if wanted.to_beat is not None
-            else [],  # only then can the fit give up
-        )
+
+        def key_for(length: Length) -> str:
+            rule = stopping_rule(self.protocol, length).model_dump(include=set(STOPPING))
+            return digest(
+                [data.hash, data.scorer.identity, split],
+                [self.row.fits_identity, wanted.settings, seed, torch.device(self.device).type],
+                [LOOP_REVISION, rule, length],
+            )
+
         return Task(
-            key=key,
-            title=f"{self.row.name} on {data.name}, split {split}",
+            key=key_for(wanted.length),
+            continues=key_for("trial") if wanted.length == "longer" else "",
+            pause_at=wanted.pause_at,
+            title=f"{self.title}, split {split}",
             code=self.row.code,
             settings=wanted.settings,
-            protocol=protocol,
+            protocol=stopping_rule(self.protocol, wanted.length),
             split=split,
             repeat=repeat,
             seed=seed,
@@ -185,7 +228,11 @@ def row_search(
 
 
 def plan_cells(
-    study: Study, rows: list[RowPlan], datasets: list[Dataset], device: str
+    study: Study,
+    rows: list[RowPlan],
+    datasets: list[Dataset],
+    device: str,
+    repeats_of: Callable[[RowPlan, str], int],
 ) -> list[CellPlan]:
     """Cheap datasets come first, and a column is finished before the next is begun."""
     cells = []
@@ -198,6 +245,7 @@ def plan_cells(
             if not row.info.runs_on(dataset.name_in_suite):
                 continue
             protocol = study.protocol_of(row.key_in_suite, dataset.name_in_suite)
+            protocol = protocol.updated({"repeats": repeats_of(row, dataset.name)})
             search = row_search(study, row, dataset.name_in_suite, dataset.directed)
             cells.append(CellPlan(row, dataset, protocol, trials, splits, device, *search))
     if not cells:

@@ -27,15 +27,8 @@ def inherit(snapshot: Snapshot, plan: CellPlan) -> CellPlan:
     name, theirs = plan.row.name, snapshot.manifest.rows.get(plan.row.name)
     if theirs and theirs.is_users_own != plan.row.info.is_users_own:
         raise InputError(f"the snapshot has another model named {name!r}; rename your class")
-    for stored in snapshot.cells:
-        if (stored.cell.row, stored.cell.dataset) == (name, plan.dataset.name):
-            return _repeating(plan, stored)
-    if theirs and plan.protocol.is_retired:
-        raise InputError(
-            f"the snapshot is from an earlier release, and does not say what {name} would pin on "
-            f"{plan.dataset.name}; leave out --from, and give its suite with --suite"
-        )
-    return plan
+    stored = snapshot.cell(name, plan.dataset.name)
+    return _repeating(plan, stored) if stored else plan
 
 
 def _repeating(plan: CellPlan, stored: SnapshotCell) -> CellPlan:
@@ -47,14 +40,11 @@ def _repeating(plan: CellPlan, stored: SnapshotCell) -> CellPlan:
         for setting in search.settings.keys() - plan.defaults.keys() if not plan.row.error else ():
             raise unknown("setting", setting, plan.defaults, f" of {plan.row.name} in the snapshot")
         # The snapshot may not have known every setting.
-        settings = plan.defaults | plan.row.info.migrated(search.settings, own[0])
-        wanted = [FitRequest(settings, fit.split, fit.length, fit.to_beat) for fit in own]
+        settings = plan.defaults | search.settings
+        wanted = [FitRequest(settings, fit.split, fit.length) for fit in own]
         selections.append(Selection(search.trials, wanted))
     seeds = {key: fit.seed for key, fit in fits.items()}
-    protocol = plan.protocol.updated({"repeats": stored.cell.repeats})
-    return replace(
-        plan, protocol=protocol, inherited=Inherited(selections, stored.cell.space, seeds)
-    )
+    return replace(plan, inherited=Inherited(selections, seeds, stored.cell))
 
 
 def copy_cells(snapshot: Snapshot, plans: list[CellPlan], store: Store) -> None:

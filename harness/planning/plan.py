@@ -3,25 +3,27 @@
 from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 from harness.data.audit_report import reading_summary
 from harness.data.dataset import Dataset
 from harness.data.load import Source
 from harness.data.variants import with_budget, with_variants
-from harness.errors import InputError, ResultsError
+from harness.errors import InputError
 from harness.output import console
 from harness.planning.cells import CellPlan, plan_cells
 from harness.planning.datasets import dataset_for_run
 from harness.planning.join import inherit, require_same_data
 from harness.planning.names import by_name, check_suite_names, check_table_names
+from harness.planning.practice import PracticePlan, with_practices
 from harness.planning.rehearsals import Rehearsals
-from harness.planning.reruns import rows_to_rerun
+from harness.planning.repeats import cell_repeats
+from harness.planning.reruns import continuing, rows_to_rerun
 from harness.planning.resolve import Resolved, resolve
 from harness.planning.rows import plan_rows
-from harness.planning.starts import with_lists
-from harness.results.layout import Layout, read_record
-from harness.results.records import Cell
+from harness.planning.starts import with_starts
+from harness.results.store import Store
 from harness.study.columns import Columns
 from harness.study.request import Request
 from harness.workers.machine import Machine
@@ -35,7 +37,7 @@ class Plan:
     rows: list[str]
     datasets: list[Dataset]
     cells: list[CellPlan]
-    rerun: set[str]
+    practices: list[PracticePlan]  # those that must come before the cells
 
 
 def plan_request(request: Request) -> Plan:
@@ -58,15 +60,19 @@ def plan_request(request: Request) -> Plan:
     _require_the_named_task(request.columns.task, datasets)
     _require_the_named_splits(request.study.splits or 0, datasets)
     check_table_names(study, rows, [*theirs, *(dataset.name for dataset in datasets)])
-    cells = with_lists(plan_cells(study, rows, datasets, machine.devices[0]), resolved.starts)
+    rows = with_starts(rows, request.starts, resolved, say)
+    rows = continuing(rows, Store(resolved.folder), rerun, say)
+    repeats_of = partial(cell_repeats, request, resolved)
+    cells = plan_cells(study, rows, datasets, machine.devices[0], repeats_of)
     if snapshot:
         require_same_data(snapshot, datasets)
         cells = [inherit(snapshot, cell) for cell in cells]
-    cells = [_as_requested(cell, request, resolved) for cell in cells]
+    cells = [replace(cell, keep_weights=request.keep_weights) for cell in cells]
+    cells, practices = with_practices(cells, resolved.folder, rerun)
     for own in (each for each in datasets if each.described and not each.variant):
         say(reading_summary(own))
     used = [each for each in datasets if any(cell.dataset is each for cell in cells)]
-    return Plan(request, resolved, machine, [row.name for row in rows], used, cells, rerun)
+    return Plan(request, resolved, machine, [row.name for row in rows], used, cells, practices)
 
 
 def _chosen(kind: str, request: Request, resolved: Resolved) -> Sequence[Any]:
@@ -102,22 +108,3 @@ def _require_the_named_task(task: str | None, datasets: list[Dataset]) -> None:
     if task and all(dataset.target.task != task for dataset in datasets):
         first = datasets[0]
         raise InputError(f"the task of {first.name} is {first.target.task}; leave out --task")
-
-
-def _as_requested(cell: CellPlan, request: Request, resolved: Resolved) -> CellPlan:
-    """A cell keeps the repeats that it has in the folder, unless others are named."""
-    path = Layout(resolved.folder).cell(cell.row.name, cell.dataset.name)
-    stored, repeats = read_record(Cell, path, []), cell.protocol.repeats
-    if "repeats" in request.study.named:
-        repeats = request.study.repeats
-    elif stored and "repeats" not in resolved.suite.study.named:
-        repeats = stored.repeats
-    protocol = cell.protocol.updated({"repeats": repeats})
-    cell = replace(cell, protocol=protocol, keep_weights=request.keep_weights)
-    if protocol.is_retired and cell.searches_to_make:
-        raise ResultsError(
-            f"{cell.row.name} on {cell.dataset.name} would have to be tuned, and the search "
-            "that made these results is retired; leave out --from, and name its rivals in "
-            "--models, to tune them all alike"
-        )
-    return cell

@@ -4,21 +4,25 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
-from harness.check.rehearsal import Rehearsal, rehearse, try_import
+from harness.check.rehearsal import RealGraph, Rehearsal, rehearse, try_import
+from harness.check.traits import measure_traits
 from harness.data.dataset import Dataset
 from harness.data.stages import stages_of
 from harness.fit.process import one_thread
-from harness.fit.task import Code, GraphData, Supervision
+from harness.fit.task import Code
 from harness.model.space import Settings, unconditional, without_unused
 from harness.planning.cells import graph_data, row_search, supervision_of
 from harness.planning.rows import RowPlan
+from harness.planning.shipped import shipped_practice
 from harness.plugins.builtin import Kind
 from harness.plugins.find import Spec
+from harness.results.practice import Traits
 from harness.study.study import Study
 from harness.workers.pool import IMPORT_SECONDS, Died, Sandbox
 
 # Past this a rehearsal is given up, and the model is known by its source alone.
 REHEARSAL_SECONDS = 30
+MEASURING = 120  # seconds
 NOT_IN_A_WORKER = (
     "it computes something else in a worker process than here. A value that was set on an "
     "imported module, as in config.WIDTH = 8, does not reach the workers; make it a setting of the "
@@ -31,6 +35,7 @@ class Rehearsals:
         self._sandbox, self._say = Sandbox(), say
         self._import_seconds = max(IMPORT_SECONDS, max_fit_time or 0)
         self._faults: dict[str, str] = {}  # by file or module
+        self._measured: dict[str, Traits | None] = {}  # by the model's identity
 
     def close(self) -> None:
         self._sandbox.close()
@@ -52,9 +57,11 @@ class Rehearsals:
         return self._faults.get(location, "")
 
     def rehearsed(self, row: RowPlan, study: Study, datasets: list[Dataset]) -> RowPlan:
-        """The row with its behaviour, or with its fault."""
-        if row.code.is_built_in or (lineage := row.info.lineage) is None:
+        """Return the row with its behaviour and its model's traits, or with its fault."""
+        if (lineage := row.info.lineage) is None:
             return row
+        if row.code.is_built_in:
+            return row.with_traits(self._traits(row, None))
         graphs = [_whole(data) for data in datasets if not data.variant]
         arguments, found = (row.code, _cases(row, study), graphs), Rehearsal()
         with suppress(Exception):  # a crash, say, which the real fits will meet and report
@@ -67,7 +74,17 @@ class Rehearsals:
                 here = lineage.model_copy(update={"behaviour": rehearse(*arguments).behaviour})
             if not here.behaves_as(lineage):
                 return row.failed(f"{row.name}: {NOT_IN_A_WORKER}.")
-        return row.with_lineage(lineage)
+        return row.with_lineage(lineage).with_traits(self._traits(row, graphs[0]))
+
+    def _traits(self, row: RowPlan, real: RealGraph | None) -> Traits | None:
+        if practice := shipped_practice(row.pair.model):
+            return practice.traits
+        if (model := row.code.model_identity) not in self._measured:
+            self._measured[model] = None
+            with suppress(Exception):
+                arguments = (measure_traits, row.code, real)
+                self._measured[model] = self._call(f"measuring {row.name}", MEASURING, *arguments)
+        return self._measured[model]
 
     def _call(
         self, what: str, seconds: float, function: Callable[..., Any], *arguments: Any
@@ -78,7 +95,7 @@ class Rehearsals:
         return self._sandbox.call(seconds, warn, function, *arguments)
 
 
-def _whole(data: Dataset) -> tuple[GraphData, Supervision]:
+def _whole(data: Dataset) -> RealGraph:
     return graph_data(stages_of(data, 0).whole, data.target), supervision_of(data, 0)
 
 

@@ -1,10 +1,8 @@
 """Starts a row afresh when the user says so, or when its code has come to behave otherwise."""
 
 from collections.abc import Callable, Collection, Iterable
-from dataclasses import replace
 
 from harness.errors import unknown
-from harness.planning.cells import CellPlan
 from harness.planning.rows import RowPlan
 from harness.results.records import Lineage, RowInfo, digest
 from harness.results.store import Store
@@ -24,18 +22,18 @@ def rows_to_rerun(names: Iterable[str], rows: list[RowPlan]) -> set[str]:
 
 
 def continuing(
-    cells: list[CellPlan], store: Store, forced: Collection[str], say: Callable[[str], None]
-) -> list[CellPlan]:
-    """The cells under the keys of the folder's fits, if those are still this code's."""
-    known = store.known_rows()
-    rows = {cell.row.name: cell.row for cell in cells}
-    for name, row in rows.items():
+    rows: list[RowPlan], store: Store, forced: Collection[str], say: Callable[[str], None]
+) -> list[RowPlan]:
+    """Give the rows the keys of the folder's fits, if those are still this code's."""
+    known, continued = store.known_rows(), []
+    for row in rows:
         if row.info.lineage:
             lineage = _continued(row, row.info.lineage, known, store, say)
-            if name in forced:
+            if row.name in forced:
                 lineage = lineage.model_copy(update={"salt": digest(lineage.salt, "rerun")})
-            rows[name] = row.with_lineage(lineage)
-    return [replace(cell, row=rows[cell.row.name]) for cell in cells]
+            row = row.with_lineage(lineage)
+        continued.append(row)
+    return continued
 
 
 def _continued(

@@ -6,20 +6,17 @@ from pathlib import Path
 from harness.data.catalog import CATALOG
 from harness.errors import InputError, ResultsError
 from harness.escape import file_stem
-from harness.planning.starts import evaluations_in, source_name
 from harness.plugins.builtin import builtin_modules
-from harness.results.evaluations import Evaluations
 from harness.results.layout import Layout, read_manifest
 from harness.results.records import Manifest
 from harness.results.snapshot import Snapshot, load_snapshot
 from harness.results.whole_study import whole_study
 from harness.studies.suite import Suite, read_suite
-from harness.study.protocol import NO_LISTS
 from harness.study.request import Request
 from harness.study.study import BY_DATASET, OWN_ENCODING, Study
 
 # A folder keeps these as it has them, unless the user names others.
-KEPT_BY_A_FOLDER = ("selection", "spaces", "repeats", "starts")
+KEPT_BY_A_FOLDER = ("selection", "spaces", "repeats")
 
 
 @dataclass(frozen=True)
@@ -29,7 +26,6 @@ class Resolved:
     folder: Path
     earlier: Manifest | None  # what the folder holds already
     snapshot: Snapshot | None
-    starts: list[Evaluations]
 
 
 def resolve(request: Request) -> Resolved:
@@ -40,24 +36,21 @@ def resolve(request: Request) -> Resolved:
     name = f"from-{file_stem(snapshot.manifest.study.name)}" if snapshot else suite.study.name
     folder = Path(request.out or Path("results", name)).expanduser()
     earlier = read_manifest(Layout(folder), [])
-    sources = [load_snapshot(Path(each)) for each in request.starts if each != NO_LISTS]
-    starts = list(map(source_name, sources)) or [NO_LISTS] if request.starts else None
-    named = request.study.updated({"name": name, "starts": starts}).after(suite.study)
+    named = request.study.updated({"name": name}).after(suite.study)
+    for place, table in ((request.from_results, snapshot and snapshot.manifest), (folder, earlier)):
+        if table and table.study.is_retired:
+            raise ResultsError(
+                f"{place} was tuned by an earlier release's search, and can only be read; leave "
+                "out --from, choose another --out, and name all rivals in --models, to tune them "
+                "alike"
+            )
     if snapshot:
         _require_another_folder(Path(str(request.from_results)), folder)
         study = _joining(snapshot, named, request)
-    elif earlier and earlier.study.is_retired:
-        raise ResultsError(
-            f"{folder} is from an earlier release, whose search is retired, and can only be read; "
-            "choose another --out, and add --from with this folder to repeat its cells as they "
-            "were tuned"
-        )
     else:
         kept = {key: getattr(earlier.study, key) for key in KEPT_BY_A_FOLDER} if earlier else {}
         study = named.after(Study.of(kept))
-    table = snapshot.manifest if snapshot else earlier
-    lists = table.starts if table and not starts else list(map(evaluations_in, sources))
-    return Resolved(study, suite, folder, earlier, snapshot, lists)
+    return Resolved(study, suite, folder, earlier, snapshot)
 
 
 def _require_another_folder(source: Path, folder: Path) -> None:

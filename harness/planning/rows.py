@@ -10,15 +10,18 @@ from harness.errors import InputError, InterfaceError, unknown
 from harness.files import portable
 from harness.fit.task import Code
 from harness.model import Model, NodeEncoding
+from harness.model.plug_in import PlugIn
 from harness.model.position import Encoding
 from harness.model.space import Settings
+from harness.planning.shipped import shipped_practice
 from harness.plugins.builtin import Kind, builtin_modules
 from harness.plugins.find import EncodingSpec, Loaded, ModelSpec, Spec, load, name_of
 from harness.plugins.identity import identity, source_files
 from harness.plugins.pairs import Pair
-from harness.plugins.settings import default_settings, pin
-from harness.plugins.spaces import check_declarations
+from harness.plugins.settings import pin
+from harness.plugins.spaces import check_declarations, search_space
 from harness.plugins.tracebacks import own_traceback
+from harness.results.practice import Traits
 from harness.results.records import EncodingInfo, Lineage, RowInfo, digest
 from harness.study.study import OWN_ENCODING, Study
 
@@ -37,6 +40,7 @@ class RowPlan:
     info: RowInfo
     files: dict[str, Path] = field(default_factory=dict)  # the user's code, by its name in a share
     error: str = ""
+    traits: Traits = field(default_factory=Traits)
 
     @property
     def fits_identity(self) -> str:
@@ -49,6 +53,9 @@ class RowPlan:
         code = replace(self.code, salt=lineage.salt)
         return replace(self, code=code, info=self.info.model_copy(update=changes))
 
+    def with_traits(self, traits: Traits | None) -> "RowPlan":
+        return replace(self, traits=traits or Traits())
+
     def failed(self, error: str) -> "RowPlan":
         info = self.info.model_copy(update={"identity": "", "lineage": None})
         return replace(self, pair=Pair(Model), info=info, error=error)
@@ -57,12 +64,10 @@ class RowPlan:
         """The pinned settings of the model, and those of the encoding."""
         if self.error:
             return {}, {}
-        pinned, model = study.resolve(self.key_in_suite, dataset)[1], self.pair.model
+        pinned = study.resolve(self.key_in_suite, dataset)[1]
         if self.info.encoding is None:
             return pinned, {}
-        settings = default_settings(model)
-        without = {name: off for name, off in model.without_encoding.items() if name in settings}
-        return pinned | without, study.encoding.get(self.info.encoding.name, {})
+        return pinned | self.pair.switches_off(), study.encoding.get(self.info.encoding.name, {})
 
 
 def _salted(identity: str, salt: int | str) -> str:
@@ -136,7 +141,7 @@ def _backbone_row(
     found, runs_on = loaded.plug_in, filter(unloaded.runs_on, datasets)
     ruled = [name for name in runs_on if row.training or name in row.training_on]
     code = Code(spec, model_identity=identity(spec, loaded))
-    lineage = _lineage(study, key, code.model_identity)
+    lineage = _lineage(study, key, code.model_identity, _search_identity(study, found))
     info = RowInfo(
         model=name_of(spec),
         identity=lineage.definition,
@@ -167,7 +172,14 @@ def _files_of(spec: Spec, loaded: Loaded[Any]) -> dict[str, Path]:
     return {portable(name).as_posix(): file for file, name in names.items()}
 
 
-def _lineage(study: Study, key: str, code: str) -> Lineage:
+def _search_identity(study: Study, plug_in: type[PlugIn]) -> str:
+    """Hash its ranges and shipped practice. A user's own practice follows from its code."""
+    practice = shipped_practice(plug_in)
+    ranges = repr(search_space(plug_in, {}, True, study.spaces))
+    return digest(ranges, practice.identity if practice else "")
+
+
+def _lineage(study: Study, key: str, code: str, search: str) -> Lineage:
     everywhere, row = study.resolve(key, "")[1], study.row(key)
     by_dataset = {}
     for dataset in {dataset for each in study.model.values() for dataset in each.on}:
@@ -176,7 +188,7 @@ def _lineage(study: Study, key: str, code: str) -> Lineage:
     rules = [row.training, row.training_on] if row.training or row.training_on else []
     if ranges := study.ranges_of(key):
         rules.append(ranges)
-    return Lineage(code=code, definition=digest(code, everywhere, by_dataset, *rules))
+    return Lineage(code=code, definition=digest(code, search, everywhere, by_dataset, *rules))
 
 
 def _encoded_row(
@@ -199,7 +211,8 @@ def _encoded_row(
     code = replace(row.code, encoding=spec, encoding_identity=own_identity)
     row = replace(row, code=code, pair=Pair(row.pair.model, encoding))
     row = replace(row, files=row.files | _files_of(spec, loaded))
-    definition = digest(lineage.definition, own_identity, study.encoding.get(name, {}))
+    search, pinned = _search_identity(study, encoding), study.encoding.get(name, {})
+    definition = digest(lineage.definition, own_identity, search, pinned)
     # With no encoding, the settings say all that differs, so the backbone's own fits can serve.
     encodes = encoding.forward is not Encoding.forward
     joint = digest(lineage.code, own_identity) if encodes else lineage.code

@@ -57,9 +57,14 @@ class Pair:
         settings |= self.model.without_encoding
         return settings | prefixed(default_settings(self.encoding))
 
+    def switches_off(self) -> Settings:
+        """Return the settings that take out the model's own encoding."""
+        known = default_settings(self.model)
+        return {name: off for name, off in self.model.without_encoding.items() if name in known}
+
     def declines(self, graph: Graph, settings: Settings) -> str | None:
         graph = view_for(graph, settings)
-        if graph.task not in (tasks := _tasks_of(self.model)):
+        if graph.task not in (tasks := tasks_of(self.model)):
             return (
                 f"it is made for {' and '.join(tasks)} only; a model that handles the labels "
                 "itself lists what it can do in `tasks`"
@@ -127,7 +132,7 @@ def load_pair(model: ModelSpec, encoding: EncodingSpec | None) -> LoadedPair:
     return LoadedPair(load(model, "model"), load(encoding, "encoding") if encoding else None)
 
 
-def _tasks_of(model: type[BaseMethod]) -> Sequence[str]:
+def tasks_of(model: type[BaseMethod]) -> Sequence[str]:
     """A cross-entropy of one's own would train on amounts too, and give nonsense in silence."""
     is_plain = issubclass(model, Model) and (
         (model.training_loss, model.receive_labels) == (Model.training_loss, Model.receive_labels)

@@ -29,6 +29,7 @@ from harness.results.read import CellResult, Results
 from harness.results.records import Fit
 from harness.results.store import Store
 from harness.results.weights import Weights, load_weights
+from harness.search.problem import stopping_rule
 
 # Predictions that differ by less come from the same weights.
 SAME_WITHIN = 1e-4
@@ -72,8 +73,7 @@ class TrainedFit:
             key=self.key,
             code=self.code,
             settings=self.settings,
-            protocol=protocol.of_length(fit.length),
-            to_beat=fit.to_beat,
+            protocol=stopping_rule(protocol, fit.length),
             split=fit.split,
             repeat=fit.repeat,
             seed=fit.seed,

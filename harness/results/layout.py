@@ -37,6 +37,9 @@ class Layout:
         """Only in the inductive setting has each split its own."""
         return self.records / "preparations" / f"{digest(data_hash, split)}.json"
 
+    def practice(self, key: str) -> Path:
+        return self.records / "practice" / f"{key}.json"
+
     def cell(self, row: str, dataset: str) -> Path:
         return self.records / "cells" / f"{digest(row, dataset)}.json"
 

@@ -21,6 +21,10 @@ _SEARCHES = {
     "staged": "the staged search",
     "joint": "the joint search with Optuna (Akiba et al. 2019)",
 }
+_GROWING = (
+    "{} and then Optuna's TPE (Akiba et al. 2019), over {}, where trials may stop early and the "
+    "winner may train on with 4-fold patience"
+)
 _SPACES = {
     "first": "the first release's spaces",
     "laptop": "laptop-sized spaces",
@@ -33,8 +37,6 @@ _STALLED = (
 _HAD_STARTS = (
     "Its search began with its winners on other graphs, which unmarked models did not have."
 )
-# The joint search opened with recipes that had been developed on these graphs.
-_SHAPED_THE_JOINT_SEARCH = ["amherst41", "squirrel"]
 # With these settings, a model computes what it did before it had them.
 _BEFORE_A_SETTING: dict[str, Stored] = {
     "sage": {"self_loops": False},
@@ -55,7 +57,25 @@ _IGNORED_EDGE_WEIGHTS = {
 
 def manifest(stored: Stored) -> Stored:
     """A retired search is known only by the words that a caption has for it."""
+    return _before_format_5(stored) if stored["format"] < 5 else _of_format_5(stored)
 
+
+def _of_format_5(stored: Stored) -> Stored:
+    def protocol(old: Stored) -> Stored:
+        starts = [name.rpartition("@")[0] for name in old.get("starts", [])]
+        opening = "a covering design" if starts == [""] else "settings from other graphs"
+        opening += f" (first those of {', '.join(starts)})" if any(starts) else ""
+        words = _GROWING.format(opening, _SPACES[old.get("spaces", "laptop")])
+        if (name := old.get("search", "growing-2")) != "growing-2":  # a folder that joined older
+            words = name
+        return {key: value for key, value in old.items() if key != "starts"} | {"search": words}
+
+    for row in stored["rows"].values():
+        row["stopping"] = {name: protocol(rule) for name, rule in row.get("stopping", {}).items()}
+    return stored | {"study": protocol(stored["study"])}
+
+
+def _before_format_5(stored: Stored) -> Stored:
     def protocol(old: Stored) -> Stored:
         search, spaces = old.get("search", "race"), old.get("spaces", "first")
         if stored["format"] < 3:  # there was one search then, and one set of spaces
@@ -63,7 +83,6 @@ def manifest(stored: Stored) -> Stored:
         words = f"{_SEARCHES[search]} over {_SPACES[spaces]}"
         known = {key: value for key, value in old.items() if key in Protocol.model_fields}
         return known | {
-            "starts": [],
             "search": words,
             "spaces": "full" if spaces == "full" else "laptop",
         }
@@ -85,7 +104,7 @@ def manifest(stored: Stored) -> Stored:
         # Labels were always classes, and edges always kept their direction.
         own = {"task": "classification", "directed": True} | (data.get("columns") or {})
         data["columns"] = {} if data["citation"] else own
-    return stored | {"study": study, "starts": []}
+    return stored | {"study": study}
 
 
 def _in_suite(row: Stored) -> Stored:
@@ -99,6 +118,8 @@ def _in_suite(row: Stored) -> Stored:
 
 def cell(stored: Stored) -> Stored:
     """What a retired search did to a cell lives on as the cell's footnotes."""
+    if stored["format"] == 5:
+        return stored
     searches = stored.get("studies", [])
     stalled, still = (
         sum(len(search.get(key, [])) for search in searches) for key in ("stalled", "still_stalled")
@@ -109,11 +130,6 @@ def cell(stored: Stored) -> Stored:
     if any(search.get("shared_with") for search in searches):
         notes.append("It also tried the winning settings of its model's other rows in its run.")
     return stored | {"notes": notes}
-
-
-def further_origins(search: str) -> list[str]:
-    """The graphs that shaped every winner of that search, beside the winner's own."""
-    return _SHAPED_THE_JOINT_SEARCH if search.startswith(_SEARCHES["joint"]) else []
 
 
 def settings(model: str, encoding: str, stored: Stored, approximation: str | None) -> Stored:

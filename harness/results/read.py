@@ -67,11 +67,10 @@ class CellResult:
         """A complete cell's test merits, as [repeats, splits]."""
         return self.sign * np.reshape(self.scores, (self.fits[-1].repeat + 1, -1))
 
-    def seconds(self, manifest: Manifest) -> float:
-        """What its trials and fits took. A retired search made its selected fits apart."""
+    def seconds(self) -> float:
+        """Return what its trials took, and any selected fit that was not one of them."""
         trials = [trial.seconds for search in self.searches for trial in search.trials]
-        among_trials = trials and not manifest.study.is_retired
-        return sum(trials) + (0 if among_trials else sum(fit.seconds for fit in self.fits))
+        return sum(trials) + sum(fit.seconds for fit in self.fits if fit.length == "plain")
 
     def measured(self, name: str) -> list[float]:
         """One of the model's diagnostics on each split, or nothing if any split lacks it."""

@@ -9,14 +9,13 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from harness.results import migrate
-from harness.results.evaluations import Evaluations
 from harness.study.protocol import Length, Protocol
 from harness.study.study import Study
 from harness.targets import CLASSIFICATION, TARGETS
 
 FORMAT = 1
 # Manifests, cells and snapshots. migrate.py reads the earlier ones.
-NEWEST_FORMAT = 5
+NEWEST_FORMAT = 6
 # Far above what another processor's rounding does in a few steps, and below any real change.
 ROUNDING = 2e-4
 
@@ -95,6 +94,14 @@ class Lineage(_Part):
         return all(self.behaviour[case].agrees_with(other.behaviour[case]) for case in both)
 
 
+class Start(_Part):
+    """A winner on another graph, and what shows that graph under any name."""
+
+    settings: dict[str, Any]
+    nodes: int
+    feature_hash: str
+
+
 class RowInfo(_Part):
     model: str
     identity: str = _stored_as("source")
@@ -112,6 +119,8 @@ class RowInfo(_Part):
     backbone: str = ""  # with an encoding, the name that the row would have without one
     encoding: EncodingInfo | None = None
     lineage: Lineage | None = None
+    starts_from: list[str] = []  # the studies that --starts named, or "none"
+    starts: list[Start] = []
 
     @property
     def is_users_own(self) -> bool:
@@ -192,7 +201,6 @@ class Manifest(Record):
     study: Study  # of the latest run
     rows: dict[str, RowInfo]
     datasets: dict[str, DatasetInfo]
-    starts: list[Evaluations] = []  # those that --starts named
 
     def differences(self, other: "Manifest") -> list[str]:
         """What keeps the cells of the two from standing in one table."""
@@ -253,8 +261,12 @@ class Fit(Record):
     repeat: int = 0
     seed: int
     length: Length = "plain"
-    to_beat: float | None = None
-    gave_up: bool = False
+    # Epochs here count from the end of the warm-up. `kept` has each that became the kept one,
+    # with its score, and `loss_lows` each that had the lowest validation loss so far.
+    paused_at: int | None = None
+    kept: list[tuple[int, float]] = []
+    loss_lows: list[int] = []
+    warmup_epochs: int = 0
     state: Literal["ok", "diverged", "declined", "out of memory"] = "ok"
     reason: str = ""
     val: float = 0.0
@@ -276,11 +288,27 @@ class Fit(Record):
     curves: dict[str, list[float]] = {}
     diagnostics: dict[str, float] = {}
 
+    def val_after(self, epochs: int) -> float:
+        """Return the validation score that it had after so many epochs."""
+        return next((val for epoch, val in reversed(self.kept) if epoch <= epochs), self.val)
+
+    def has_reached(self, pause_at: int | None) -> bool:
+        return self.paused_at is None or self.paused_at >= (pause_at or math.inf)
+
+    def as_at(self, pause_at: int | None) -> "Fit":
+        """Return the record as it was at that pause, so that a resumed search decides alike."""
+        has_gone_on = pause_at and self.epochs - self.warmup_epochs + bool(self.reason) > pause_at
+        if not (pause_at and has_gone_on and self.kept):
+            return self
+        kept = [each for each in self.kept if each[0] <= pause_at]
+        then = {"paused_at": pause_at, "kept": kept, "val": kept[-1][1], "state": "ok"}
+        return self.model_copy(update=then)
+
 
 class Trial(_Part):
-    """`estimate` is the mean of `scores`, which are on validation nodes. A dropped trial gave up.
+    """`estimate` is the mean of `scores`, which are on validation nodes. `dropped` means pruned.
 
-    `stage` names what proposed it. `origins` are the graphs that a listed one comes from.
+    `stage` names what proposed it. `origins` are the real graphs that an older list came from.
     """
 
     settings: dict[str, Any]
@@ -340,6 +368,8 @@ class Cell(Record):
     reason: str = ""
     space: dict[str, str] = {}
     notes: list[str] = []
+    practice_fits: int = 0  # what its row's opening list cost, once for all graphs
+    practice_seconds: float = 0.0
     searches: list[Search] = _stored_as("studies", default=[])
     versions: dict[str, str] = {}
     hardware: str = ""

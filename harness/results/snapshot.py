@@ -16,6 +16,8 @@ from harness.results.records import NEWEST_FORMAT, Cell, Fit, Manifest, Record
 _INSTALLED = Path(__file__).parents[1] / "snapshots"
 OURS = _INSTALLED if _INSTALLED.is_dir() else Path(__file__).parents[2] / "docs" / "results"
 
+LEFT_OUT: dict[str, Any] = {"curves": {}, "kept": [], "loss_lows": [], "diagnostics": {}}
+
 
 class SnapshotCell(Record):
     cell: Cell
@@ -34,6 +36,9 @@ class Snapshot(Record):
     # Rows and datasets. Any other cell that is missing was begun, so its table is partial.
     not_run: list[tuple[str, str]] = []
 
+    def cell(self, row: str, dataset: str) -> SnapshotCell | None:
+        return next((x for x in self.cells if (x.cell.row, x.cell.dataset) == (row, dataset)), None)
+
 
 def snapshot_of(results: Results) -> Snapshot:
     """Curves are left out, and so are the settings that no trial could change."""
@@ -43,7 +48,7 @@ def snapshot_of(results: Results) -> Snapshot:
         cell = result.cell.model_copy(deep=True)
         for trial in (trial for search in cell.searches for trial in search.trials):
             trial.settings = {k: v for k, v in trial.settings.items() if k in cell.space}
-        fits = [fit.model_copy(update={"curves": {}, "diagnostics": {}}) for fit in result.fits]
+        fits = [fit.model_copy(update=LEFT_OUT) for fit in result.fits]
         cells.append(SnapshotCell(cell=cell, fits=fits))
     not_run = [key for key, result in results.cells.items() if result.state == "not run"]
     return Snapshot(manifest=results.manifest, cells=cells, not_run=not_run)

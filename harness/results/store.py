@@ -100,8 +100,9 @@ class Store:
 
     def save_fit(self, key: str, fit: Fit, predictions: np.ndarray | None = None) -> None:
         stored = read_record(Fit, self.layout.fit(key), [])
-        if stored and stored.test is not None and fit.test is None:
-            return  # another row made the same fit meanwhile, and has selected it
+        is_selected = stored and stored.test is not None and fit.test is None
+        if is_selected or (stored and fit.paused_at and stored.has_reached(fit.paused_at)):
+            return  # another row made the same fit meanwhile, and has taken it further
         if predictions is not None:
             content = io.BytesIO()
             np.save(content, predictions)

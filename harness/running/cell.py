@@ -1,41 +1,31 @@
 """One cell on its way. Its searches go on side by side, and take from disk what is there."""
 
-from collections import deque
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
 from harness.data.stages import stages_of
+from harness.files import write_atomically
 from harness.fit.task import Outcome, Task
 from harness.model.space import Settings
 from harness.planning.cells import CellPlan
 from harness.results.records import Cell, Fit, Search
 from harness.results.store import Store
 from harness.running.held_out import score_on_test
+from harness.running.job import Job, SearchRun
+from harness.running.practice import practice_json
 from harness.running.progress import Progress
 from harness.search.problem import CellEnded, Steps
 from harness.search.tuning import tune
 
 
-@dataclass
-class _SearchRun:
-    """`batch` has the fits that the search is waiting for, by key. None is one still to come."""
-
-    repeat: int
-    steps: Steps[Search]
-    batch: dict[str, Fit | None] = field(default_factory=dict)
-    result: Search | None = None
-
-    @property
-    def fits(self) -> list[Fit]:
-        return [fit for fit in self.batch.values() if fit]
-
-
-class CellRun:
-    """`queue` holds the fits that no worker has taken yet."""
-
-    def __init__(self, plan: CellPlan, store: Store, progress: Progress) -> None:
-        self.plan, self.store, self.progress = plan, store, progress
+class CellRun(Job):
+    def __init__(
+        self, plan: CellPlan, store: Store, progress: Progress, on_end: Callable[[Cell], None]
+    ) -> None:
+        super().__init__(plan, store, progress)
+        self.plan, self._on_end = plan, on_end
         self.record = Cell(
             row=plan.row.name,
             dataset=plan.dataset.name,
@@ -47,20 +37,30 @@ class CellRun:
             space=plan.written_space,
             origin="repeated" if plan.inherited.selections else "",
         )
-        self.ended = False
-        self.queue: deque[Task] = deque()
-        self._counted: set[str] = set()
+        self._keep_practices()
         tried = self._carry_over()
         self._searches = [
-            _SearchRun(repeat, _search_steps(plan, number, tried.get((repeat, splits[0]), [])))
+            SearchRun(_search_steps(plan, number, tried.get((repeat, splits[0]), [])), repeat)
             for number, (repeat, splits) in enumerate(plan.protocol.searches(plan.splits))
         ]
         if plan.row.error:
             self._end(CellEnded(plan.row.error))
         for search in reversed(self._searches):  # each goes to the front of the queue
             if not self.ended:
-                self._advance(search)
+                self.advance(search)
         self._save_progress()
+
+    def _keep_practices(self) -> None:
+        """Record what they cost, and copy any that came from the cache into the folder."""
+        if theirs := self.plan.inherited.cell:
+            self.record.practice_fits = theirs.practice_fits
+            self.record.practice_seconds = theirs.practice_seconds
+        for files in self.plan.practices:
+            if (practice := files.read()) and not files.paths[0].exists():
+                write_atomically(files.paths[0], practice_json(practice))
+        if practices := self.plan.practice_results():
+            self.record.practice_fits = sum(each.fits for each in practices)
+            self.record.practice_seconds = sum(each.seconds for each in practices)
 
     def _carry_over(self) -> dict[tuple[int, int], list[Settings]]:
         """Add to what is known of where the fits ran. Return each finished search's trials."""
@@ -95,13 +95,9 @@ class CellRun:
             self._end(CellEnded(outcome.error))
             return
         (search,) = (each for each in self._searches if task.key in each.batch)
-        search.batch[task.key] = fit
-        self._counted.add(task.key)
-        self.progress.fit_done(self.plan, computed=fit)
-        if all(search.batch.values()):
-            self._advance(search)
-            if search.result:
-                self._save_progress()
+        self.hand_over(search, task, fit)
+        if search.result:
+            self._save_progress()
 
     def _keep_weights(self, task: Task, weights: bytes) -> None:
         data = self.plan.dataset
@@ -113,9 +109,9 @@ class CellRun:
             score_on_test(fit, predictions, self.plan.dataset, self.plan.splits)
         self.store.save_fit(task.key, fit, predictions)
 
-    def _stored(self, task: Task) -> Fit | None:
+    def stored(self, task: Task) -> Fit | None:
         """A selected fit is scored now, from the predictions that it left as a trial."""
-        fit = self.store.stored_fit(task.key)
+        fit = super().stored(task)
         if fit is None or not task.final or fit.state != "ok":
             return fit
         if self.plan.keep_weights and not self.store.layout.weights(task.key).exists():
@@ -128,21 +124,16 @@ class CellRun:
             self.store.save_fit(task.key, fit)
         return fit
 
-    def _advance(self, search: _SearchRun) -> None:
-        """Go on until the search needs a fit that is not on disk."""
+    def advance(self, search: SearchRun) -> None:
         try:
-            while all(search.batch.values()):
-                wanted = search.steps.send(search.fits) if search.batch else next(search.steps)
-                tasks = [self.plan.task(each, search.repeat) for each in wanted]
-                search.batch = {task.key: self._stored(task) for task in tasks}
-                self.queue.extendleft(task for task in tasks[::-1] if not search.batch[task.key])
-                for key in {key for key, fit in search.batch.items() if fit} - self._counted:
-                    self._counted.add(key)
-                    self.progress.fit_done(self.plan, computed=None)
-        except StopIteration as end:
-            search.result = end.value
+            super().advance(search)
         except CellEnded as ending:
             self._end(ending)
+
+    def report(self) -> None:
+        state = self.record.state
+        self.progress.job_done(self.plan, "done" if state == "ok" else state, self.record.reason)
+        self._on_end(self.record)
 
     def _save_progress(self) -> None:
         self.record.searches = [each.result for each in self._searches if each.result]

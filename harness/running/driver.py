@@ -6,7 +6,7 @@ import signal
 import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from dataclasses import replace
+from functools import partial
 from importlib.util import decode_source
 from pathlib import Path
 from threading import current_thread, main_thread
@@ -17,19 +17,19 @@ from harness.errors import Terminated
 from harness.export.reports import write_reports
 from harness.files import portable, text_of
 from harness.fit.process import one_thread
-from harness.output import console
 from harness.owned_files import require_unedited, write_owned
 from harness.planning.join import copy_cells
 from harness.planning.plan import Plan, plan_request
-from harness.planning.reruns import continuing
 from harness.results.nodes import save_nodes
 from harness.results.read import CellResult, Results, load_results, read_cell
 from harness.results.records import Cell, Manifest, Names
 from harness.results.snapshot import Snapshot
 from harness.results.store import Store, locked
+from harness.running.cell import CellRun
 from harness.running.manifest import manifest_of, nodes_of
+from harness.running.practice import PracticeRun
 from harness.running.progress import Progress
-from harness.running.scheduler import run_cells
+from harness.running.scheduler import run_jobs
 from harness.study.request import Request
 from harness.tracking.tracker import Tracker
 from harness.workers.base import Workers
@@ -47,15 +47,13 @@ def run_request(request: Request) -> Finished:
 
 
 def run_plan(plan: Plan, deadline: float = math.inf) -> Finished:
-    """The deadline is on the monotonic clock."""
-    request, folder = plan.request, plan.resolved.folder
+    """Carry out the plan, until the deadline on the monotonic clock."""
+    folder = plan.resolved.folder
     require_unedited(folder)
     with closing(plan.machine.workers()) as workers:
         folder.mkdir(parents=True, exist_ok=True)
         with locked(folder):
             store = Store(folder)
-            cells = continuing(plan.cells, store, plan.rerun, console(request.quiet).print)
-            plan = replace(plan, cells=cells)
             manifest = _begin(plan, store)
             with _terminated_as_by_ctrl_c():
                 results = _drive(plan, manifest, store, workers, deadline)
@@ -117,7 +115,7 @@ def _drive(
     plan: Plan, manifest: Manifest, store: Store, workers: Workers, deadline: float
 ) -> Results:
     request, folder = plan.request, plan.resolved.folder
-    progress = Progress(plan.cells, request.quiet)
+    progress = Progress([*plan.practices, *plan.cells], request.quiet)
     tracker = Tracker(folder, progress.say) if request.track else None
 
     def track_cell(cell: Cell) -> None:
@@ -125,11 +123,13 @@ def _drive(
             result = read_cell(store.layout, manifest, cell.row, cell.dataset, [])
             tracker.log_cell(manifest, result)
 
+    practices = [partial(PracticeRun, each, progress) for each in plan.practices]
+    cells = [partial(CellRun, each, store, progress, track_cell) for each in plan.cells]
     try:
         # The workers hold every core, so more threads here would only spin. They close early, to
         # free memory for the reports.
         with progress, closing(workers), one_thread():
-            if not run_cells(plan.cells, store, workers, progress, track_cell, deadline):
+            if not all(run_jobs(jobs, workers, progress, deadline) for jobs in (practices, cells)):
                 progress.say("Time is up. Finished fits are kept; the same command resumes.")
         for path in store.damaged:
             progress.say(f"warning: {path} was damaged, and has been made again")

@@ -7,18 +7,19 @@ from collections.abc import Callable
 from contextlib import closing
 from dataclasses import replace
 from datetime import timedelta
-from itertools import chain, islice
+from itertools import chain
 from statistics import fmean
 
 from harness.errors import headline
 from harness.fit.task import Outcome, Task
 from harness.model.space import Settings
 from harness.planning.cells import CellPlan
+from harness.planning.plan import Plan
 from harness.reports.table import Entry, Line, Table, counted, entries
-from harness.results.records import Trial
-from harness.running.time_left import TimeLeft
+from harness.running.time_left import Planned, TimeLeft
 from harness.search.problem import FitRequest
-from harness.search.proposer import proposals
+from harness.search.proposer import opening
+from harness.study.protocol import Protocol
 from harness.workers.base import Workers
 
 EPOCHS = 5
@@ -28,16 +29,18 @@ SECONDS_A_LINE = 10
 USUAL_PATIENCES = 2
 
 
-def estimate(plans: list[CellPlan], pool: Workers, say: Callable[[str], None]) -> Table:
-    with closing(pool):
-        outcomes = short_fits(plans, pool, say)
+def estimate(run: Plan, say: Callable[[str], None]) -> Table:
+    # One of a practice's graphs stands for all of them.
+    cells: dict[Planned, CellPlan] = {each: each.cells[0] for each in run.practices}
+    cells |= {each: each for each in run.cells}
+    with closing(pool := run.machine.workers()):
+        outcomes = short_fits(list(cells.values()), pool, say)
     table = Table("estimate", align="llrrrr", groups=[[]])
     table.header = entries("Dataset", "Model", "ms an epoch", "Fits", "Time", "Memory (MB)")
-    left = TimeLeft(plans)
-    for plan in plans:
-        table.groups[0].append(
-            [*entries(plan.dataset.name, plan.row.name), *_line(table, plan, outcomes[plan], left)]
-        )
+    left = TimeLeft(cells)
+    for plan, cell in cells.items():
+        names = entries(cell.dataset.name if plan is cell else "practice, once", plan.row.name)
+        table.groups[0].append([*names, *_line(table, plan, cell.protocol, outcomes[cell], left)])
     total = left.seconds()
     jobs = counted(pool.jobs, "job")
     table.groups.append([entries("Total", f"with {jobs}", "", "", _clock(total / pool.jobs), "")])
@@ -53,10 +56,7 @@ def _settings_to_try(plan: CellPlan) -> list[Settings]:
     """The defaults first, and then the trials that would follow them."""
     if not plan.searches_to_make:
         return [plan.defaults]
-    trials: list[Trial] = []
-    for trial in islice(proposals(plan.problem([0]), trials), 1 + DRAWS):
-        trials.append(trial)
-    return [trial.settings for trial in trials]
+    return [trial.settings for trial in opening(plan.problem([0]))[: 1 + DRAWS]]
 
 
 def short_fits(
@@ -90,7 +90,9 @@ def short_fits(
     }
 
 
-def _line(table: Table, plan: CellPlan, outcomes: list[Outcome], left: TimeLeft) -> Line:
+def _line(
+    table: Table, plan: Planned, rule: Protocol, outcomes: list[Outcome], left: TimeLeft
+) -> Line:
     if (fit := outcomes[0].fit) is None or fit.state != "ok":
         reason = fit.reason if fit else headline(outcomes[0].error)
         state = Entry(fit.state if fit else "failed", marks=table.mark(reason))
@@ -99,10 +101,10 @@ def _line(table: Table, plan: CellPlan, outcomes: list[Outcome], left: TimeLeft)
     tried = [(o.fit, o.first_epoch_seconds) for o in outcomes if o.fit and o.fit.state == "ok"]
     epoch = fmean(seconds_an_epoch(o) for o in outcomes if o.fit and o.fit.state == "ok")
     warmup = max(fit.epochs - EPOCHS, 0)
-    epochs = warmup + min(plan.protocol.max_epochs, USUAL_PATIENCES * plan.protocol.patience)
+    epochs = warmup + min(rule.max_epochs, USUAL_PATIENCES * rule.patience)
     each = epochs * epoch if fit.epochs else epoch  # a method may have no epochs
     fits = left.fits[plan]
-    left.add(plan, each + max(fit.setup_seconds + first for fit, first in tried) / fits, fits)
+    left.add(plan, each * fits + max(fit.setup_seconds + first for fit, first in tried), fits)
     memory = f"{peak / 1e6:.0f}" if (peak := max(fit.peak_bytes for fit, _ in tried)) else ""
     return entries(f"{1e3 * epoch:.1f}", str(fits), _clock(left.of(plan)), memory)
 

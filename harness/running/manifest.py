@@ -8,6 +8,7 @@ from harness.data.audit import edge_homophily, local_homophily, serious_findings
 from harness.data.dataset import Dataset
 from harness.planning.cells import CellPlan
 from harness.planning.plan import Plan
+from harness.planning.repeats import table_repeats
 from harness.planning.rows import RowPlan
 from harness.results.nodes import PARTS, Nodes
 from harness.results.records import DatasetInfo, Manifest
@@ -20,16 +21,11 @@ def manifest_of(plan: Plan) -> Manifest:
     def order(row: RowPlan) -> int:
         return plan.rows.index(row.name)
 
-    study, earlier, snapshot = plan.resolved.study, plan.resolved.earlier, plan.resolved.snapshot
-    table = earlier or (snapshot.manifest if snapshot else None)
-    if table and {"models", "encodings"} & plan.request.objects.keys():
-        # More repeats for some rows leave the others be.
-        study = study.updated({"repeats": table.study.repeats})
+    study = plan.resolved.study.updated({"repeats": table_repeats(plan.request, plan.resolved)})
     return Manifest(
         study=study.for_sharing(),
         rows={row.name: row.info for row in sorted((c.row for c in plan.cells), key=order)},
         datasets={dataset.name: _describe(budgets[dataset.name]) for dataset in plan.datasets},
-        starts=plan.resolved.starts,
     )
 
 

@@ -1,25 +1,25 @@
 """The progress display: a live bar on a terminal, and a line for each cell everywhere."""
 
 import time
-from collections import Counter
+from collections.abc import Sequence
 from datetime import timedelta
 
 from rich import progress as bars
 
 from harness.output import console
-from harness.planning.cells import CellPlan
-from harness.results.records import Cell, Fit
-from harness.running.time_left import TimeLeft
+from harness.results.records import Fit
+from harness.running.time_left import Planned, TimeLeft
 
 QUIET_SECONDS = 30
 
 
 class Progress:
-    def __init__(self, plans: list[CellPlan], quiet: bool) -> None:
+    def __init__(self, plans: Sequence[Planned], quiet: bool) -> None:
         self._left, self._seconds = TimeLeft(plans), 0.0
         self._cells, self._started = len(plans), time.monotonic()
         self._last_line = self._started
-        self._counts: Counter[bool] = Counter()
+        # The seconds of each fit that was computed, or None if it was on disk.
+        self._fits: dict[tuple[Planned, str], float | None] = {}
         self._shown: set[str] = set()
         self._console = console(quiet)
         self._bar = bars.Progress(
@@ -40,40 +40,43 @@ class Progress:
     def __exit__(self, *_: object) -> None:
         if not self._bar.disable:
             self._bar.stop()
-        computed, reused = self._counts[True], self._counts[False]
+        reused = list(self._fits.values()).count(None)
+        computed = len(self._fits) - reused
         self.say(f"{computed} fits computed, {reused} reused, in {self._elapsed()}")
 
     def say(self, message: str) -> None:
         self._console.print(message)
         self._last_line = time.monotonic()
 
-    def fit_done(self, plan: CellPlan, computed: Fit | None) -> None:
-        """`computed` is None for a fit that was on disk."""
-        self._counts[computed is not None] += 1
-        self._left.fits[plan] = max(self._left.fits[plan] - 1, 1)
+    def fit_done(self, plan: Planned, key: str, computed: Fit | None) -> None:
+        """Count a fit once, however often it pauses. `computed` is None for one from disk."""
+        if (plan, key) not in self._fits:
+            self._left.fits[plan] = max(self._left.fits[plan] - 1, 1)
+        before = self._fits.setdefault((plan, key), None)
         if computed:
-            self._left.add(plan, computed.seconds)
-            self._seconds += computed.seconds
+            seconds = max(computed.seconds - (before or 0), 0)
+            self._fits[plan, key] = computed.seconds
+            self._left.add(plan, seconds, fits=int(before is None))
+            self._seconds += seconds
             self._bar.update(
                 self._task,
                 completed=self._seconds / (self._seconds + self._left.seconds() or 1),
-                description=f"{plan.row.name} on {plan.dataset.name}{self._time_left()}",
+                description=f"{plan.title}{self._time_left()}",
             )
 
     def still_running(self, titles: list[str]) -> None:
         """A log has no bar, so it gets a line now and then."""
         if self._bar.disable and titles and time.monotonic() - self._last_line >= QUIET_SECONDS:
-            fits = self._counts.total()
+            fits = len(self._fits)
             self.say(f"{self._elapsed()}: {fits} fits done; now {titles[0]}{self._time_left()}")
 
-    def cell_done(self, plan: CellPlan, cell: Cell) -> None:
+    def job_done(self, plan: Planned, state: str, reason: str = "") -> None:
         del self._left.fits[plan]
-        state = "done" if cell.state == "ok" else cell.state
         position = f"[{self._cells - len(self._left.fits)}/{self._cells}]"
-        self.say(f"{position} {cell.row} on {cell.dataset}: {state}{self._time_left()}")
-        if cell.reason and cell.reason not in self._shown:
-            self._shown.add(cell.reason)
-            self.say(cell.reason)
+        self.say(f"{position} {plan.title}: {state}{self._time_left()}")
+        if reason and reason not in self._shown:
+            self._shown.add(reason)
+            self.say(reason)
 
     def _elapsed(self) -> timedelta:
         return timedelta(seconds=round(time.monotonic() - self._started))

@@ -1,15 +1,12 @@
-"""Feeds the cells' fits to the workers, earliest cell first."""
+"""Feeds the jobs' fits to the workers, earliest job first."""
 
 import time
 from collections import defaultdict, deque
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from harness.fit.task import Task
-from harness.planning.cells import CellPlan
-from harness.results.records import Cell
-from harness.results.store import Store
-from harness.running.cell import CellRun
+from harness.running.job import Job
 from harness.running.progress import Progress
 from harness.workers.base import Workers
 
@@ -20,47 +17,51 @@ SLOW_FIT = 120
 
 
 class _Running(NamedTuple):
-    cell: CellRun
+    job: Job
     task: Task
     since: float
 
 
-def run_cells(
-    plans: list[CellPlan],
-    store: Store,
-    pool: Workers,
-    progress: Progress,
-    on_end: Callable[[Cell], None],
-    deadline: float,
+def run_jobs(
+    starts: Sequence[Callable[[], Job]], pool: Workers, progress: Progress, deadline: float
 ) -> bool:
-    """False if the deadline, on the monotonic clock, came first."""
-    waiting = deque(plans)
-    active: list[CellRun] = []
+    """Start each job once a worker is free. Return False if the deadline came first."""
+    waiting = deque(starts)
+    active: list[Job] = []
     running: dict[int, _Running] = {}
-    patience: dict[CellRun, float] = defaultdict(lambda: SLOW_FIT)
+    patience: dict[Job, float] = defaultdict(lambda: SLOW_FIT)
     while waiting or active or pool.running:
         if (seconds_left := deadline - (now := time.monotonic())) <= 0:
             return False
-        ready = next((cell for cell in active if cell.queue), None)
-        if ready and pool.running < pool.jobs:
-            task = ready.queue.popleft()
-            running[id(task)] = _Running(ready, task, now)
+        has_room = pool.running < pool.jobs
+        if has_room and (ready := _next_task(active, pool)):
+            job, task = ready
+            running[id(task)] = _Running(job, task, now)
             pool.submit(task)
-        elif waiting and pool.running < pool.jobs:
-            active.append(CellRun(waiting.popleft(), store, progress))
+        elif waiting and has_room:
+            active.append(waiting.popleft()())
         else:
             progress.still_running([each.task.title for each in running.values()])
             for task, outcome in pool.finished(min(seconds_left, LONGEST_WAIT)):
-                running.pop(id(task)).cell.receive(task, outcome)
-            for cell, task, since in running.values():
-                if now - since > patience[cell]:
-                    patience[cell] *= 4
+                running.pop(id(task)).job.receive(task, outcome)
+            for job, task, since in running.values():
+                if now - since > patience[job]:
+                    patience[job] *= 4
                     progress.say(
                         f"warning: {task.title} has run for {now - since:.0f} s; if it is stuck, "
                         "repeat the command with --max-fit-time, which fails only that cell"
                     )
-        for cell in [cell for cell in active if cell.ended]:
-            active.remove(cell)
-            progress.cell_done(cell.plan, cell.record)
-            on_end(cell.record)
+        for job in [job for job in active if job.ended]:
+            active.remove(job)
+            job.report()
     return True
+
+
+def _next_task(jobs: list[Job], pool: Workers) -> tuple[Job, Task] | None:
+    """Take the first task that can start from its job's queue."""
+    for job in jobs:
+        for place, task in enumerate(job.queue):
+            if pool.accepts(task):
+                del job.queue[place]
+                return job, task
+    return None

@@ -1,1 +1,1 @@
-"""The search: a table of evaluations, what fills it and what reads it. No training and no files."""
+"""The search: which settings to try, which fits to prune, and who wins. It trains nothing."""

@@ -9,12 +9,14 @@ from harness.search.scales import value_at
 PLACES = (0.0, 0.25, 0.5, 0.75, 1.0)
 
 
-def covering(space: Space, seed: int) -> Iterator[Settings]:
-    """An endless Latin design: each setting goes through all its levels before it repeats one.
+def covering(space: Space, defaults: Settings, seed: int) -> Iterator[Settings]:
+    """Yield an endless Latin design: each setting takes all its levels before it repeats one.
 
-    A setting's order depends on its name alone, so rows of one backbone get the same trials.
+    A setting's order depends only on its place among the `defaults`, where an encoding's come
+    last. So the rows of one backbone get the same trials, and no name has a say.
     """
-    columns = {name: _levels(values, f"{seed} {name}") for name, values in space.items()}
+    places = {name: place for place, name in enumerate(defaults)}
+    columns = {name: _levels(values, f"{seed} {places[name]}") for name, values in space.items()}
     while True:
         yield {name: next(column) for name, column in columns.items()}
 

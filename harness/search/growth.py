@@ -1,58 +1,57 @@
-"""How large a search may make its model. It starts small, and grows only while that gains."""
+"""A model's size: how it is counted, limited and doubled."""
 
 import math
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import replace
+from statistics import median
 from typing import Any
 
 from harness.model.space import Choice, Integer, Range, Settings, Space, When, unconditional
 from harness.results.records import Trial
 from harness.search.problem import Problem
 
-# The settings that a fit's cost grows with, in the order of growing them, and their first limits.
-FIRST_LIMITS = {"depth": 4, "hops": 3, "width": 64}
-# A larger model must gain this many standard errors, or noise alone would lead to the largest.
+# Each doubling past the usual size must gain this many standard errors, or noise alone would lead
+# the search to the largest model.
 GAIN = 0.5
 
 
-@dataclass(frozen=True)
-class Reach:
-    """The best trial whose size has paid, the limits that this has earned, and the space within."""
-
-    leader: Trial | None
-    limits: dict[str, int]
-    space: Space
-
-    def limited(self, settings: Settings) -> Settings:
-        over = [name for name, limit in self.limits.items() if settings[name] > limit]
-        return settings | {name: max(_bounds(self.space[name])) for name in over}
-
-
 def sizes_in(problem: Problem) -> list[str]:
-    def is_a_size(name: str) -> bool:
-        values = [problem.defaults[name], *_bounds(problem.space[name])]
-        return all(type(value) is int for value in values)
+    """Return the searched settings that make the model larger."""
+    return [
+        name
+        for name in problem.traits.sizes
+        if name in problem.space and all(type(x) is int for x in _bounds(problem.space[name]))
+    ]
 
-    return [name for name in FIRST_LIMITS if name in problem.space and is_a_size(name)]
+
+def log_size(problem: Problem, settings: Settings) -> float:
+    """Return a number that rises by 1 when any of the sizes doubles."""
+    return sum(math.log2(max(settings[name], 1)) for name in sizes_in(problem))
 
 
-def reached(problem: Problem, trials: list[Trial]) -> Reach:
-    limits = {
-        name: max(FIRST_LIMITS[name], problem.defaults[name], min(_bounds(problem.space[name])))
-        for name in sizes_in(problem)
+def leader_of(problem: Problem, trials: list[Trial]) -> Trial | None:
+    """Return the trial to build on: the best, once a larger model is charged for its size."""
+    opening = [trial for trial in trials if trial.stage not in ("move", "growth", "optuna")]
+    usual = median(log_size(problem, trial.settings) for trial in opening)
+
+    def worth(trial: Trial) -> float:
+        doublings = max(log_size(problem, trial.settings) - usual, 0)
+        return trial.merit - GAIN * doublings * problem.standard_error(trial.merit)
+
+    return max((trial for trial in trials if trial.scores), key=worth, default=None)
+
+
+def space_up_to(problem: Problem, limits: Mapping[str, int]) -> Space:
+    """Return the search space with each size cut at its limit, or to its smallest value."""
+    space = problem.ordered_space
+    return space | {
+        name: _up_to(space[name], max(limit, min(_bounds(space[name]))))
+        for name, limit in limits.items()
     }
-    leader, best = None, -math.inf
-    for trial in trials:
-        if (score := trial.estimate) is None:
-            continue
-        grown = {name: max(limit, trial.settings[name]) for name, limit in limits.items()}
-        if score > best + (0 if grown == limits else GAIN * problem.standard_error(score)):
-            leader, best, limits = trial, score, grown
-    within = {name: _up_to(problem.space[name], limit) for name, limit in limits.items()}
-    return Reach(leader, limits, problem.space | within)
 
 
 def doubled(values: Range, size: int) -> int:
-    """The smallest size on offer that is at least twice as large, or else the largest."""
+    """Return the smallest size on offer that is at least twice as large, or else the largest."""
     largest, wanted = max(_bounds(values)), max(2 * size, 1)
     if isinstance(unconditional(values), Choice):
         return min((each for each in _bounds(values) if each >= wanted), default=largest)

@@ -1,44 +1,37 @@
-"""Orders settings that were evaluated on other graphs into a list to open a search with."""
+"""Orders the candidates of a practice into a list to open a search with."""
 
-from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator
-from statistics import median
+import random
 
-from harness.results.evaluations import Candidate
+import numpy as np
+
+from harness.model.space import Settings
+from harness.results.practice import Practice
+
+# In points. Each split sees the practice scores with this much noise, about their own standard
+# error, so that the luck of one list is not shared by all splits.
+JITTER = 1.0
+# A candidate that adds less, as a share of one graph's gap from median to best, adds nothing.
+SMALLEST_GAIN = 0.1
 
 
-def opening_list(
-    candidates: Iterable[Candidate], is_related: Callable[[str], bool]
-) -> Iterator[Candidate]:
-    """No relative of the graph to be run has a say, neither by a setting nor by a score.
+def opening_list(practice: Practice, seed: int) -> list[Settings]:
+    """Take next the candidate that most raises the best score so far, summed over the graphs.
 
-    As in TabArena, the next setting is the one that most raises the best score so far, summed over
-    the graphs. Where none does, a new list begins.
+    That is the greedy portfolio of TabArena. Once no candidate gains, a new portfolio begins.
     """
-    left = [
-        each.model_copy(
-            update={"scores": {g: s for g, s in each.scores.items() if not is_related(g)}}
-        )
-        for each in candidates
-        if not any(map(is_related, each.origins))
-    ]
-    by_graph = defaultdict(list)
-    for graph, score in (pair for each in left for pair in each.scores.items()):
-        by_graph[graph].append(score)
-    usual = {graph: median(scores) for graph, scores in by_graph.items()}
-    best, taken_from = dict(usual), Counter[str]()
-
-    def gain(candidate: Candidate) -> float:
-        return sum(max(score - best[graph], 0) for graph, score in candidate.scores.items())
-
-    def novelty(candidate: Candidate) -> int:
-        return -sum(taken_from[graph] for graph in candidate.origins[:1])
-
+    if not practice.candidates:
+        return []
+    draw = random.Random(seed)
+    scores = np.array([each.scores for each in practice.candidates], float)
+    scores += np.reshape([draw.gauss(0, JITTER) for _ in scores.flat], scores.shape)
+    usual, top = np.nanmedian(scores, axis=0), np.nanmax(scores, axis=0)
+    shares = np.nan_to_num((scores - usual) / np.maximum(top - usual, JITTER)).clip(min=0)
+    left, order, best = list(range(len(shares))), [], np.zeros(len(usual))
     while left:
-        if not any(map(gain, left)):
-            best.update(usual)
-        chosen = max(left, key=lambda each: (gain(each), novelty(each)))
-        left.remove(chosen)
-        best.update({graph: max(score, best[graph]) for graph, score in chosen.scores.items()})
-        taken_from.update(chosen.origins[:1])
-        yield chosen
+        gains = (shares[left] - best).clip(min=0).sum(axis=1)
+        if gains.max() < SMALLEST_GAIN and best.any():
+            best[:] = 0
+            continue
+        order.append(left.pop(gains.argmax()))
+        best = np.maximum(best, shares[order[-1]])
+    return [practice.candidates[number].settings for number in order]

@@ -3,115 +3,120 @@
 import random
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
+from statistics import fmean
 
-from harness.model.space import Settings, Uniform, unconditional
+from harness.model.space import Settings, unconditional
 from harness.results.records import Trial
 from harness.search.covering import covering
-from harness.search.growth import Reach, doubled, reached, sizes_in
+from harness.search.growth import doubled, leader_of, sizes_in, space_up_to
 from harness.search.problem import Problem
+from harness.search.race import Race
+from harness.search.regularisation import less_regularised, more_noisy
 from harness.search.sampling import suggest
-from harness.search.scales import place_of, value_at
 
 OPENING_TRIALS = 10
+# Of those, at most so many come from --starts.
+MOST_STARTS = 5
+# The harness gives every model these settings, whose best value is a property of the graph.
+GRAPH_VIEWS = ("edges", "features")
 # Growth gets another turn after this many of Optuna's trials.
 SAMPLED_A_ROUND = 6
-# Two trials move every dropout at once, this far towards either end of its range. Dropouts hide
-# each other's harm, so that changing one at a time shows little.
-BOLDNESS = 0.8
 # With so few trials, TPE over all settings at once seldom comes near the leader.
 CHANGED_AT_ONCE = 3
 # After this many proposals in a row that were all tried before, the space is taken to be spent.
 MOST_REPEATED = 20
 
 
-def proposals(problem: Problem, trials: list[Trial]) -> Iterator[Trial]:
-    """Each is to be scored, and added to `trials`, before the next is asked for."""
+def proposals(problem: Problem, race: Race) -> Iterator[list[Trial]]:
+    """Yield batches of trials. Each is to be raced before the next is asked for."""
 
-    def untried(stage: Iterable[Trial]) -> Iterator[Trial]:
-        for trial in stage:
-            trial.settings = problem.completed(trial.settings)
-            if _is_new(trial.settings, trials):
-                yield trial
+    def one_by_one(stage: str, proposed: Iterable[Settings]) -> Iterator[list[Trial]]:
+        for settings in map(problem.completed, proposed):
+            if is_new(settings, race.trials):
+                yield [Trial(settings=settings, stage=stage)]
 
-    yield from untried(_trials("declared", [{}, *problem.try_first]))
-    yield from islice(untried(_opening(problem)), max(OPENING_TRIALS - len(trials), 0))
-    yield from untried(_trials("move", _bold_moves(problem, trials)))
+    yield opening(problem)
+    yield from one_by_one("move", _other_views(problem, race))
+    yield from one_by_one("move", _other_noise(problem, race))
     while True:
-        before = len(trials)
-        yield from untried(_trials("growth", _grown(problem, trials)))
-        yield from islice(_trials("optuna", _sampled(problem, trials)), SAMPLED_A_ROUND)
-        if len(trials) == before:
+        before = len(race.runners)
+        yield from one_by_one("growth", _grown(problem, race))
+        yield from islice(one_by_one("optuna", _sampled(problem, race)), SAMPLED_A_ROUND)
+        if len(race.runners) == before:
             return
 
 
-def _trials(stage: str, proposed: Iterable[Settings]) -> Iterator[Trial]:
-    return (Trial(settings=settings, stage=stage) for settings in proposed)
-
-
-def _is_new(settings: Settings, trials: list[Trial]) -> bool:
+def is_new(settings: Settings, trials: list[Trial]) -> bool:
     return all(trial.settings != settings for trial in trials)
 
 
-def _opening(problem: Problem) -> Iterator[Trial]:
-    """The list, at small sizes. A covering design gives whatever the list does not."""
-    small = reached(problem, [])
-    design = islice(covering(small.space, problem.seed), MOST_REPEATED * OPENING_TRIALS)
-    listed = (
-        Trial(settings=small.limited(rest | each.settings), stage="list", origins=each.origins)
-        for each, rest in zip(problem.opening_list, design, strict=False)
-    )
-    return chain(listed, _trials("design", design))
+def opening(problem: Problem) -> list[Trial]:
+    """Return the defaults and the lists. A covering design gives whatever they leave open."""
+    small = space_up_to(problem, {name: 2 * problem.defaults[name] for name in sizes_in(problem)})
+    design = covering(small, problem.defaults, problem.seed)
+    starts = random.Random(problem.seed).sample(problem.starts, len(problem.starts))
+    stages = {
+        "declared": [{}, *problem.try_first],
+        "starts": (next(design) | each for each in starts[:MOST_STARTS]),
+        "list": (next(design) | each for each in problem.opening_list),
+        "design": islice(design, MOST_REPEATED * OPENING_TRIALS),
+    }
+    trials: list[Trial] = []
+    for stage, proposed in stages.items():
+        for settings in proposed:
+            if stage != "declared" and len(trials) >= min(OPENING_TRIALS, problem.trials):
+                return trials
+            if is_new(settings := problem.completed(settings), trials):
+                trials.append(Trial(settings=settings, stage=stage))
+    return trials
 
 
-def _bold_moves(problem: Problem, trials: list[Trial]) -> Iterator[Settings]:
-    """Each can be worth many points, and other graphs say little about them."""
-    ranges = {name: unconditional(values) for name, values in problem.space.items()}
-    for name in ("edges", "features"):
-        if name in ranges and (leader := reached(problem, trials).leader):
-            yield from (leader.settings | {name: value} for value in ranges[name].extremes)
-    # A weight decay at the top of its range stops most networks from learning at all.
-    for end, kinds in ((0.0, ("dropout", "decay")), (1.0, ("dropout",))):
-        if leader := reached(problem, trials).leader:
-            yield leader.settings | {
-                name: _moved(values, leader.settings[name] or 0, end)
-                for name, values in ranges.items()
-                if name.endswith(kinds) and isinstance(values, Uniform)
-            }
+def _other_views(problem: Problem, race: Race) -> Iterator[Settings]:
+    for name in GRAPH_VIEWS:
+        if name in problem.space and (leader := leader_of(problem, race.trials)):
+            values = unconditional(problem.space[name]).extremes
+            yield from (leader.settings | {name: value} for value in values)
 
 
-def _moved(values: Uniform, value: float, end: float) -> float:
-    return value_at(values, (1 - BOLDNESS) * place_of(values, value) + BOLDNESS * end)
+def _other_noise(problem: Problem, race: Race) -> Iterator[Settings]:
+    for regularised in (less_regularised, more_noisy):
+        if leader := leader_of(problem, race.trials):
+            yield regularised(problem, leader.settings)
 
 
-def _sampled(problem: Problem, trials: list[Trial]) -> Iterator[Settings]:
+def _sampled(problem: Problem, race: Race) -> Iterator[Settings]:
     while True:
-        number, reach = len(trials), reached(problem, trials)
-        first_seed = problem.seed + number * MOST_REPEATED
-        asked = (_changed(reach, trials, first_seed + each) for each in range(MOST_REPEATED))
+        trials = race.trials
+        first_seed = problem.seed + len(trials) * MOST_REPEATED
+        asked = (_changed(problem, trials, first_seed + each) for each in range(MOST_REPEATED))
         # Asking again would slow resuming, and another version of Optuna may answer otherwise.
-        candidates = map(problem.completed, chain(problem.remembered[number : number + 1], asked))
-        if (settings := next((each for each in candidates if _is_new(each, trials)), None)) is None:
+        candidates = map(problem.completed, chain(problem.remembered[len(trials) :][:1], asked))
+        if (settings := next((each for each in candidates if is_new(each, trials)), None)) is None:
             return
         yield settings
 
 
-def _changed(reach: Reach, trials: list[Trial], seed: int) -> Settings:
-    """The leader, with Optuna's values for a few of its settings, within the sizes reached."""
-    if reach.leader is None:
-        return suggest(reach.space, trials, seed)
-    draw = random.Random(seed)
-    free = [name for name, each in reach.space.items() if len(unconditional(each).extremes) > 1]
-    names = sorted(free, key=lambda _: draw.random())[:CHANGED_AT_ONCE]
-    return reach.leader.settings | suggest({n: reach.space[n] for n in names}, trials, seed)
+def _changed(problem: Problem, trials: list[Trial], seed: int) -> Settings:
+    """Return the leader with Optuna's values for a few settings, drawn by their importance."""
+    leader = leader_of(problem, trials)
+    base = leader.settings if leader else problem.defaults
+    space = space_up_to(problem, {name: base[name] for name in sizes_in(problem)})
+    if leader is None:
+        return suggest(space, trials, seed)
+    draw, usual = random.Random(seed), fmean(problem.importance.values() or [1.0])
+
+    def turn(name: str) -> float:
+        return draw.expovariate(usual + problem.importance.get(name, usual))
+
+    free = [name for name, each in space.items() if len(unconditional(each).extremes) > 1]
+    names = sorted(free, key=turn)[:CHANGED_AT_ONCE]
+    return base | suggest({name: space[name] for name in names}, trials, seed)
 
 
-def _grown(problem: Problem, trials: list[Trial]) -> Iterator[Settings]:
-    """The leader with one size doubled, again and again while that makes a new leader."""
-    for name in sizes_in(problem):
-        largest = max(trial.settings[name] for trial in trials)
-        while leader := reached(problem, trials).leader:
-            size = doubled(problem.space[name], leader.settings[name])
-            if size <= largest:
-                break
-            largest = size
-            yield leader.settings | {name: size}
+def _grown(problem: Problem, race: Race) -> Iterator[Settings]:
+    """Yield the leader with one size doubled, again and again while that makes a new leader."""
+    for name in sorted(sizes_in(problem), key=lambda name: -problem.importance.get(name, 0)):
+        grown_from = None
+        while (leader := leader_of(problem, race.trials)) and leader is not grown_from:
+            grown_from, size = leader, leader.settings[name]
+            yield leader.settings | {name: max(doubled(problem.space[name], size), size)}

@@ -1,9 +1,11 @@
 """Asks Optuna for a trial's settings, as a pure function of the earlier trials."""
 
+import warnings
 from typing import Any
 
 import optuna
 from optuna.distributions import BaseDistribution, CategoricalDistribution, FloatDistribution
+from optuna.samplers import BaseSampler, TPESampler
 
 from harness.model.space import Choice, Settings, Space, Uniform, unconditional
 from harness.results.records import Trial
@@ -12,30 +14,55 @@ from harness.search.scales import place_of, value_at
 # Optuna sees each scale go on this far past its ends, so that an end, such as no dropout at all,
 # has a real chance.
 OVERHANG = 0.1
+FEWEST_FOR_IMPORTANCE = 8
 
 
 def suggest(space: Space, earlier: list[Trial], seed: int) -> Settings:
     """TPE needs no random trials of its own, since the opening has come before it."""
-    sampler = optuna.samplers.TPESampler(seed=seed, n_startup_trials=1, multivariate=False)
-    return ask(sampler, space, earlier)
+    sampler = TPESampler(seed=seed, n_startup_trials=1, multivariate=False)
+    return ask(sampler, space, earlier)[0]
 
 
-def ask(sampler: optuna.samplers.BaseSampler, space: Space, earlier: list[Trial]) -> Settings:
-    """A new study for each trial: a stored one would not resume exactly after a kill.
+def ask(sampler: BaseSampler, space: Space, earlier: list[Trial], count: int = 1) -> list[Settings]:
+    """Return the sampler's next proposals. It sees every setting, so the caller applies `When`."""
+    study, distributions = _study_of(space, earlier, sampler)
+    return [
+        {
+            name: _from_optuna(proposed[key], unconditional(space[name]))
+            for key, name in zip(distributions, space, strict=True)
+        }
+        for proposed in (study.ask(distributions).params for _ in range(count))
+    ]
 
-    The sampler sees every setting of every trial, so conditions are left to the caller.
+
+def importances(space: Space, trials: list[Trial]) -> dict[str, float]:
+    """Return each setting's share in telling the best trials from the rest, by PED-ANOVA."""
+    if len(trials) < FEWEST_FOR_IMPORTANCE:
+        return {}
+    study, distributions = _study_of(space, trials)
+    with warnings.catch_warnings(action="ignore"):
+        evaluator = optuna.importance.PedAnovaImportanceEvaluator(target_quantile=0.25)
+        found = optuna.importance.get_param_importances(study, evaluator=evaluator)
+    return {name: found.get(key, 0.0) for key, name in zip(distributions, space, strict=True)}
+
+
+def _study_of(
+    space: Space, trials: list[Trial], sampler: BaseSampler | None = None
+) -> tuple[optuna.Study, dict[str, BaseDistribution]]:
+    """Make a new study of these trials. A stored one would not resume exactly after a kill.
+
+    Optuna sorts settings by name, so it is given their places instead.
     """
     optuna.logging.set_verbosity(optuna.logging.ERROR)
-    ranges = {name: unconditional(values) for name, values in sorted(space.items())}
-    distributions = {name: _distribution(values) for name, values in ranges.items()}
+    ranges = {f"{place:03}": (name, unconditional(space[name])) for place, name in enumerate(space)}
+    distributions = {key: _distribution(values) for key, (_, values) in ranges.items()}
     study = optuna.create_study(direction="maximize", sampler=sampler)
-    for trial in earlier:
-        known = {name: _to_optuna(trial.settings[name], values) for name, values in ranges.items()}
+    for trial in trials:
+        known = {k: _to_optuna(trial.settings[name], each) for k, (name, each) in ranges.items()}
         study.add_trial(
             optuna.trial.create_trial(params=known, distributions=distributions, value=trial.merit)
         )
-    proposed = study.ask(distributions).params
-    return {name: _from_optuna(proposed[name], values) for name, values in ranges.items()}
+    return study, distributions
 
 
 def _distribution(values: Choice | Uniform) -> BaseDistribution:

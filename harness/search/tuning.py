@@ -1,18 +1,14 @@
-"""One search: it fills a table with the proposer's trials, and selects the best on validation."""
+"""One search: it races the proposer's trials, and selects the best on validation."""
 
-from collections.abc import Callable, Iterator, Sequence
-from itertools import islice
-from statistics import fmean
 from typing import NamedTuple
 
-from harness.results.records import Fit, Trial
+from harness.results.records import Trial
 from harness.search.problem import CellEnded, FitRequest, Problem, Steps
 from harness.search.proposer import proposals
+from harness.search.race import Race, Runner
 
-# The winner trains on if its best epoch came after this many patiences.
+# The winner trains on if its best epoch came after this many times the patience.
 LATE = 2
-
-Proposer = Callable[[Problem, list[Trial]], Iterator[Trial]]
 
 
 class Selection(NamedTuple):
@@ -22,57 +18,34 @@ class Selection(NamedTuple):
     fits: list[FitRequest]
 
 
-def tune(problem: Problem, proposer: Proposer = proposals) -> Steps[Selection]:
-    """No trial depends on the budget, so a larger budget begins with the same ones."""
+def tune(problem: Problem, race: Race | None = None) -> Steps[Selection]:
+    """Past the opening no trial depends on the budget, so a larger one begins with the same."""
     if problem.trials == 1 or not problem.space:
         return Selection([], [FitRequest(problem.defaults, split) for split in problem.splits])
-    trials: list[Trial] = []
-    leader: Trial | None = None
-    leading_fits: list[tuple[FitRequest, Fit]] = []
-    for trial in islice(proposer(problem, trials), problem.trials):
-        scores_to_beat: Sequence[float | None] = (
-            leader.scores if leader else [None] * len(problem.splits)
+    race = race or Race(problem)
+    for batch in proposals(problem, race):
+        yield from race.run(batch[: problem.trials - len(race.runners)])
+        if (defaults := race.runners[0].fits[0]).state == "declined":
+            raise CellEnded(defaults.reason, declined=True)
+        if len(race.runners) == problem.trials:
+            break
+    winner = max(race.runners, key=lambda each: (each.trial.state == "complete", each.trial.merit))
+    if winner.trial.state == "failed":
+        raise CellEnded(
+            f"all {len(race.runners)} trials failed; in the first, {race.trials[0].reason}"
         )
-        wanted = [
-            FitRequest(trial.settings, split, "trial", to_beat)
-            for split, to_beat in zip(problem.splits, scores_to_beat, strict=True)
-        ]
-        fits = yield wanted
-        if fits[0].state == "declined" and not trials:  # the defaults: it does not apply here
-            raise CellEnded(fits[0].reason, declined=True)
-        trials.append(_scored(trial, fits))
-        if trial.state != "failed" and (not leader or fmean(trial.scores) > fmean(leader.scores)):
-            leader, leading_fits = trial, list(zip(wanted, fits, strict=True))
-    if leader is None:
-        raise CellEnded(f"all {len(trials)} trials failed; in the first, {trials[0].reason}")
-    return Selection(trials, (yield from _trained_on(problem, leader, leading_fits)))
+    return Selection(race.trials, (yield from _trained_on(problem, winner)))
 
 
-def _scored(trial: Trial, fits: list[Fit]) -> Trial:
-    trial.seconds = round(sum(fit.seconds for fit in fits), 3)
-    if failed := next((fit for fit in fits if fit.state != "ok"), None):
-        trial.state, trial.reason = "failed", failed.reason
-        trial.out_of_memory = failed.state == "out of memory"
-    else:
-        trial.state = "dropped" if any(fit.gave_up for fit in fits) else "complete"
-        trial.scores = [fit.val for fit in fits]
-        trial.estimate = fmean(trial.scores)
-    return trial
-
-
-def _trained_on(
-    problem: Problem, winner: Trial, own: list[tuple[FitRequest, Fit]]
-) -> Steps[list[FitRequest]]:
-    """Each of the winner's fits that gained late gets more patience, and keeps it if that helps.
-
-    With the same seed, the longer fit passes through the shorter one's epochs again.
-    """
-    kept = {wanted.split: wanted for wanted, _ in own}
-    late = [fit for _, fit in own if fit.best_epoch > LATE * problem.patience]
-    longer = [FitRequest(winner.settings, fit.split, "longer") for fit in late]
+def _trained_on(problem: Problem, winner: Runner) -> Steps[list[FitRequest]]:
+    """Give more patience to each of the winner's fits that gained late, and keep it if it helps."""
+    settings = winner.trial.settings
+    kept = {split: FitRequest(settings, split, "trial") for split in problem.splits}
+    late = [fit for fit in winner.fits if fit.best_epoch > LATE * problem.patience]
+    longer = [FitRequest(settings, fit.split, "longer", to_beat=fit.val) for fit in late]
     fits = (yield longer) if longer else []
     for before, wanted, fit in zip(late, longer, fits, strict=True):
-        winner.seconds += fit.seconds
+        winner.trial.seconds += max(fit.seconds - before.seconds, 0)  # it went on from there
         if fit.state == "ok" and fit.val > before.val:
             kept[fit.split] = wanted
     return list(kept.values())

@@ -1,24 +1,22 @@
 """The rules that all cells of a table follow."""
 
 import re
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 from pydantic import AfterValidator, NonNegativeInt, PositiveInt
 
 from harness.study.options import Flag, Options
 
 STOPPING = ("max_epochs", "patience", "keep")
-# Give it a new number when a change alters what the search tries: its stages, its lists, a built-in
-# model's ranges, or the rule for giving up. Results of any other search can only be read.
-SEARCH = "growing-2"
-# A trial lasts at most this many patiences, and a winner that trains on has this many.
-TRIAL_PATIENCES, LONGER_PATIENCE = 10, 4
+# The search algorithm, with its practice and the training loop. Results of any other can only be
+# read. A model's ranges and practice results are no part of it, and belong to that model's row.
+SEARCH = "racing-1"
 
 # A plain fit has the protocol's own stopping rule.
 Length = Literal["plain", "trial", "longer"]
 Spaces = Literal["laptop", "full"]
 TEMPORAL = "temporal"
-# As the value of --starts, it leaves every search with a covering design for its opening.
+# As the value of --starts, it skips practice, and opens each search with a covering design.
 NO_LISTS = "none"
 RATIOS = re.compile(r"(\d+)/(\d+)/(\d+)")
 PER_CLASS = re.compile(r"([1-9]\d*)-per-class")
@@ -50,7 +48,6 @@ class Protocol(Options):
     patience: PositiveInt = 50
     keep: Literal["metric", "loss", "last"] = "metric"
     search: str = SEARCH
-    starts: list[str] = []  # names the results that the opening lists come from, before ours
     spaces: Annotated[Spaces, Flag("laptop|full", "full ones hold the authors' settings")] = (
         "laptop"
     )
@@ -70,14 +67,6 @@ class Protocol(Options):
     def is_retired(self) -> bool:
         return self.search != SEARCH
 
-    def of_length(self, length: Length) -> "Protocol":
-        changes = {
-            "plain": {},
-            "trial": {"max_epochs": min(self.max_epochs, TRIAL_PATIENCES * self.patience)},
-            "longer": {"patience": LONGER_PATIENCE * self.patience},
-        }
-        return self.model_copy(update=changes[length])
-
     def searches(self, splits: int) -> list[tuple[int, list[int]]]:
         """The repeat of each of a cell's searches, and the splits that it chooses a setting for."""
         shared = self.selection == "shared"
@@ -87,11 +76,7 @@ class Protocol(Options):
     def differences(self, other: "Protocol") -> dict[str, str]:
         """By key. Repeats are a budget, which may be raised."""
         return {
-            key: f"{key} {_shown(getattr(self, key))}, not {_shown(getattr(other, key))}"
+            key: f"{key} {getattr(self, key)}, not {getattr(other, key)}"
             for key in Protocol.model_fields
             if key != "repeats" and getattr(self, key) != getattr(other, key)
         }
-
-
-def _shown(value: Any) -> str:
-    return (" and ".join(value) or "ours") if isinstance(value, list) else str(value)

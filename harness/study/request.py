@@ -28,7 +28,9 @@ class Request(Options):
         Place, Flag("NAME|FILE.toml", "default: demo, or standard with --datasets")
     ] = None
     from_results: Annotated[Place, Flag("DIR", "repeat or join its results", "from")] = None
-    starts: Annotated[list[str | Path], Flag("DIR,DIR", "open with their winners; or none")] = []
+    starts: Annotated[
+        list[str | Path], Flag("DIR,DIR", "also try their winners; none skips practice")
+    ] = []
     out: Annotated[Place, Flag("DIR", "default: results/SUITE")] = None
     rerun: Annotated[list[str], Flag("a,b", "make these models' fits again")] = []
     keep_weights: Annotated[bool, Flag("", "store every selected fit's, however large")] = False

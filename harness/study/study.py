@@ -85,12 +85,11 @@ class Study(Protocol):
         return self.row(row).encodings or self.encodings or [OWN_ENCODING]
 
     def protocol_of(self, row: str, dataset: str) -> Protocol:
-        """The study's, unless the row has a stopping rule or repeats of its own."""
+        """The study's, unless the row has a stopping rule of its own."""
         own = self.row(row)
         rule = own.training | own.training_on.get(dataset, {})
         require_a_stopping_rule(rule, "the suite")
-        repeats = {"repeats": own.repeats or self.repeats}
-        return self.protocol.updated(rule | repeats, f"in the suite, {row}'s training.")
+        return self.protocol.updated(rule, f"in the suite, {row}'s training.")
 
     def resolve(self, row: str, dataset: str) -> tuple[str, dict[str, Any]]:
         """The model behind a row, and the settings that are pinned on `dataset`."""

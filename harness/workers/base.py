@@ -19,6 +19,9 @@ class Workers(Protocol):
     @property
     def running(self) -> int: ...
 
+    def accepts(self, task: Task) -> bool:
+        """Say whether the task can start now. A paused fit waits for the worker that holds it."""
+
     def submit(self, task: Task) -> None: ...
 
     def finished(self, timeout: float | None) -> Iterator[tuple[Task, Outcome]]:

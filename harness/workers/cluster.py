@@ -41,6 +41,7 @@ class Cluster:
                 "and give the address that it prints, as in tcp://HOST:8786"
             ) from None
         self._busy: dict[Future, Task] = {}
+        self._holders: dict[str, list[str]] = {}  # of the fits that can go on, by key
         self.jobs = self._count_workers()
         if not self._client.nthreads():
             print(f"Waiting for a worker to join {address}.", file=sys.stderr)
@@ -49,9 +50,16 @@ class Cluster:
     def running(self) -> int:
         return len(self._busy)
 
+    def accepts(self, task: Task) -> bool:
+        return True  # Dask queues it at the worker that holds it, or lets an idle one start afresh
+
     def submit(self, task: Task) -> None:
+        holder = self._holders.pop(task.continues or task.key, None)
+        place = {"workers": holder, "allow_other_workers": True} if holder else {}
         with warnings.catch_warnings(action="ignore"):  # Dask warns of any task over 10 MB
-            future = self._client.submit(_execute, _pack(task), self.fit_seconds, pure=False)
+            future = self._client.submit(
+                _execute, _pack(task), self.fit_seconds, pure=False, **place
+            )
         self._busy[future] = task
 
     def finished(self, timeout: float | None) -> Iterator[tuple[Task, Outcome]]:
@@ -59,6 +67,9 @@ class Cluster:
             with suppress(TimeoutError), self._client.as_current():
                 wait(list(self._busy), timeout, return_when="FIRST_COMPLETED")
             done = {future: _outcome(future) for future in self._busy if future.done()}
+            for future in (future for future in done if done[future].can_go_on):
+                (holder,) = self._client.who_has([future]).values()
+                self._holders[self._busy[future].key] = list(holder)
             self.jobs = self._count_workers()
         except Exception:
             raise InputError(

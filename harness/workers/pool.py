@@ -77,6 +77,7 @@ class Pool:
         self._busy: dict[Future[Outcome], tuple[_Worker, Task, int]] = {}
         # Fits that ran out of a shared card's memory. The first is tried again once it is alone.
         self._crowded_out: list[Task] = []
+        self._holders: dict[str, _Worker] = {}  # of the fits that can go on, by key
         self._shared: set[int] = set()  # the ids of the tasks that have run beside another
 
     @property
@@ -84,7 +85,13 @@ class Pool:
         """While a fit waits to be alone, or is, the pool counts as full."""
         return self.jobs if self._crowded_out else len(self._busy)
 
+    def accepts(self, task: Task) -> bool:
+        holder = self._holders.get(task.continues or task.key)
+        return all(worker is not holder for worker, _, _ in self._busy.values())
+
     def submit(self, task: Task, attempt: int = 1) -> None:
+        holder = self._holders.pop(task.continues or task.key, None)
+        self._idle.sort(key=lambda worker: worker is holder)
         if not self._idle:
             in_use = [worker.device for worker, _, _ in self._busy.values()]
             self._idle.append(_Worker(min(self.devices, key=in_use.count)))
@@ -117,6 +124,8 @@ class Pool:
                     worker.kill()  # after a CUDA error, every later call in that process fails
                 else:
                     self._idle.append(worker)
+                if outcome.can_go_on:
+                    self._holders[task.key] = worker
                 yield task, outcome
                 continue
             worker.kill()

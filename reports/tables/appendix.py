@@ -13,15 +13,17 @@ from harness.results.winners import winners
 
 
 def cost_table(results: Results) -> Table:
-    table = Table("cost", align="llrrrrrr")
+    table = Table("cost", align="llrrrrrrr")
     table.caption = (
         "Cost in CPU seconds on one thread. Set-up is what a fit's precomputed inputs and "
         "its construction cost, at most. Training is the mean selected fit, and tuning the sum "
         "over trials. Memory is what a selected fit added to its process, beside torch and "
-        "shared inputs. Trials are completed / dropped early / failed."
+        "shared inputs. Trials are completed / pruned / failed. Practice is the tuning on "
+        "generated graphs that made the row's opening list, once for all datasets: seconds (fits)."
     )
     table.header = entries(
-        "Dataset", "Model", "Parameters", "Set-up", "Training", "Tuning", "Memory (MB)", "Trials"
+        *("Dataset", "Model", "Parameters", "Set-up", "Training", "Tuning", "Memory (MB)"),
+        *("Trials", "Practice"),
     )
     machines = {each.hardware for c in results.complete() if c.cell for each in c.cell.environments}
     if len(machines) > 1:
@@ -45,7 +47,7 @@ def _model(table: Table, cell: CellResult) -> Entry:
 
 def _costs(table: Table, cell: CellResult) -> Line:
     if not cell.complete:
-        return [labels.missing(table, cell), *entries(*[""] * 5)]
+        return [labels.missing(table, cell), *entries(*[""] * 6)]
     trials = [trial for search in cell.searches for trial in search.trials]
     states = Counter(trial.state for trial in trials)
     times = entries(
@@ -55,7 +57,13 @@ def _costs(table: Table, cell: CellResult) -> Line:
         f"{sum(trial.seconds for trial in trials):.1f}",
     )
     counts = f"{states['complete']} / {states['dropped']} / {states['failed']}"
-    return [*times, _memory(table, cell), Entry(counts)]
+    assert cell.cell is not None
+    fits, seconds = cell.cell.practice_fits, cell.cell.practice_seconds
+    return [
+        *times,
+        _memory(table, cell),
+        *entries(counts, f"{seconds:.0f} ({fits})" if fits else ""),
+    ]
 
 
 def _memory(table: Table, cell: CellResult) -> Entry:

@@ -9,7 +9,7 @@ from harness.reports.statistics import Difference
 from harness.reports.table import Entry, Table, counted, mean_and_std
 from harness.results.read import CellResult, Results
 from harness.results.records import DatasetInfo, Manifest
-from harness.study.protocol import LONGER_PATIENCE, NO_LISTS, PER_CLASS, TEMPORAL, Protocol
+from harness.study.protocol import NO_LISTS, PER_CLASS, TEMPORAL, Protocol
 
 KEPT = {"metric": "best validation score", "loss": "lowest validation loss", "last": "last epoch"}
 SPACES = {"laptop": "the default spaces", "full": "the full spaces"}
@@ -35,7 +35,7 @@ def protocol(results: Results) -> str:
     manifest, rule = results.manifest, results.manifest.study
     trials = _by_dataset(manifest, lambda data: counted(data.trials, "trial"))
     untuned = all(data.trials == 1 for data in manifest.datasets.values())
-    search = f", by {rule.search if rule.is_retired else _search(rule)}"
+    search = f", by {_search(results)}"
     own_rules = any(row.stopping for row in manifest.rows.values())
     parts = [
         _splits(manifest),
@@ -89,15 +89,15 @@ def search_marks(table: Table, results: Results, cell: CellResult) -> tuple[str,
     return table.mark(*notes, *(cell.cell.notes if cell.cell else ()), kind="protocol")
 
 
-def _search(rule: Protocol) -> str:
-    opening = "settings from other graphs"
-    if rule.starts == [NO_LISTS]:
-        opening = "a covering design"
-    elif rule.starts:
-        opening += f" (first those of {', '.join(name.rpartition('@')[0] for name in rule.starts)})"
+def _search(results: Results) -> str:
+    rule = results.manifest.study
+    if rule.is_retired:
+        return rule.search
+    has_lists = any(cell.cell and cell.cell.practice_fits for cell in results.complete())
+    opening = "settings from practice on generated graphs" if has_lists else "a covering design"
     return (
         f"{opening} and then Optuna's TPE (Akiba et al. 2019), over {SPACES[rule.spaces]}, where "
-        f"trials may stop early and the winner may train on with {LONGER_PATIENCE}-fold patience"
+        "trials may be pruned and the winner may train on"
     )
 
 
@@ -144,6 +144,10 @@ def row_notes(table: Table, manifest: Manifest, row: str) -> tuple[str, ...]:
         notes.append(f"Settings from {info.settings_from}.")
     if info.own_ranges:
         notes.append(f"Searched over other ranges of {', '.join(info.own_ranges)}.")
+    if info.starts_from == [NO_LISTS]:
+        notes.append("Its search opened with a covering design, and no list.")
+    elif info.starts_from:
+        notes.append(f"Its search also tried the winners of {', '.join(info.starts_from)}.")
     if usual:
         notes.append(f"Trained for {'; '.join(rules)}.")
     return table.mark(" ".join(notes), kind="sources") if notes else ()

@@ -9,9 +9,8 @@ from harness.export.share import provenance
 from harness.reports.build import report_files
 from harness.reports.frames import column_contenders, fits_frame
 from harness.reports.tables.published import published_figures
-from harness.results.read import load_results
-from harness.results.snapshot import OURS, open_results
-from tests.helpers import ROOT, planned
+from harness.results.snapshot import open_results
+from tests.helpers import ROOT
 from tests.typesetting import needs_latex, typeset
 
 HETEROPHILY = ROOT / "docs" / "results" / "heterophily"
@@ -32,22 +31,10 @@ def test_a_snapshot_has_every_cell_of_its_table(name, cells):
     assert f"Complete cells: {cells} of {cells}" in provenance(open_results(Path(name)))
 
 
-def test_a_table_that_was_merged_from_parts_has_the_command_of_its_suite():
-    assert "python -m harness run --suite encodings\n" in provenance(
-        open_results(Path("encodings"))
-    )
-
-
 def test_no_comparison_counts_for_heterpos_as_its_page_says():
     assert "None of them counts." in (ROOT / "docs" / "heterpos.md").read_text()
     (rows,) = publish.heterpos_table(open_results(Path("encodings"))).groups
     assert [interval.text[:2] for *_, interval, _ in rows] == ["[-"] * 6
-
-
-def test_no_snapshot_of_ours_was_tuned_by_a_retired_search():
-    manifests = [open_results(path).manifest for path in OURS.glob("*/reference.json")]
-    tuned = [each for each in manifests if any(data.trials > 1 for data in each.datasets.values())]
-    assert tuned and [each.study.name for each in tuned if each.study.is_retired] == []
 
 
 def test_no_classic_baseline_is_far_below_its_published_figure():
@@ -71,28 +58,6 @@ def test_mpformer_is_well_behind_gcn_where_the_readme_says(graph):
     results = open_results(Path("transformers"))
     assert "mpformer" not in column_contenders(results, graph).models
     assert results.cells["gcn", graph].merit - results.cells["mpformer", graph].merit > 3
-
-
-@pytest.mark.slow
-def test_a_published_cell_comes_out_the_same_here(cli, real):
-    real("texas")
-    options = ["--models", "mlp", "--datasets", "texas", "--out", "new", "--no-tracking"]
-    assert "10 fits computed" in cli("run", "--from", HETEROPHILY, *options).err
-    theirs = fits_frame(open_results(HETEROPHILY)).query("model == 'mlp' and dataset == 'texas'")
-    ours = load_results(Path("new")).cells["mlp", "texas"].summary()
-    # Another processor rounds differently, and one of Texas's test nodes is 2.7 points.
-    assert ours["test_mean"] == pytest.approx(theirs.test.mean(), abs=5)
-
-
-def test_the_command_of_a_table_with_unequal_splits_plans_that_table(cli, real):
-    real("pcg")
-    shipped = open_results(Path("regression"))
-    command = next(line for line in provenance(shipped).splitlines() if "-m harness run" in line)
-    assert "--splits 5" in command
-    cells = planned("regression", datasets=list(shipped.manifest.datasets), splits=5)
-    assert {(cell.dataset.hash, cell.splits) for cell in cells} == {
-        (data.hash, data.splits) for data in shipped.manifest.datasets.values()
-    }
 
 
 @needs_latex

@@ -25,7 +25,7 @@ def raising(error):
 
 def test_cublas_out_of_memory_is_out_of_memory(monkeypatch):
     error = RuntimeError("CUDA error: CUBLAS_STATUS_ALLOC_FAILED when calling `cublasCreate`")
-    monkeypatch.setattr("harness.fit.execute.fit_method", raising(error))
+    monkeypatch.setattr("harness.fit.training.Trainer.step", raising(error))
     assert execute(task_of("mlp")).out_of_memory
 
 
@@ -33,7 +33,7 @@ def test_a_model_that_needs_float64_declines_a_device_without_it(monkeypatch):
     error = TypeError(
         "Cannot convert to float64 dtype as the MPS framework doesn't support float64"
     )
-    monkeypatch.setattr("harness.fit.execute.fit_method", raising(error))
+    monkeypatch.setattr("harness.fit.training.Trainer.step", raising(error))
     fit = execute(task_of("glognn")).fit
     assert fit.state == "declined" and "float64" in fit.reason
 

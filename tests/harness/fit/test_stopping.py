@@ -1,5 +1,6 @@
 import pytest
 
+from harness.check.bench import SPLIT
 from harness.fit.stopping import History
 from harness.study.protocol import Protocol
 
@@ -15,18 +16,13 @@ def test_each_rule_against_a_curve_worked_by_hand(keep, kept, epochs):
     assert (history.best_epoch + 1, len(history.val)) == (kept, epochs)
 
 
-@pytest.mark.parametrize(
-    ("gain", "to_beat", "epochs"), [(0, 0, 80), (0, 51, 8), (0.25, 56, 80), (0.01, 64, 8)]
-)
-def test_a_trial_gives_up_only_when_its_pace_cannot_reach_the_bar(gain, to_beat, epochs):
-    history = History(Protocol(max_epochs=80, patience=10), to_beat=to_beat)
+@pytest.mark.parametrize(("starts_at", "epochs"), [(0, 51), (180, 231), (1000, 400)])
+def test_a_fit_that_is_still_at_chance_is_not_stopped_early(starts_at, epochs):
+    history = History(Protocol(), chance=45)
     while not history.ended:
-        epoch = len(history.val)
-        history.add(100 - epoch, 50 + gain * epoch)
-    assert len(history.val) == epochs and history.gave_up == (epochs < 80)
+        history.add(*((0.5, 90) if len(history.val) >= starts_at else (1.1, 38)))
+    assert len(history.val) == epochs
 
 
-def test_one_epoch_shows_no_pace():
-    history = History(Protocol(patience=1), to_beat=90)
-    history.add(1.0, 50)
-    assert not history.ended
+def test_chance_is_a_constant_guess_plus_two_standard_errors():
+    assert SPLIT.chance() == pytest.approx(100 / 3 + 2 * (100 / 3 * 200 / 3 / 30) ** 0.5)

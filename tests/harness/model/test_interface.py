@@ -123,7 +123,8 @@ def test_an_own_loss_optimiser_and_schedule_equal_a_plain_loop():
 
     ours, plain = Own(awkward_graph()), Own(awkward_graph())
     plain.load_state_dict(ours.state_dict())
-    Trainer(ours, SPLIT, {"lr": 0.5, "weight_decay": 0.1}).train(Protocol(max_epochs=5), False)
+    trainer = Trainer(ours, SPLIT, {"lr": 0.5, "weight_decay": 0.1})
+    trainer.train(trainer.new_history(Protocol(max_epochs=5)))
     schedule = plain.build_schedule(optimiser := plain.build_optimiser(0.5, 0.1))
     for _ in range(5):
         optimiser.zero_grad()

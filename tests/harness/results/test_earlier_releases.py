@@ -18,6 +18,7 @@ SEARCHES = {
     "format-1": "TPE with early dropping over the first release's spaces",
     "release-0.2": "the staged search over laptop-sized spaces",
     "release-0.3": "the joint search",
+    "release-0.4": "settings from other graphs (first those of suite) and then Optuna's TPE",
 }
 FITS = ["model", "split", "val", "test", "epochs"]
 
@@ -53,23 +54,21 @@ def test_a_run_in_it_is_refused_and_changes_nothing(run, release):
     assert contents("old") == before
 
 
-def test_its_cells_can_be_repeated_and_none_can_be_tuned(cli, release):
-    options = ["run", "--from", "old", "--datasets", GRAPH, "--out", "new", "--no-tracking"]
-    row = scores("old").model[0]
-    options += ["--models", row]
-    for tuning in (["--models", "linkx"], ["--repeats", 2]):
-        refused = cli(*options, *tuning)
-        assert refused.status == 2 and "leave out --from" in refused.err
-        assert not Path("new").exists()
-    assert cli(*options).status == 0
-    assert set(scores("new").query("model == @row").origin) == {"repeated"}
-    assert scores("new").seed.equals(scores(FIXTURES / release).seed)
-    assert "0 fits computed" in cli(*options).err
+def test_nothing_is_trained_beside_it(cli, release):
+    refused = cli("run", "--from", "old", "--datasets", GRAPH, "--out", "new", "--no-tracking")
+    assert_one_line_error(refused, "earlier release", "leave out --from")
+    assert not Path("new").exists()
 
 
-@pytest.mark.parametrize("model", ["sage", "graphormer", "boosted-trees", "polyformer", "gps"])
-def test_kept_weights_of_a_model_that_was_since_corrected_predict_as_they_did(cli, model):
-    shutil.copytree(FIXTURES / "release-0.3", "old")
+@pytest.mark.parametrize(
+    ("fixture", "model"),
+    [
+        *(("0.3", x) for x in ("sage", "graphormer", "boosted-trees", "polyformer", "gps")),
+        *(("0.4", x) for x in ("gcn", "boosted-trees", "polyformer", "gps")),
+    ],
+)
+def test_kept_weights_of_a_model_that_was_since_corrected_predict_as_they_did(cli, fixture, model):
+    shutil.copytree(FIXTURES / f"release-{fixture}", "old")
     before = contents("old")
     stored, again = (harness.predict("old", model, "graph", new, split=0) for new in (None, GRAPH))
     np.testing.assert_allclose(again.filter(like="p_"), stored.filter(like="p_"), atol=1e-5)

@@ -81,12 +81,12 @@ def test_copies_and_cells_that_ran_here_never_stand_in_for_each_other(shared, jo
     assert origins() == {"mlp": "repeated", "gcn": "repeated"}
 
 
-def test_a_folder_of_format_1_serves_as_a_reference(cli):
-    shutil.copytree(FIXTURES / "format-1", "old")
-    options = ["run", "--from", "old", "--models", "gcn", "--no-tracking"]
+def test_a_folder_with_an_own_graph_serves_as_a_reference(run, cli):
+    run("--datasets", ROOT / "examples" / "graph")
+    options = ["run", "--from", "out", "--models", "gcn", "--no-tracking"]
     assert_one_line_error(cli(*options), "give its path")
     assert cli(*options, "--datasets", ROOT / "examples" / "graph").status == 0
-    assert origins(next(Path("results").iterdir())) == {"gcn": "repeated", "mpformer": "copied"}
+    assert origins(next(Path("results").iterdir())) == {"gcn": "repeated", "mlp": "copied"}
 
 
 @pytest.mark.parametrize("selection", ["shared", "per-split"])

@@ -6,7 +6,7 @@ import pytest
 
 from harness.planning.plan import plan_request
 from harness.running.driver import run_request
-from harness.running.time_left import TimeLeft, expected_fits
+from harness.running.time_left import TimeLeft
 from tests.helpers import TINY, planned, requested
 
 
@@ -26,9 +26,9 @@ def test_the_time_left_weighs_each_model_by_its_cost(tmp_path):
     mlp, gps = planned(TINY, ["mlp", "gps"], out=tmp_path)
     left = TimeLeft([mlp, gps])
     left.add(mlp, 1.0)
-    assert left.of(gps) == pytest.approx(expected_fits(gps))
-    left.add(gps, 3.0, fits=20)
-    assert 2.5 < left.of(gps) / expected_fits(gps) < 3.5 and left.of(mlp) < left.of(gps)
+    assert left.of(gps) == pytest.approx(gps.expected_fits)
+    left.add(gps, 60.0, fits=20)
+    assert 2.5 < left.of(gps) / gps.expected_fits < 3.5 and left.of(mlp) < left.of(gps)
 
 
 @pytest.mark.parametrize("selection", ["per-split", "shared"])
@@ -37,4 +37,4 @@ def test_the_expected_fits_are_those_of_a_run(run, selection):
     request = requested(TINY, ["mlp"], **budget, out="out", track=False)
     (plan,) = plan_request(request).cells
     run_request(request)
-    assert expected_fits(plan) == len(list(Path("out/records/fits").iterdir()))
+    assert plan.expected_fits == len(list(Path("out/records/fits").iterdir()))

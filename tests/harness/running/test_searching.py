@@ -3,22 +3,9 @@ from pathlib import Path
 import torch
 from threadpoolctl import threadpool_info, threadpool_limits
 
-from harness.fit.execute import execute
 from harness.results.read import load_results
 from harness.results.records import Fit
 from harness.results.store import Store
-from harness.search.problem import FitRequest
-from tests.helpers import planned
-
-
-def test_a_bar_shortens_a_real_fit_and_is_part_of_its_key():
-    rule = {"max_epochs": 200, "patience": 10}
-    (cell,) = planned("demo", ["mlp"], ["synthetic-mixed"], **rule)
-    free, barred = (
-        cell.task(FitRequest(cell.defaults, 0, to_beat=to_beat)) for to_beat in (0, 1000)
-    )
-    assert free.key != barred.key
-    assert execute(barred).fit.epochs == 8 < execute(free).fit.epochs
 
 
 def test_a_changed_budget_gives_what_a_new_folder_gives(run):
@@ -62,3 +49,10 @@ def test_a_trial_of_another_row_does_not_take_away_a_selected_fits_score(tmp_pat
     for test in (70.0, None):
         store.save_fit("key", Fit(split=0, seed=0, test=test))
     assert store.stored_fit("key").test == 70
+
+
+def test_a_paused_fit_of_another_row_does_not_take_away_one_that_got_further(tmp_path):
+    store = Store(tmp_path)
+    for paused_at in (30, 120, 60):
+        store.save_fit("key", Fit(split=0, seed=0, paused_at=paused_at))
+    assert store.stored_fit("key").paused_at == 120

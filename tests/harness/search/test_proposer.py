@@ -2,8 +2,6 @@
 
 import json
 from collections import Counter
-from dataclasses import replace
-from functools import partial
 from itertools import islice
 
 import pytest
@@ -11,30 +9,21 @@ import pytest
 from harness.model import Choice, Integer, LogUniform, Uniform
 from harness.plugins.find import find_model
 from harness.plugins.spaces import search_space
-from harness.results.evaluations import Candidate
+from harness.results.practice import Candidate, Practice, Traits
 from harness.search.covering import covering
 from harness.search.lists import opening_list
-from harness.search.problem import Problem
 from harness.search.scales import place_of, value_at
 from harness.search.tuning import tune
 from harness.study.protocol import SEARCH
-from harness.targets.metrics import binomial_error
 from tests import search_trace
-from tests.search_trace import drive
+from tests.search_trace import drive, problem_of
 
 SIZES = {"depth": Integer(1, 16, log=True), "width": Choice(16, 64, 128, 256, 512)}
 RATE = {"rate": Uniform(0.0, 1.0)}
 
 
-def problem_of(space, trials, **others):
-    defaults = {name: values.extremes[0] for name, values in space.items()}
-    return replace(
-        Problem(defaults, space, trials, [0], partial(binomial_error, nodes=2500), 50, 0), **others
-    )
-
-
 def searched(problem, score):
-    return drive(tune(problem), lambda wanted: score(**wanted.settings))[0]
+    return drive(tune(problem), lambda wanted, _: score(**wanted.settings))[0]
 
 
 def largest(selection, name):
@@ -51,13 +40,13 @@ def test_a_model_grows_in_the_size_that_gains_and_is_only_probed_in_the_other():
 
 def test_a_gain_within_the_noise_buys_no_further_growth():
     found = searched(problem_of(SIZES | RATE, 60), lambda depth, width, rate: 70 + depth / 100)
-    assert largest(found, "depth") == 8
+    assert largest(found, "depth") <= 4
 
 
 def test_a_larger_budget_begins_with_the_same_fits():
     space = SIZES | RATE | {"edges": Choice("undirected", "outgoing")}
     short, long = (
-        drive(tune(problem_of(space, trials)), search_trace.made_up_score)[1] for trials in (21, 40)
+        drive(tune(problem_of(space, trials)), search_trace.made_up_curve)[1] for trials in (21, 40)
     )
     assert long[:21] == short and len(long) == 40
 
@@ -76,7 +65,7 @@ def test_optuna_closes_in_on_a_peak_between_the_levels_of_the_design():
 
 def test_the_leader_is_tried_in_every_direction():
     space = RATE | {"edges": Choice("undirected", "outgoing", "incoming")}
-    listed = [Candidate(settings={"rate": k / 10, "edges": "undirected"}) for k in range(1, 10)]
+    listed = [{"rate": k / 10, "edges": "undirected"} for k in range(1, 10)]
     problem = problem_of(space, 12, opening_list=listed)
     found = searched(problem, lambda rate, edges: 50 + rate + 20 * (edges == "incoming"))
     assert found.fits[0].settings == {"rate": 0.9, "edges": "incoming"}
@@ -86,14 +75,16 @@ def test_the_leader_is_tried_with_all_its_regularisation_lightened_at_once():
     heavy = {"dropout": 0.5, "input_dropout": 0.8, "weight_decay": 5e-4}
     space = RATE | dict.fromkeys(heavy, Uniform(0.0, 0.8))
     space["weight_decay"] = LogUniform(1e-6, 1e-2, or_zero=True)
-    listed = [Candidate(settings=heavy | {"rate": k / 10}) for k in range(1, 10)]
-    found = searched(problem_of(space, 11, opening_list=listed), lambda rate, **_: 50 + rate)
+    listed = [heavy | {"rate": k / 10} for k in range(1, 10)]
+    traits = Traits(noise={"dropout": True, "input_dropout": True})
+    problem = problem_of(space, 11, opening_list=listed, traits=traits)
+    found = searched(problem, lambda rate, **_: 50 + rate)
     lighter = {"dropout": 0.1, "input_dropout": 0.16, "weight_decay": 0, "rate": 0.9}
     assert found.trials[-1].settings == lighter
 
 
 def test_declared_trials_come_first_and_the_design_fills_the_gaps_of_the_list():
-    listed = [Candidate(settings={"rate": k / 10, "width": 512}, origins=["g"]) for k in (1, 2, 3)]
+    listed = [{"rate": k / 10, "width": 64} for k in (1, 2, 3)]
     space = SIZES | RATE | {"own": Choice("a", "b", "c")}
     problem = problem_of(space, 6, opening_list=listed, try_first=[{"width": 256}])
     trials = searched(problem, lambda **_: 50).trials
@@ -106,26 +97,28 @@ def test_declared_trials_come_first_and_the_design_fills_the_gaps_of_the_list():
     ("best_epoch", "gain", "length"), [(30, 5, "trial"), (200, 5, "longer"), (200, 0, "trial")]
 )
 def test_only_a_winner_that_gained_late_trains_on(best_epoch, gain, length):
-    def score(wanted):
-        return 50 + wanted.settings["rate"] + gain * (wanted.length == "longer")
+    def score(wanted, epoch):
+        late = min(epoch / best_epoch, 1)
+        return 50 + late + wanted.settings["rate"] + gain * (wanted.length == "longer")
 
-    found, asked = drive(tune(problem_of(RATE, 4)), score, best_epoch)
-    assert found.fits[0].length == length and len(asked) == 4 + (best_epoch > 100)
+    found, asked = drive(tune(problem_of(RATE, 4)), score, 250)
+    assert found.fits[0].length == length
+    assert [each.length for each in asked].count("longer") == (best_epoch > 100)
 
 
-def test_shared_selection_takes_the_best_mean_and_each_bar_is_the_leaders_score():
-    def score(wanted):
+def test_shared_selection_takes_the_best_mean():
+    def score(wanted, _):
         return [60, 90][wanted.split] if wanted.settings["a"] else [70, 70][wanted.split]
 
-    found, asked = drive(tune(problem_of({"a": Choice(False, True)}, 2, splits=[0, 1])), score)
-    assert [fit.to_beat for fit in asked] == [None, None, 70, 70] and found.fits == asked[2:]
+    found, _ = drive(tune(problem_of({"a": Choice(False, True)}, 2, splits=[0, 1])), score)
+    assert [fit.settings for fit in found.fits] == [{"a": True}] * 2
 
 
-def test_the_design_is_even_and_a_settings_order_does_not_depend_on_the_others():
-    alone, beside = (list(islice(covering(space, 3), 10)) for space in (RATE, SIZES | RATE))
+def test_the_design_is_even_and_a_settings_order_does_not_depend_on_later_ones():
+    alone, beside = (list(islice(covering(x, x, 3), 10)) for x in (RATE, RATE | SIZES))
     assert [each["rate"] for each in alone] == [each["rate"] for each in beside]
     assert Counter(each["rate"] for each in alone) == dict.fromkeys((0, 0.25, 0.5, 0.75, 1), 2)
-    assert alone != list(islice(covering(RATE, 4), 10))
+    assert alone != list(islice(covering(RATE, RATE, 4), 10))
 
 
 def test_a_scale_reaches_both_ends_and_zero():
@@ -134,20 +127,11 @@ def test_a_scale_reaches_both_ends_and_zero():
     assert [place_of(decay, value) for value in (0, 1e-4, 5)] == pytest.approx([0, 0.6, 1])
 
 
-def test_a_list_covers_unlike_graphs_and_takes_nothing_from_a_relative():
-    def candidate(name, origin, **scores):
-        return Candidate(settings={"name": name}, origins=[origin], scores=scores)
-
-    candidates = [
-        candidate("best on the relative", "a", a=50, b=50, kin=99),
-        candidate("good on a", "a", a=80, b=50, kin=50),
-        candidate("nearly as good on a", "b", a=79, b=50, kin=50),
-        candidate("good on b", "b", a=50, b=60, kin=50),
-        candidate("poor", "b", a=50, b=50, kin=50),
-        candidate("made on the relative", "kin", a=99, b=99, kin=99),
-    ]
-    names = [each.settings["name"] for each in opening_list(candidates, lambda g: g == "kin")]
-    assert names[:3] == ["good on a", "good on b", "nearly as good on a"] and len(names) == 5
+def test_a_list_covers_unlike_graphs_before_it_repeats_one():
+    scores = {"a": [90, 50], "nearly a": [80, 50], "b": [50, 70], "poor": [50, 50], "x": [50, None]}
+    candidates = [Candidate(settings={"name": k}, scores=each) for k, each in scores.items()]
+    names = [each["name"] for each in opening_list(Practice(candidates=candidates), 0)]
+    assert set(names[:2]) == {"a", "b"} and names[2] == "nearly a" and len(names) == 5
 
 
 def test_a_row_searches_nothing_that_its_pins_switch_off():
@@ -181,9 +165,10 @@ def test_the_search_changes_only_with_its_name(monkeypatch):
     [
         ("harness.search.proposer.OPENING_TRIALS", 9),
         ("harness.search.growth.GAIN", 50),
-        ("harness.search.tuning.LATE", 3),
-        ("harness.fit.stopping.OPTIMISM", 3),
-        ("harness.baselines.sgc.SGC.space", {"hops": Integer(1, 5)}),
+        ("harness.search.tuning.LATE", 9),
+        ("harness.search.race.OPTIMISM", 0),
+        ("harness.search.practice.STEP", 0.3),
+        ("harness.search.lists.JITTER", 9),
     ],
 )
 def test_a_change_to_the_search_is_noticed(monkeypatch, target, value):
