@@ -45,7 +45,7 @@ def heterpos_table(results: Results) -> Table:
     for backbone, rows in grid(results.manifest).items():
         for rival in [name for name in rows if name != "heterpos"] if "heterpos" in rows else ():
             gain = gains(heterpos_against(results, backbone, rival))["heterpos"]
-            figures = f"{gain.pooled.mean:+z.1f}", interval(gain.pooled, 1), str(gain.graphs)
+            figures = f"{gain.pooled.mean:+z.1f}", interval(gain.pooled, 1), str(len(gain.graphs))
             table.groups[0].append(entries(backbone, rival, *figures))
     return table
 

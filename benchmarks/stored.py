@@ -31,7 +31,7 @@ def score_of(selected: FitRequest, plan: CellPlan, store: Store) -> float:
     if predictions is None:  # another search made this fit, and it was not that search's leader
         predictions = execute(plan.task(selected._replace(final=True))).predictions
     assert predictions is not None
-    score_on_test(fit, predictions, plan.dataset, plan.splits)
+    score_on_test(fit, predictions, plan.dataset)
     return fit.test or 0.0
 
 

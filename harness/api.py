@@ -14,6 +14,9 @@ from harness.data.load import InMemory, Source, load_dataset
 from harness.plugins.find import EncodingSpec, ModelSpec
 from harness.predicting import predict as predicting
 from harness.reports.frames import COLUMNS, fits_frame
+from harness.reports.tables.comparison import comparison_frame
+from harness.results.lookup import find_row
+from harness.results.snapshot import open_results
 from harness.running.driver import run_request
 from harness.study.columns import Columns
 from harness.study.request import request_for
@@ -83,6 +86,17 @@ def predict(
         Path(folder), model, trained_on, new, encoding, split, _columns(columns)
     )
     return predicting.predict(request, lambda message: warnings.warn(message, stacklevel=2)).frame
+
+
+def compare(results: str | Path, first: ModelSpec, second: ModelSpec) -> pd.DataFrame:
+    """Return the gain of `first` over `second` on each dataset, with its 95% interval and p-value.
+
+    `results` is a folder or a snapshot's name. A gain is positive if `first` is better, whatever
+    the metric. The last row is `all` if the graphs can be pooled.
+    """
+    opened = open_results(Path(results))
+    rows = (find_row(opened, getattr(each, "__name__", str(each))) for each in (first, second))
+    return comparison_frame(opened, *rows)
 
 
 def load(

@@ -13,6 +13,7 @@ LIMITS = {
     "classes": 1_000,
     "splits": 100,
 }
+MOST_SPLITS = LIMITS["splits"]
 
 
 def require_within(where: Path | str, what: str, count: int) -> None:

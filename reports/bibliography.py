@@ -13,10 +13,8 @@ from harness.results.records import EncodingInfo, Manifest, RowInfo, digest
 SEARCH = "akiba2019"
 # As captions and footnotes name them.
 METHODS = {
-    "Hsu 1984": "hsu1984",
     "Nadeau and Bengio 2003": "nadeau2003",
     "Holm 1979": "holm1979",
-    "Demšar 2006": "demsar2006",
     "Akiba et al. 2019": SEARCH,
 }
 BIBTEX = re.compile(r"@\w+\s*\{\s*([\w:./+-]+)\s*,(.+)\}", re.DOTALL)

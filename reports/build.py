@@ -12,11 +12,11 @@ from harness.reports.tables import appendix
 from harness.reports.tables.accuracy import accuracy_table
 from harness.reports.tables.encodings import encodings_table, gains_table, paired_encodings_table
 from harness.reports.tables.labels import use_of_test_nodes
-from harness.reports.tables.paired import paired_table
+from harness.reports.tables.paired import claims_table, paired_table
 from harness.reports.tables.published import published_table
 from harness.reports.tables.standings import standings_table
 from harness.reports.tables.theory import theory_table
-from harness.reports.verdict import whether_the_graph_helps
+from harness.reports.verdict import subject_verdict, whether_the_graph_helps
 from harness.results.read import Results
 
 Files = dict[str, str | bytes]
@@ -25,14 +25,14 @@ APPENDIX = ("datasets", "environment", "cost", "settings", "spaces")
 # Files of these names go when the records no longer give them, as do those of earlier releases.
 OPTIONAL_TABLES = (
     *("encodings", "encodings-paired", "gains", "paired", "luck", "standings", "importance"),
-    *("settings", "spaces", "environment", "theory"),
+    *("settings", "spaces", "environment", "theory", "claims"),
 )
 OPTIONAL_FILES = {
     "report.html",
     *(f"tables/{name}.{suffix}" for name in OPTIONAL_TABLES for suffix in ("tex", "md", "csv")),
     *(
         f"figures/{name}.{suffix}"
-        for name in (*FIGURES, "tuning_time")
+        for name in (*FIGURES, "tuning_time", "ranks")
         for suffix in ("png", "pdf")
     ),
 }
@@ -69,13 +69,14 @@ def printed_tables(results: Results, published: bool = False) -> str:
     tables = _main_tables(results, published)
     if all(row.encoding for row in results.manifest.rows.values()):  # it would repeat every score
         tables = [table for table in tables if table.name != "accuracy"]
-    answers = (whether_the_graph_helps(results, name) for name in results.manifest.datasets)
+    answers = [" ".join([question, *said]) for question, said in subject_verdict(results).items()]
+    answers += [whether_the_graph_helps(results, name) or "" for name in results.manifest.datasets]
     return "\n".join([*map(to_text, tables), *(one_line(each) for each in answers if each)])
 
 
 def _main_tables(results: Results, published: bool) -> list[Table]:
     tables = [encodings_table(results), paired_encodings_table(results), gains_table(results)]
-    tables += [accuracy_table(results), paired_table(results)]
+    tables += [accuracy_table(results), claims_table(results), paired_table(results)]
     published |= results.manifest.study.published
     return list(filter(None, [*tables, published_table(results) if published else None]))
 
@@ -85,15 +86,15 @@ def _figures_and_page(results: Results, tables: list[Table], linked: Files) -> F
     from harness.reports.figures.attention import attention
     from harness.reports.figures.canvas import draw
     from harness.reports.figures.gains import gains
+    from harness.reports.figures.gaps import gaps
     from harness.reports.figures.homophily import homophily
     from harness.reports.figures.overview import cost, learning, scores, tuning
-    from harness.reports.figures.ranks import ranks
     from harness.reports.figures.sensitivity import sensitivity
     from harness.reports.figures.variants import budgets, robustness
 
     files: Files = {}
     captions = {}
-    usual = (gains, scores, ranks, homophily, cost, tuning, learning)
+    usual = (gains, gaps, scores, homophily, cost, tuning, learning)
     for plot in (*usual, attention, sensitivity, robustness, budgets):
         for suffix, content in draw(plot, results).items():
             files[f"figures/{plot.__name__}.{suffix}"] = content

@@ -1,21 +1,11 @@
 """The records as data: a row for each final fit, and the chosen settings."""
 
 import json
-from typing import NamedTuple
 
-import numpy as np
 import pandas as pd
 
 from harness import escape
-from harness.reports.statistics import (
-    Contenders,
-    Difference,
-    Scores,
-    clear_among,
-    contenders,
-    paired_difference,
-)
-from harness.results.read import CellResult, Results
+from harness.results.read import Results
 from harness.results.records import FORMAT
 
 FIT_COLUMNS = ["val", "test", "epochs", "seconds", "best_epoch", "parameters", "seed"]
@@ -38,49 +28,6 @@ def fits_frame(results: Results) -> pd.DataFrame:
             of_fit |= {part: cell.sign * of_fit[part] for part in ("val", "test")}
             rows.append(of_cell | of_fit | {"approximation": fit.approximation or ""})
     return pd.DataFrame(rows, columns=COLUMNS)
-
-
-def comparable_means(results: Results) -> pd.DataFrame:
-    """Merits as printed, [models, datasets], of the models that are complete on every dataset."""
-    datasets = {name: data for name, data in results.manifest.datasets.items() if not data.variant}
-    means = {
-        row: [round(results.cells[row, x].merit, data.decimals(2)) for x, data in datasets.items()]
-        for row in results.manifest.rows
-        if all(results.cells[row, name].complete for name in datasets)
-    }
-    return pd.DataFrame.from_dict(means, orient="index", columns=list(datasets))
-
-
-def scores_of(cell: CellResult) -> Scores:
-    blocks = [fit.test_without_block for fit in cell.fits]
-    return Scores(cell.replicates, np.mean(blocks, axis=0) if all(blocks) else ())
-
-
-def column_contenders(results: Results, dataset: str) -> Contenders:
-    scores = {cell.row: scores_of(cell) for cell in results.column(dataset) if cell.complete}
-    return contenders(scores, results.manifest.datasets[dataset].test_to_train)
-
-
-def cell_difference(results: Results, first: CellResult, second: CellResult) -> Difference:
-    ratio = results.manifest.datasets[first.dataset].test_to_train
-    return paired_difference(scores_of(first), scores_of(second), ratio)
-
-
-CellPair = tuple[CellResult, CellResult]
-
-
-class Judged(NamedTuple):
-    pair: CellPair
-    difference: Difference
-    is_clear: bool
-
-
-def judged(results: Results, pairs: list[CellPair]) -> dict[tuple[str, str], Judged]:
-    """The complete pairs of one family of comparisons, by the first cell's row and dataset."""
-    pairs = [pair for pair in pairs if all(cell.complete for cell in pair)]
-    differences = [cell_difference(results, *pair) for pair in pairs]
-    found = map(Judged, pairs, differences, clear_among(differences))
-    return {(each.pair[0].row, each.pair[0].dataset): each for each in found}
 
 
 def results_csv(results: Results) -> str:

@@ -9,7 +9,7 @@ from jinja2 import Environment, StrictUndefined
 
 from harness.reports.table import Table
 from harness.reports.tables.labels import use_of_test_nodes
-from harness.reports.verdict import encoding_verdicts, verdicts
+from harness.reports.verdict import encoding_verdicts, subject_verdict, verdicts
 from harness.results.read import Results
 
 TABLES = {
@@ -17,6 +17,7 @@ TABLES = {
     "encodings-paired": "What each encoding changes",
     "gains": "Each encoding, pooled",
     "accuracy": "Scores",
+    "claims": "Against each rival",
     "paired": "Paired differences",
     "published": "Beside published figures",
     "standings": "Across all graphs",
@@ -30,7 +31,7 @@ TABLES = {
 FIGURES = {
     "gains": "The gain of each encoding",
     "scores": "Every split",
-    "ranks": "Mean ranks",
+    "gaps": "Across all graphs",
     "homophily": "What the graph adds",
     "cost": "Score against training time",
     "tuning": "Score against trials",
@@ -58,10 +59,14 @@ def html_page(
     return environment.from_string(source).render(
         title=manifest.study.name,
         titles={"tables": TABLES, "figures": FIGURES},
-        verdicts=[*encoding_verdicts(results).items(), *verdicts(results).items()],
+        verdicts=[
+            each
+            for make in (subject_verdict, encoding_verdicts, verdicts)
+            for each in make(results).items()
+        ],
         selection=use_of_test_nodes(manifest),
         embedded=embedded,
         tables=tables,
-        main=1 + [table.name for table in tables].index("accuracy"),
+        main=1 + max(place for place, x in enumerate(tables) if x.name in ("accuracy", "claims")),
         figures=figures,
     )

@@ -1,25 +1,30 @@
-"""Comparisons of models: over splits that share nodes, over searches, and over datasets.
+"""The interval for a difference between two models, and what follows from such intervals.
 
-A model's replicates on one dataset are its merits as [repeats, splits]. A plain list is one repeat.
-docs/protocol.md says which variances a verdict counts, and why.
+Scores here are merits, for which higher is better. docs/protocol.md explains the variances.
 """
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from functools import cache
-from itertools import combinations
-from typing import NamedTuple
+from dataclasses import dataclass, replace
+from itertools import permutations
+from statistics import fmean
+from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import optimize, stats
+from scipy import stats
 
 ALPHA = 0.05
-# A variance below this, in squared points, is only rounding.
-NO_VARIANCE = 1e-18
+# A standard error below this share of the scores themselves is only rounding.
+ROUNDING = 1e-10
 # With fewer, the splits' own spread says next to nothing, and a verdict is about these very splits.
 FEWEST_SPLITS = 3
+FEWEST_GRAPHS = 3
+# The variance is raised by this factor, for the training nodes that splits share. It is the least
+# with which `python -m benchmarks.coverage` meets its target.
+WIDENING = 1.0
+
+Outcome = Literal["win", "loss", "equal", "undecided"]
 
 
 class Variance(NamedTuple):
@@ -28,96 +33,38 @@ class Variance(NamedTuple):
     value: float
     freedom: float
 
+    def times(self, factor: float) -> "Variance":
+        return Variance(self.value * factor, self.freedom)
+
 
 def total(*parts: Variance) -> Variance:
-    """A sum of independent estimates, with Satterthwaite's degrees of freedom."""
+    """Add independent estimates, with Satterthwaite's degrees of freedom."""
     value = sum(part.value for part in parts)
-    spread = sum(part.value**2 / part.freedom for part in parts if part.value > NO_VARIANCE)
-    return Variance(value, value**2 / spread) if spread else Variance(0.0, 0.0)
-
-
-def search_variance(replicates: np.ndarray) -> float:
-    """That between repeats which the fits' own noise does not explain, by a two-way analysis."""
-    repeats, splits = replicates.shape
-    by_split, by_repeat = replicates.mean(axis=0), replicates.mean(axis=1)
-    residuals = replicates - by_split - by_repeat[:, None] + replicates.mean()
-    of_fits = float((residuals**2).sum()) / ((repeats - 1) * (splits - 1))
-    return max(_variance(by_repeat) - of_fits / splits, 0.0)
-
-
-def _variance(values: np.ndarray) -> float:
-    return float(values.var(ddof=1)) if len(values) > 1 else 0.0
+    spread = sum((part.value / value) ** 2 / part.freedom for part in parts if part.value > 0)
+    return Variance(value, 1 / spread) if spread else Variance(0.0, 0.0)
 
 
 class Scores:
-    """A model's replicates, and its mean score with each block of test nodes left out in turn."""
+    """One model on one graph.
 
-    def __init__(self, replicates: ArrayLike, without_block: ArrayLike = ()) -> None:
-        self.replicates, self.without_block = np.atleast_2d(replicates), np.asarray(without_block)
+    `replicates` are [repeats, splits]. `block_effects` are [splits, blocks]: how each split's score
+    changes without each block of test nodes. An older snapshot has at most `without_block`.
+    """
+
+    def __init__(
+        self, replicates: ArrayLike, block_effects: ArrayLike = (), without_block: ArrayLike = ()
+    ) -> None:
+        self.replicates, self.block_effects = np.atleast_2d(replicates), np.asarray(block_effects)
+        self.without_block = np.asarray(without_block)
         self.repeats, self.splits = self.replicates.shape
         self.mean = float(self.replicates.mean())
 
-
-def _why_no_verdict(models: Sequence[Scores]) -> str | None:
-    if len(models) < 2:
-        return "that takes two models"
-    if models[0].splits < FEWEST_SPLITS:
-        if all(model.repeats < 2 for model in models):
-            return f"that takes {FEWEST_SPLITS} splits, or two repeats"
-        if not all(model.without_block.size for model in models):
-            return "the luck of the test nodes is not known; a run here would record it"
-    return None
-
-
-def _of_data(first: Scores, second: Scores, test_to_train: float) -> list[Variance]:
-    """What the draw of training and test nodes adds to the variance of the mean difference."""
-    has_blocks = first.without_block.size and second.without_block.size
-    if first.splits < FEWEST_SPLITS:
-        return [_of_test_nodes(first, second)]
-    if has_blocks:
-        # The splits share most test nodes. If they share few training nodes, the two change places.
-        overlap = min(test_to_train, 1 / test_to_train)
-        return [_of_splits(first, second, overlap), _of_test_nodes(first, second)]
-    return [_of_splits(first, second, test_to_train)]
-
-
-def _of_splits(first: Scores, second: Scores, overlap: float) -> Variance:
-    """Overlapping splits are not independent, so the variance of their mean is not s² / k but
-    s² (1 / k + overlap), where overlap is test size / training size (Nadeau and Bengio 2003).
-    """
-    by_split = first.replicates.mean(axis=0) - second.replicates.mean(axis=0)
-    return Variance(_variance(by_split) * (1 / len(by_split) + overlap), len(by_split) - 1)
-
-
-def _of_test_nodes(first: Scores, second: Scores) -> Variance:
-    """The jackknife over blocks of test nodes."""
-    differences = first.without_block - second.without_block
-    blocks = len(differences)
-    return Variance((blocks - 1) * float(differences.var()), blocks - 1)
-
-
-def _of_one_repeat(models: Sequence[Scores]) -> Variance:
-    """The variance between the repeats of a model, pooled over those that have several."""
-    repeated = [model for model in models if model.repeats > 1]
-    parts = []
-    for model in repeated:
-        if model.splits < FEWEST_SPLITS:  # the fits' noise is then counted nowhere else
-            value = _variance(model.replicates.mean(axis=1))
-        else:
-            value = search_variance(model.replicates)
-        parts.append(Variance(value / len(repeated), model.repeats - 1))
-    return total(*parts)
-
-
-def _of_repeats(first: Scores, second: Scores) -> list[Variance]:
-    """A model with one repeat is taken to vary as much as the other does."""
-    if min(first.repeats, second.repeats) > 1:
-        return [_scaled(_of_one_repeat([each]), 1 / each.repeats) for each in (first, second)]
-    return [_scaled(_of_one_repeat([first, second]), 1 / first.repeats + 1 / second.repeats)]
-
-
-def _scaled(variance: Variance, factor: float) -> Variance:
-    return Variance(variance.value * factor, variance.freedom)
+    @classmethod
+    def averaged(cls, models: Sequence["Scores"]) -> "Scores":
+        repeats = min(each.repeats for each in models)
+        replicates = np.mean([each.replicates[:repeats] for each in models], axis=0)
+        blocks = [each.block_effects for each in models], [each.without_block for each in models]
+        return cls(replicates, *(np.mean(x, axis=0) if all(map(len, x)) else () for x in blocks))
 
 
 @dataclass(frozen=True)
@@ -129,6 +76,9 @@ class Difference:
     high: float = math.inf
     p: float = 1.0
     why_no_verdict: str = ""
+    variance: Variance = Variance(0.0, 0.0)  # noqa: RUF009, since it is a tuple
+    floor: float = 0.0  # the variance that no number of splits would remove
+    is_wide: bool = False  # whether it is Nadeau and Bengio's interval, for lack of blocks
 
     @property
     def has_verdict(self) -> bool:
@@ -138,17 +88,106 @@ class Difference:
     def excludes_zero(self) -> bool:
         return self.low > 0 or self.high < 0
 
+    def outcome(self, margin: float) -> Outcome:
+        if self.excludes_zero:
+            return "win" if self.mean > 0 else "loss"
+        return "equal" if -margin < self.low and self.high < margin else "undecided"
 
-def difference_variance(first: Scores, second: Scores, test_to_train: float) -> Variance:
-    return total(*_of_data(first, second, test_to_train), *_of_repeats(first, second))
+    def splits_to_settle(self, splits: int, margin: float, most: int) -> int | None:
+        """Return how many splits in all would decide it at this mean, or None if `most` do not."""
+        room = max(abs(self.mean), margin - abs(self.mean))
+        for count in range(splits + 1, most + 1):
+            variance = self.floor + (self.variance.value - self.floor) * splits / count
+            # Half a standard error to spare, so that it is more likely than not.
+            if (stats.t.isf(ALPHA / 2, count - 1) + 0.5) * math.sqrt(variance) < room:
+                return count
+        return None
 
 
-def paired_difference(first: Scores, second: Scores, test_to_train: float) -> Difference:
-    """`first - second`, paired by split, with the variance of the data and of both searches."""
-    mean = first.mean - second.mean
-    if reason := _why_no_verdict([first, second]):
-        return Difference(mean, why_no_verdict=reason)
-    return t_test(mean, difference_variance(first, second, test_to_train))
+def paired_difference(
+    first: Scores, second: Scores, test_to_train: float, among: Sequence[Scores] = ()
+) -> Difference:
+    """Return `first - second`, with the luck of the test nodes, the splits and both searches.
+
+    A few repeats say little of a search's luck, which can be pooled over the models of `among`.
+    """
+    mean, has_blocks = first.mean - second.mean, all(x.block_effects.size for x in (first, second))
+    if first.splits < FEWEST_SPLITS:
+        if first.repeats == second.repeats == 1:
+            return Difference(mean, why_no_verdict="that takes 3 splits, or two repeats")
+        if not has_blocks and not all(each.without_block.size for each in (first, second)):
+            return Difference(mean, why_no_verdict="the luck of the test nodes is not known")
+    parts, reducible = (
+        _by_blocks(first, second) if has_blocks else _wide(first, second, test_to_train)
+    )
+    variance = total(*parts, *_of_repeats(first, second, among))
+    if math.sqrt(variance.value) <= ROUNDING * max(abs(first.mean), abs(second.mean)):
+        return Difference(mean, why_no_verdict="the difference never varies")
+    return replace(t_test(mean, variance), floor=variance.value - reducible, is_wide=not has_blocks)
+
+
+def _by_blocks(first: Scores, second: Scores) -> tuple[list[Variance], float]:
+    """Return the data's parts of the variance, and how much of them more splits would shrink.
+
+    Blocks and splits are crossed random effects. The blocks' variance of the mean over all splits
+    counts a node that is tested twice rightly. The splits add what the blocks leave unexplained.
+    """
+    effects, splits = first.block_effects - second.block_effects, first.splits
+    of_nodes = _jackknife(effects.mean(axis=0)).times(WIDENING)
+    if splits < FEWEST_SPLITS:
+        return [of_nodes], 0.0
+    explained = sum(_jackknife(each).value for each in effects - effects.mean(axis=0))
+    explained /= splits * (splits - 1)
+    excess = WIDENING * max(_split_variance(first, second) / splits - explained, 0.0)
+    reducible = excess + min(WIDENING * explained, of_nodes.value)
+    return [of_nodes, Variance(excess, splits - 1)], reducible
+
+
+def _wide(first: Scores, second: Scores, overlap: float) -> tuple[list[Variance], float]:
+    """Without blocks, the variance of the mean is s² (1 / splits + test size / training size), as
+    in Nadeau and Bengio (2003). That is about twice too wide.
+    """
+    parts = []
+    if first.without_block.size and second.without_block.size:
+        parts.append(_jackknife(first.without_block - second.without_block))
+        # The splits share most test nodes. If they share few training nodes, the two change places.
+        overlap = min(overlap, 1 / overlap)
+    if first.splits < FEWEST_SPLITS:
+        return parts, 0.0
+    spread, splits = _split_variance(first, second), first.splits
+    return [*parts, Variance(spread * (1 / splits + overlap), splits - 1)], spread / splits
+
+
+def _jackknife(without_each: np.ndarray) -> Variance:
+    blocks = len(without_each)
+    return Variance((blocks - 1) * float(without_each.var()), blocks - 1)
+
+
+def _split_variance(first: Scores, second: Scores) -> float:
+    return float((first.replicates.mean(axis=0) - second.replicates.mean(axis=0)).var(ddof=1))
+
+
+def search_variance(replicates: np.ndarray) -> float:
+    """Return the variance between repeats that the fits' own noise does not explain."""
+    (repeats, splits), by_repeat = replicates.shape, replicates.mean(axis=1)
+    if splits < FEWEST_SPLITS:  # the fits' noise is then counted nowhere else
+        return float(by_repeat.var(ddof=1))
+    residuals = replicates - replicates.mean(axis=0) - by_repeat[:, None] + replicates.mean()
+    of_fits = float((residuals**2).sum()) / ((repeats - 1) * (splits - 1))
+    return max(float(by_repeat.var(ddof=1)) - of_fits / splits, 0.0)
+
+
+def _of_repeats(first: Scores, second: Scores, among: Sequence[Scores]) -> list[Variance]:
+    """A model with one repeat is taken to vary as the other does, or as those of `among` do."""
+
+    def of_one_repeat(models: Sequence[Scores]) -> Variance:
+        repeated = [each for each in models if each.repeats > 1]
+        parts = (Variance(search_variance(x.replicates), x.repeats - 1) for x in repeated)
+        return total(*parts).times(1 / max(len(repeated), 1))
+
+    if min(first.repeats, second.repeats) > 1 and not among:
+        return [of_one_repeat([each]).times(1 / each.repeats) for each in (first, second)]
+    return [of_one_repeat(among or [first, second]).times(1 / first.repeats + 1 / second.repeats)]
 
 
 def t_test(mean: float, variance: Variance) -> Difference:
@@ -156,12 +195,27 @@ def t_test(mean: float, variance: Variance) -> Difference:
         return Difference(mean, why_no_verdict="the difference never varies")
     error = math.sqrt(variance.value)
     margin = float(stats.t.isf(ALPHA / 2, variance.freedom)) * error
-    p = 2 * stats.t.sf(abs(mean) / error, variance.freedom)
-    return Difference(mean, mean - margin, mean + margin, float(p))
+    p = float(2 * stats.t.sf(abs(mean) / error, variance.freedom))
+    return Difference(mean, mean - margin, mean + margin, p, variance=variance)
+
+
+def pooled(differences: Sequence[Difference]) -> Difference:
+    """Average over graphs, with the variance within them, or that between them if it is larger."""
+    means, graphs = [each.mean for each in differences], len(differences)
+    for each in differences:  # a graph on which the two are the same has no variance to add
+        if each.why_no_verdict and (
+            each.mean or graphs == 1 or "varies" not in each.why_no_verdict
+        ):
+            return Difference(fmean(means), why_no_verdict=each.why_no_verdict)
+    variance = total(*(each.variance for each in differences)).times(1 / graphs**2)
+    if graphs >= FEWEST_GRAPHS:
+        between = Variance(float(np.var(means, ddof=1)) / graphs, graphs - 1)
+        variance = max(variance, between)
+    return replace(t_test(fmean(means), variance), is_wide=any(x.is_wide for x in differences))
 
 
 def clear_among(differences: Sequence[Difference]) -> list[bool]:
-    """Which of them hold when their number is allowed for, by Holm's method."""
+    """Say which of them hold when their number is allowed for, by Holm's method."""
     clear = [False] * len(differences)
     for rank, place in enumerate(np.argsort([each.p for each in differences], kind="stable")):
         if differences[place].p * (len(differences) - rank) >= ALPHA:
@@ -172,78 +226,31 @@ def clear_among(differences: Sequence[Difference]) -> list[bool]:
 
 @dataclass(frozen=True)
 class Contenders:
-    """The models that could be the best, and the smallest gap that could rule one out."""
+    """The `unbeaten` models lose no paired comparison. The `ruled_out` ones lose one so clearly
+    that, whatever the number of rivals, the true best is among them at most 5 times in 100.
+    """
 
-    models: set[str]
-    detectable: float = math.inf
+    unbeaten: set[str]
+    ruled_out: set[str]
     why_no_verdict: str = ""
 
 
 def contenders(scores: Mapping[str, Scores], test_to_train: float) -> Contenders:
-    """Hsu's multiple comparisons with the best.
+    leads = {
+        (ahead, behind): paired_difference(scores[ahead], scores[behind], test_to_train)
+        for ahead, behind in permutations(scores, 2)
+        if scores[ahead].mean >= scores[behind].mean
+    }
+    if not any(lead.has_verdict for lead in leads.values()):
+        reason = next((lead.why_no_verdict for lead in leads.values()), "that takes two models")
+        return Contenders(set(scores), set(), reason)
+    wins, models = [pair for pair, lead in leads.items() if lead.low > 0], list(scores.values())
 
-    It pools the pairs' variances, which is unfair to a model that varies more than the others. So a
-    model is ruled out only by a rival whose lead is also clear in their own paired test.
-    """
-    models, rivals = list(scores.values()), len(scores) - 1
-    if reason := _why_no_verdict(models):
-        return Contenders(set(scores), why_no_verdict=reason)
-    of_pairs = [total(*_of_data(a, b, test_to_train)) for a, b in combinations(models, 2)]
-    freedom = rivals * max(pair.freedom for pair in of_pairs)
-    of_data = Variance(float(np.mean([pair.value for pair in of_pairs])), freedom)
-    of_one_repeat = _of_one_repeat(models)
-    if not total(of_data, of_one_repeat).value:
-        return Contenders(set(scores), why_no_verdict="the differences never vary")
+    def is_decisive(ahead: str, behind: str) -> bool:
+        """Apply Bonferroni's bound over a model's rivals. Only leads count, so it is one-sided."""
+        lead = paired_difference(scores[ahead], scores[behind], test_to_train, models)
+        return lead.p / 2 * (len(models) - 1) < ALPHA
 
-    def gap(first: Scores, second: Scores) -> float:
-        pooled = total(of_data, _scaled(of_one_repeat, 1 / first.repeats + 1 / second.repeats))
-        critical = dunnett(rivals, max(math.floor(pooled.freedom + 1e-9), 1))
-        return critical * math.sqrt(pooled.value)
-
-    def beats(rival: Scores, model: Scores) -> bool:
-        is_far_ahead = rival.mean - model.mean > gap(rival, model)
-        return is_far_ahead and paired_difference(rival, model, test_to_train).low > 0
-
-    kept = {name for name in scores if not any(beats(each, scores[name]) for each in models)}
-    return Contenders(kept, min(gap(a, b) for a, b in combinations(models, 2)))
-
-
-@cache
-def dunnett(rivals: int, freedom: int) -> float:
-    """The one-sided critical value for that many comparisons with one model.
-
-    SciPy finds it by random integration, which would make a table differ between two reports.
-    """
-    levels, level_weights = np.polynomial.legendre.leggauss(200)
-    scales = np.sqrt(stats.chi2.ppf((levels + 1) / 2, freedom) / freedom)[:, None]
-    own, own_weights = np.polynomial.hermite_e.hermegauss(40)
-
-    def coverage(critical: float) -> float:
-        below = stats.norm.cdf(own + math.sqrt(2) * critical * scales) ** rivals
-        return float(level_weights @ below @ own_weights) / 2 / own_weights.sum()
-
-    return optimize.brentq(lambda critical: coverage(critical) - (1 - ALPHA), 0, 1000)
-
-
-@dataclass(frozen=True)
-class Ranking:
-    """Mean ranks, where 1 is best. Two differ if they are over `critical_difference` apart."""
-
-    ranks: list[float]
-    p: float
-    critical_difference: float
-
-
-def friedman(means: np.ndarray) -> Ranking:
-    """The Friedman test and Nemenyi's critical difference, for means of [models, datasets]."""
-    models, datasets = means.shape
-    ranks = stats.rankdata(-means, axis=0)
-    centred = ranks - (models + 1) / 2
-    spread = (centred**2).sum()  # this form of the statistic allows for ties
-    statistic = (models - 1) * (centred.sum(axis=1) ** 2).sum() / spread if spread else 0.0
-    quantile = stats.studentized_range.ppf(1 - ALPHA, models, np.inf) / math.sqrt(2)
-    return Ranking(
-        ranks.mean(axis=1).tolist(),
-        float(stats.chi2.sf(statistic, models - 1)),
-        float(quantile * math.sqrt(models * (models + 1) / (6 * datasets))),
-    )
+    beaten = {behind for _, behind in wins}
+    ruled_out = {x for x in beaten if any(is_decisive(*pair) for pair in wins if pair[1] == x)}
+    return Contenders(set(scores) - beaten, ruled_out)

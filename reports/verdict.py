@@ -1,16 +1,33 @@
 """In plain words: who leads on each graph, whether that is real, and whether the graph helps."""
 
+from collections import Counter
 from statistics import fmean
 
-from harness.reports.encodings import FEWEST_GRAPHS, CellPair, Gain, baseline, gains
-from harness.reports.frames import cell_difference, column_contenders
+from harness.reports.comparisons import (
+    CellPair,
+    cell_difference,
+    claims,
+    column_contenders,
+    margin_of,
+    poolable,
+    subject_of,
+)
+from harness.reports.encodings import Gain, baseline, gains
 from harness.reports.names import display_names, encoding_names
-from harness.reports.statistics import Contenders
-from harness.reports.table import counted
+from harness.reports.statistics import Contenders, Difference
+from harness.reports.tables import labels
 from harness.reports.tables.labels import SEARCHED_ONCE, interval, metric_of, subset
+from harness.reports.tables.paired import outcomes
 from harness.results.read import CellResult, Results
 
 NAMES_SHOWN = 4
+EFFECTS = {
+    "win": "It helps",
+    "loss": "It hurts",
+    "equal": "It makes no practical difference",
+    "undecided": "Its effect is undecided",
+}
+AMONG_MANY = ", though among this many comparisons that can be chance"
 
 
 def verdicts(results: Results) -> dict[str, list[str]]:
@@ -26,12 +43,16 @@ def whether_the_graph_helps(results: Results, dataset: str) -> str | None:
         filter(lambda cell: cell.complete, results.column(dataset)), key=lambda x: x.val_merit
     )
     best = {manifest.rows[cell.row].reads_edges: cell for cell in ranked}
-    if len(best) < 2:
+    if len(best) < 2 or not manifest.datasets[dataset].edges:
         return None
     found = cell_difference(results, best[True], best[False])
     digits = manifest.datasets[dataset].decimals(1)
     metric = manifest.datasets[dataset].metric_title
+    # A network may beat trees without any edge, so it needs a network as its control.
+    controls = {_is_a_network(cell) for cell in ranked if not manifest.rows[cell.row].reads_edges}
     answer = "the graph helps" if found.low > 0 else "the graph is not shown to help"
+    if found.low > 0 and _is_a_network(best[True]) not in controls:
+        answer = "the gain may come from the learner, since none of its kind runs without edges"
     spread = (
         f"95% interval {interval(found, digits)}"
         if found.has_verdict
@@ -42,6 +63,51 @@ def whether_the_graph_helps(results: Results, dataset: str) -> str | None:
         f"models that use edges, gains {found.mean:+z.{digits}f} in {metric} over "
         f"{names[best[False].row]}, the best that does not ({spread})."
     )
+
+
+def _is_a_network(cell: CellResult) -> bool:
+    return any(fit.parameters for fit in cell.fits)
+
+
+def subject_verdict(results: Results) -> dict[str, list[str]]:
+    """Answer whether the subject is better: against its main rival, or else its strongest."""
+    manifest, names = results.manifest, display_names(results.manifest)
+    subject = subject_of(manifest)
+    found = {x: c for x, c in claims(results, subject).items() if c.by_dataset} if subject else {}
+    if subject is None or not found:
+        return {}
+
+    def mean_gain(rival: str) -> float:
+        judged = found[rival].by_dataset
+        return fmean(judged[name].difference.mean for name in poolable(manifest, judged) or judged)
+
+    rival = manifest.rival if manifest.rival in found else min(found, key=mean_gain)
+    claim, kind = found[rival], "main" if rival == manifest.rival else "strongest"
+    sentences = [f"Its {kind} rival is {names[rival]}."]
+    if claim.overall:
+        where = labels.pooled_over(results, poolable(manifest, claim.by_dataset))
+        sentences.append(
+            f"It gains {_gain(results, claim.overall, claim.is_clear, None)}, {where}."
+        )
+    sentences += [
+        f"On {names[name]} it gains {_gain(results, each.difference, each.is_clear, name)}."
+        for name, each in claim.by_dataset.items()
+    ]
+    counts = sum((outcomes(results, each) for each in found.values()), Counter[str]())
+    sentences.append(
+        f"Over all rivals and graphs, it wins {counts['win']}, loses {counts['loss']}, is "
+        f"practically equal in {counts['equal']}, and leaves {counts['undecided']} undecided."
+    )
+    return {f"Is {names[subject]} better?": sentences}
+
+
+def _gain(results: Results, gain: Difference, is_clear: bool, dataset: str | None) -> str:
+    digits = results.manifest.datasets[dataset].decimals(1) if dataset else 1
+    if not gain.has_verdict:
+        return f"{gain.mean:+z.{digits}f}, with no verdict: {gain.why_no_verdict}"
+    words = f"{gain.mean:+z.{digits}f} {interval(gain, digits)}"
+    doubt = AMONG_MANY if gain.excludes_zero and not is_clear else ""
+    return f"{words}: {labels.outcome(results.manifest, gain, dataset)}{doubt}"
 
 
 def beside_a_constant(results: Results, cell: CellResult) -> str:
@@ -73,18 +139,19 @@ def encoding_verdicts(results: Results) -> dict[str, list[str]]:
 
 def _encoding_verdict(results: Results, gain: Gain, against: str) -> list[str]:
     pooled, names, digits = gain.pooled, display_names(results.manifest), gain.decimals
+    models = " and ".join(names[name] for name in gain.by_backbone)
     size = (
-        f"{pooled.mean:+z.{digits}f} against the encoding {against}, over "
-        f"{counted(len(gain.by_backbone), 'backbone')} and {counted(gain.graphs, 'graph')}"
+        f"{models} gain{'s' * (len(gain.by_backbone) == 1)} {pooled.mean:+z.{digits}f} with it "
+        f"against the encoding {against}, "
+        f"{labels.pooled_over(results, gain.graphs)}"
     )
     if pooled.has_verdict:
-        effect = (
-            ("helps" if pooled.mean > 0 else "hurts") if gain.is_clear else "has no clear effect"
-        )
-        scope = "overall" if gain.graphs >= FEWEST_GRAPHS else "here"
-        sentences = [f"It {effect} {scope}: {size} (95% interval {interval(pooled, digits)})."]
+        margin = margin_of(results.manifest, results.manifest.datasets[gain.graphs[0]])
+        effect = EFFECTS[pooled.outcome(margin)]
+        effect += AMONG_MANY if pooled.excludes_zero and not gain.is_clear else ""
+        sentences = [f"{effect}: {size} (95% interval {interval(pooled, digits)})."]
     else:
-        sentences = [f"It scores {size}. There is no verdict: {pooled.why_no_verdict}."]
+        sentences = [f"There is no verdict, since {pooled.why_no_verdict}: {size}."]
     if len(gain.by_backbone) > 1:
         each = (f"{mean:+z.{digits}f} in {names[name]}" for name, mean in gain.by_backbone.items())
         sentences.append(f"That is {', '.join(each)}.")
@@ -110,7 +177,7 @@ def _verdict(results: Results, dataset: str, names: dict[str, str]) -> list[str]
     sentences = [
         f"{' and '.join(names[cell.row] for cell in leaders)} {'tie' if leaders[1:] else 'leads'}, "
         f"with {fmean(ranked[0].scores):.{digits}f} ({metric_of(data)}).",
-        _lead(found, ranked, len(leaders), names, digits) + subset(results),
+        _lead(found, ranked, len(leaders), names) + subset(results),
     ]
     # An own encoding is judged within each backbone, by `encoding_verdicts`.
     for cell in column:
@@ -123,19 +190,17 @@ def _verdict(results: Results, dataset: str, names: dict[str, str]) -> list[str]
     return [*sentences, *filter(None, [whether_the_graph_helps(results, dataset)])]
 
 
-def _lead(
-    found: Contenders, ranked: list[CellResult], leaders: int, names: dict[str, str], digits: int
-) -> str:
+def _lead(found: Contenders, ranked: list[CellResult], leaders: int, names: dict[str, str]) -> str:
     if found.why_no_verdict:
         return f"There is no verdict: {found.why_no_verdict}."
-    if rivals := [names[cell.row] for cell in ranked[leaders:] if cell.row in found.models]:
+    others = [cell.row for cell in ranked[leaders:]]
+    if rivals := [names[row] for row in others if row in found.unbeaten]:
         if len(rivals) > NAMES_SHOWN:
             rivals[NAMES_SHOWN:] = [f"{len(rivals) - NAMES_SHOWN} more"]
-        return (
-            f"The lead may be chance: the best could be {' or '.join(rivals)}. Among {len(ranked)} "
-            f"models, it takes a lead of {found.detectable:.{digits}f} to rule one out."
-        )
-    return "Every other model is ruled out." if ranked[leaders:] else "There is no other model."
+        return f"The lead may be chance: no model is shown to be better than {' or '.join(rivals)}."
+    if set(others) - found.ruled_out:
+        return f"Every other model loses a paired comparison{AMONG_MANY}."
+    return "Every other model is ruled out." if others else "There is no other model."
 
 
 def _standing(found: Contenders, cell: CellResult, ranked: list[CellResult], digits: int) -> str:
@@ -145,4 +210,8 @@ def _standing(found: Contenders, cell: CellResult, ranked: list[CellResult], dig
     place = f"is number {ranked.index(cell) + 1} of {len(ranked)}, {gap:.{digits}f} behind"
     if found.why_no_verdict:
         return place
-    return f"{place}, which {'may be chance' if cell.row in found.models else 'rules it out'}"
+    if cell.row in found.unbeaten:
+        return f"{place}, which may be chance"
+    if cell.row in found.ruled_out:
+        return f"{place}, and is ruled out"
+    return f"{place}, and loses a paired comparison{AMONG_MANY}"

@@ -1,6 +1,5 @@
 """Blocks of nodes, within which all-pairs attention is affordable on a large graph."""
 
-import heapq
 import math
 from collections.abc import Mapping
 from typing import Any, Literal
@@ -11,6 +10,7 @@ from torch import Tensor
 
 from harness.model import Graph
 from harness.ops.devices import card_bytes, is_host
+from harness.ops.partition import block_order
 
 Reach = Literal["auto", "exact", "blocks"]
 
@@ -53,7 +53,7 @@ class Blocks:
         elif random:
             order = np.random.RandomState(0).permutation(graph.num_nodes).tolist()
         else:
-            order = _grow(graph, self.size)
+            order = block_order(graph.links, self.size)
         self.members = torch.tensor(order + order[-1:] * self.padding, device=graph.device)
         self.slots = self.members[: graph.num_nodes].argsort()
 
@@ -81,28 +81,3 @@ class Blocks:
 
 def blocks_of(graph: Graph, size: int, random: bool = False) -> Blocks:
     return graph.view(edges="undirected").cached(Blocks, size, random)
-
-
-def _grow(graph: Graph, size: int) -> list[int]:
-    """Fill each block by adding the node with the largest share of its edges inside it."""
-    offsets, columns = graph.links.indptr, graph.links.indices
-    degrees = np.diff(offsets).tolist()
-    seeds = iter(np.argsort(np.diff(offsets), kind="stable")[::-1].tolist())
-    placed = [False] * graph.num_nodes
-    order: list[int] = []
-    inside: dict[int, int] = {}
-    frontier: list[tuple[float, int]] = []
-    while len(order) < graph.num_nodes:
-        node = heapq.heappop(frontier)[1] if frontier else next(seeds)
-        if placed[node]:
-            continue
-        placed[node] = True
-        order.append(node)
-        if len(order) % size == 0:
-            inside, frontier = {}, []
-            continue
-        for neighbour in columns[offsets[node] : offsets[node + 1]].tolist():
-            if not placed[neighbour]:
-                inside[neighbour] = inside.get(neighbour, 0) + 1
-                heapq.heappush(frontier, (-inside[neighbour] / degrees[neighbour], neighbour))
-    return order

@@ -1,6 +1,7 @@
 """A labelled graph with its splits."""
 
 import hashlib
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -12,6 +13,8 @@ from scipy import sparse
 from harness.data.edge_list import EdgeList
 from harness.data.reading import Reading
 from harness.errors import unknown
+from harness.ops.partition import block_order
+from harness.results.blocks import BLOCKS, blocks_along
 from harness.results.records import Variant
 from harness.targets import CLASSIFICATION, TARGETS, Metric, Target
 from harness.targets.own_metric import own_metric
@@ -105,6 +108,14 @@ class Dataset:
     def undirected(self) -> sparse.csr_array:
         return (self.links + self.links.T).sign().tocsr()
 
+    @cached_property
+    def blocks(self) -> np.ndarray:
+        """Each node's block, for the intervals. Neighbours err alike, so blocks follow edges."""
+        is_tested = np.zeros(self.num_nodes, bool)
+        is_tested[np.concatenate([split.test for split in self.splits[:SPLITS]])] = True
+        order = block_order(self.undirected, math.ceil(self.num_nodes / BLOCKS))
+        return blocks_along(np.array(order), is_tested)
+
     @property
     def num_edges(self) -> int:
         """Undirected pairs."""
@@ -125,7 +136,9 @@ class Dataset:
     @cached_property
     def hash(self) -> str:
         """Covers everything that can change a score."""
-        nodes = [part for split in self.splits for part in split]
+        # Further generated splits follow from the same rule, so adding them keeps every fit.
+        splits = self.splits[:SPLITS] if self.split_scheme else self.splits
+        nodes = [part for split in splits for part in split]
         links = self.links if self.weights is None else self.weights
         arrays = [*_parts(self.features), *_parts(links), self.labels, *nodes]
         if self.rescales or self.inductive:

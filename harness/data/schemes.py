@@ -19,14 +19,14 @@ CUT_OFFS, TEST_FROM = (0.6, 0.55, 0.65, 0.5, 0.7), 0.8
 FEWEST_TIMES = 3
 
 
-def with_generated_splits(dataset: Dataset, scheme: str) -> Dataset:
+def with_generated_splits(dataset: Dataset, scheme: str, count: int = SPLITS) -> Dataset:
     if scheme == TEMPORAL:
         return replace(dataset, splits=temporal_splits(dataset), split_scheme=scheme)
     _require_enough(dataset, scheme)
     # A built-in graph's splits stay as they were published here, and `audit` names its duplicates.
     original = originals(dataset) if dataset.described else np.arange(dataset.num_nodes)
     is_a_copy = original != np.arange(dataset.num_nodes)
-    splits = generate_splits(np.where(is_a_copy, UNLABELLED, dataset.strata), scheme)
+    splits = generate_splits(np.where(is_a_copy, UNLABELLED, dataset.strata), scheme, count)
     if is_a_copy.any():
         splits = [Split(*(np.flatnonzero(np.isin(original, x)) for x in each)) for each in splits]
         note = f"{is_a_copy.sum()} nodes repeat another's record, and stay in its part of a split"
@@ -104,10 +104,12 @@ def with_positive_class(dataset: Dataset, named: str | None) -> Dataset:
     return replace(dataset, positive_class=named)
 
 
-def generate_splits(strata: np.ndarray, scheme: str = USUAL_SCHEME) -> list[Split]:
-    """Ten fixed splits of the labelled nodes, each stratum being divided by the scheme."""
+def generate_splits(
+    strata: np.ndarray, scheme: str = USUAL_SCHEME, count: int = SPLITS
+) -> list[Split]:
+    """Return fixed splits of the labelled nodes, each stratum being divided by the scheme."""
     splits, present = [], np.unique(strata[strata != UNLABELLED])
-    for seed in range(SPLITS):
+    for seed in range(count):
         # The legacy generator, because NumPy promises that its stream never changes.
         shuffled = np.random.RandomState(seed).permutation(len(strata))
         in_order = strata[shuffled]

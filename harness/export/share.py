@@ -28,9 +28,9 @@ RETIRED = (
 )
 TABLES = (
     *("accuracy", "encodings", "encodings-paired", "gains", "paired", "standings", "cost"),
-    *("settings", "spaces", "published"),
+    *("settings", "spaces", "published", "claims"),
 )
-FIGURES = ("gains", "scores", "ranks", "homophily", "sensitivity", "robustness", "budgets")
+FIGURES = ("gains", "scores", "gaps", "homophily", "sensitivity", "robustness", "budgets")
 FILES = (
     *("results.csv", "settings.json", "tables/references.bib", "tables/accuracy.tex"),
     *("tables/encodings.tex", "tables/appendix.tex"),
@@ -72,7 +72,7 @@ def share(
     if with_code:
         files |= _code(results)
     is_older = earlier is not None and earlier.format < FIRST_WITH_A_FILE_LIST
-    obsolete = [] if is_older else [Path(name).name for name in FILES]
+    obsolete = [] if is_older else [*(Path(x).name for x in FILES), "ranks.png", "ranks.pdf"]
     write_owned(folder, files, obsolete, from_older_release=is_older)
 
 

@@ -12,6 +12,7 @@ from harness.data.schemes import (
     with_positive_class,
 )
 from harness.errors import InputError, every_fault_of
+from harness.limits import MOST_SPLITS
 from harness.results.records import DatasetInfo
 from harness.study.columns import HOW_TO_IGNORE, Columns, key
 from harness.study.protocol import TEMPORAL
@@ -27,6 +28,9 @@ def dataset_for_run(
     scheme = (as_in.split_scheme if as_in else "") or study.split_scheme
     if scheme not in ("own", dataset.split_scheme):
         dataset = with_generated_splits(dataset, scheme)
+    wanted = study.on(dataset.name, "splits") or 0
+    if wanted > len(dataset.splits) and dataset.split_scheme not in ("", TEMPORAL):
+        dataset = with_generated_splits(dataset, dataset.split_scheme, min(wanted, MOST_SPLITS))
     inductive = as_in.inductive if as_in else study.inductive
     dataset = replace(
         dataset,

@@ -34,15 +34,20 @@ def check_suite_names(study: Study, datasets: Iterable[str]) -> None:
     for name, row in study.model.items():
         if row.base is None and ":" not in name and name not in builtin_modules():
             raise unknown("model", name, builtin_modules(), " in the suite")
-    if study.reference is not None and study.reference not in {*study.models, *study.model}:
-        raise unknown("reference", study.reference, {*study.models, *study.model}, " in the suite")
 
 
-def check_table_names(study: Study, rows: Sequence[RowPlan], present: Iterable[str]) -> None:
+def check_table_names(
+    study: Study, suite: Study, rows: Sequence[RowPlan], present: Sequence[str]
+) -> None:
     """A table option may also name what this run leaves out."""
-    listed = (name.rpartition(":")[2] for name in (*study.models, *study.model))
-    known = {*listed, *builtin_modules(), *CATALOG, *(Path(name).stem for name in study.datasets)}
+    models = [name.rpartition(":")[2] for name in (*suite.models, *study.models, *study.model)]
+    known = {*models, *builtin_modules(), *CATALOG, *(Path(name).stem for name in study.datasets)}
     study.table.require_known({*known, *present, *(row.name for row in rows)})
+    for role in ("reference", "rival"):
+        name = (getattr(study, role) or "").rpartition(":")[2]
+        in_table = {*present, *(row.name for row in rows), *models}
+        if name and name not in in_table:
+            raise unknown(role, name, in_table, " among the table's models")
     in_suite = [*study.encodings, *(e for row in study.model.values() for e in row.encodings or ())]
     encodings = {*builtin_modules("encoding"), *(name.rpartition(":")[2] for name in in_suite)}
     encodings |= {row.info.encoding.name for row in rows if row.info.encoding}

@@ -9,8 +9,10 @@ from typing import Any
 from harness.data.audit_report import reading_summary
 from harness.data.dataset import Dataset
 from harness.data.load import Source
+from harness.data.schemes import USUAL_SCHEME
 from harness.data.variants import with_budget, with_variants
 from harness.errors import InputError
+from harness.limits import MOST_SPLITS
 from harness.output import console
 from harness.planning.cells import CellPlan, plan_cells
 from harness.planning.datasets import dataset_for_run
@@ -59,7 +61,13 @@ def plan_request(request: Request) -> Plan:
         rows = [rehearsals.rehearsed(row, study, datasets) for row in rows]
     _require_the_named_task(request.columns.task, datasets)
     _require_the_named_splits(request.study.splits or 0, datasets)
-    check_table_names(study, rows, [*theirs, *(dataset.name for dataset in datasets)])
+    earlier = resolved.earlier.rows if resolved.earlier else ()
+    check_table_names(
+        study,
+        resolved.suite.study,
+        rows,
+        [*theirs, *earlier, *(dataset.name for dataset in datasets)],
+    )
     rows = with_starts(rows, request.starts, resolved, say)
     rows = continuing(rows, Store(resolved.folder), rerun, say)
     repeats_of = partial(cell_repeats, request, resolved)
@@ -99,8 +107,10 @@ def _require_the_named_splits(wanted: int, datasets: list[Dataset]) -> None:
     """Beside a graph that has so many, one with fewer uses all of its own."""
     most = max(datasets, key=lambda dataset: len(dataset.splits))
     if wanted > (available := len(most.splits)):
+        other = "" if available == MOST_SPLITS else f", or a --split-scheme such as {USUAL_SCHEME}"
         raise InputError(
-            f"{most.name} has {available} splits, not {wanted}; use --splits {available} or less"
+            f"{most.name} has {available} splits, not {wanted}; use --splits {available} or "
+            f"less{other}"
         )
 
 

@@ -16,7 +16,7 @@ from harness.study.request import Request
 from harness.study.study import BY_DATASET, OWN_ENCODING, Study
 
 # A folder keeps these as it has them, unless the user names others.
-KEPT_BY_A_FOLDER = ("selection", "spaces", "repeats")
+KEPT_BY_A_FOLDER = ("selection", "spaces", "repeats", "rival")
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """Reads a results folder, and decides which cells may stand in one table."""
 
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from statistics import fmean, stdev
@@ -8,8 +9,11 @@ from typing import Any, Literal
 import numpy as np
 
 from harness.errors import ResultsError, headline
+from harness.results.blocks import block_effects, blocks_along
 from harness.results.layout import SNAPSHOT_FILE, Layout, read_manifest, read_record
-from harness.results.records import Cell, Fit, Manifest, Search
+from harness.results.nodes import PARTS, load_nodes
+from harness.results.records import Cell, DatasetInfo, Fit, Manifest, Names, Search
+from harness.targets import TARGETS
 
 State = Literal[
     "complete", "incomplete", "not run", "outdated", "other budget", "failed", "declined"
@@ -147,7 +151,31 @@ def load_results(folder: Path) -> Results:
         for row in manifest.rows
         for dataset in manifest.datasets
     }
+    if manifest.study.is_retired:
+        for name, data in manifest.datasets.items():
+            _add_blocks(layout, name, data, [cells[row, name] for row in manifest.rows])
     return Results(layout, manifest, cells, damaged)
+
+
+def _add_blocks(layout: Layout, name: str, data: DatasetInfo, column: list[CellResult]) -> None:
+    """Give an older folder's fits their blocks, from its predictions. It kept no edges, so the
+    blocks are runs of nodes. A column with a copied cell or a user's metric stays without.
+    """
+    nodes, names = load_nodes(layout, data.hash), read_record(Names, layout.names(name), [])
+    metric, complete = (
+        TARGETS[data.task].metrics.get(data.metric),
+        [x for x in column if x.complete],
+    )
+    if not (nodes and names and metric) or any(cell.origin == "copied" for cell in complete):
+        return
+    target, is_test = TARGETS[data.task](names.classes), nodes.parts == PARTS.index("test")
+    block_of = blocks_along(np.arange(len(nodes.labels)), is_test.any(axis=0))
+    for cell in complete:
+        for key, fit in zip((k for x in cell.searches for k in x.finals), cell.fits, strict=True):
+            with suppress(OSError, ValueError, EOFError):  # its interval then says that it is wide
+                test = is_test[fit.split]
+                tested = np.load(layout.predictions(key))[test], nodes.labels[test], block_of[test]
+                fit.block_effects = block_effects(*tested, target, metric)
 
 
 def read_cell(

@@ -202,6 +202,18 @@ class Manifest(Record):
     rows: dict[str, RowInfo]
     datasets: dict[str, DatasetInfo]
 
+    @property
+    def reference(self) -> str | None:
+        return self._row_named(self.study.reference)
+
+    @property
+    def rival(self) -> str | None:
+        return self._row_named(self.study.rival)
+
+    def _row_named(self, given: str | None) -> str | None:
+        """A suite names a user's class with its file, as in net.py:Mine."""
+        return next((x for x in (given, (given or "").rpartition(":")[2]) if x in self.rows), None)
+
     def differences(self, other: "Manifest") -> list[str]:
         """What keeps the cells of the two from standing in one table."""
         return list(self.study.differences(other.study).values()) or [
@@ -281,8 +293,8 @@ class Fit(Record):
     test: float | None = None
     train_loss: float | None = None
     test_loss: float | None = None
-    # The test score with each block of nodes left out in turn, where the verdicts need that.
-    test_without_block: list[float] = []
+    block_effects: list[float] = []  # how `test` changes without each block of nodes
+    test_without_block: list[float] = []  # what older snapshots have in its place, if anything
     approximation: str | None = None
     used_edge_weights: bool = False
     curves: dict[str, list[float]] = {}

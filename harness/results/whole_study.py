@@ -2,8 +2,10 @@
 
 from collections.abc import Sequence
 
+from harness.limits import MOST_SPLITS
 from harness.results.records import Cell, Manifest
 from harness.study.columns import Columns
+from harness.study.protocol import TEMPORAL
 from harness.study.study import OWN_ENCODING, Study
 
 
@@ -27,7 +29,8 @@ def whole_study(manifest: Manifest, cells: Sequence[Cell]) -> Study:
     for name, data in datasets.items():
         if data.trials != study.on(name, "trials"):
             trials_on[name] = data.trials
-        if data.splits != min(study.on(name, "splits") or data.all_splits, data.all_splits):
+        most = MOST_SPLITS if data.split_scheme not in ("", TEMPORAL) else data.all_splits
+        if data.splits != min(study.on(name, "splits") or data.all_splits, most):
             splits_on[name] = data.splits
     return study.updated(
         {

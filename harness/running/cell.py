@@ -106,7 +106,7 @@ class CellRun(Job):
 
     def _save(self, task: Task, fit: Fit, predictions: np.ndarray | None) -> None:
         if task.final and predictions is not None:
-            score_on_test(fit, predictions, self.plan.dataset, self.plan.splits)
+            score_on_test(fit, predictions, self.plan.dataset)
         self.store.save_fit(task.key, fit, predictions)
 
     def stored(self, task: Task) -> Fit | None:
@@ -118,9 +118,8 @@ class CellRun(Job):
             return None
         if (predictions := self.store.stored_predictions(task.key)) is None:
             return None
-        unscored = fit.model_copy()
-        score_on_test(fit, predictions, self.plan.dataset, self.plan.splits)
-        if fit != unscored:
+        if fit.test is None:
+            score_on_test(fit, predictions, self.plan.dataset)
             self.store.save_fit(task.key, fit)
         return fit
 

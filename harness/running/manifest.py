@@ -5,7 +5,7 @@ from statistics import fmean
 import numpy as np
 
 from harness.data.audit import edge_homophily, local_homophily, serious_findings
-from harness.data.dataset import Dataset
+from harness.data.dataset import SPLITS, Dataset
 from harness.planning.cells import CellPlan
 from harness.planning.plan import Plan
 from harness.planning.repeats import table_repeats
@@ -51,7 +51,7 @@ def _describe(plan: CellPlan) -> DatasetInfo:
         test_to_train=fmean(len(split.test) / len(split.train) for split in splits),
         trials=plan.trials,
         splits=plan.splits,
-        all_splits=len(dataset.splits),
+        all_splits=len(dataset.splits[:SPLITS] if dataset.split_scheme else dataset.splits),
         inductive=dataset.inductive,
         variant=dataset.variant,
         split_scheme=dataset.split_scheme,

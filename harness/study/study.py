@@ -43,7 +43,9 @@ class Study(Protocol):
     encodings: Annotated[list[str], Flag("a,b", "named likewise; each model gets each")] = []
     datasets: Annotated[list[str], Flag("a,b", "names, paths or FILE.py:function")] = []
     trials: Annotated[PositiveInt, Flag("N", "for each model; 1 runs its defaults only")] = 20
-    splits: Annotated[PositiveInt | None, Flag("N", "use the first N splits")] = None
+    splits: Annotated[
+        PositiveInt | None, Flag("N", "use the first N; generated ones go up to 100")
+    ] = None
     trials_on: dict[str, PositiveInt] = {}
     splits_on: dict[str, PositiveInt] = {}
     metric_on: dict[str, MetricName] = {}
@@ -51,6 +53,7 @@ class Study(Protocol):
     model: dict[str, Row] = {}
     encoding: dict[str, dict[str, Any]] = {}  # pinned settings, by the encoding's name
     reference: str | None = None
+    rival: Annotated[str | None, Flag("MODEL", "the main rival, judged apart from the rest")] = None
     sweeps: list[str] = []
     published: bool = False
     table: TableOptions = TableOptions()
@@ -125,6 +128,7 @@ class Study(Protocol):
             for name, row in self.model.items()
         }
         paths = _each(_shortened, self, "models", "encodings", "datasets", "metric", "metric_on")
+        paths |= _each(_shortened, self, "reference", "rival")
         return self.updated(paths | {"model": rows})
 
 

@@ -25,6 +25,10 @@ class TableOptions(Options):
     groups: Annotated[dict[str, list[str]], Flag("HEADING=a,b", "a group of rows", "group")] = {}
     headings: Annotated[bool, Flag("", "name each group of rows")] = False
     against: Annotated[str, Flag("ENCODING", "what the others are paired with")] = "none"
+    subject: Annotated[str, Flag("MODEL", "default: the reference, or your own")] = ""
+    margin: Annotated[
+        float, Field(ge=0), Flag("POINTS", "practically equal; default: 1", parse=float)
+    ] = 1.0
     decimals: Annotated[int, Field(ge=0, le=4), Flag("N", "default: 2")] = 2
     footnotes: Annotated[
         list[Footnote],
@@ -42,6 +46,12 @@ class TableOptions(Options):
 
     def require_known(self, names: set[str]) -> None:
         grouped = (name for group in self.groups.values() for name in group)
-        for name in (*self.names, *self.names_latex, *self.order, *grouped):
+        for name in (
+            *self.names,
+            *self.names_latex,
+            *self.order,
+            *grouped,
+            *filter(None, [self.subject]),
+        ):
             if name not in names:
                 raise unknown("model or dataset", name, names, " in the table's options")

@@ -62,9 +62,7 @@ def runs_of(manifest: Manifest, result: CellResult) -> tuple[Run, list[Run]]:
         **{f"version.{library}": version for library, version in cell.versions.items()},
     }
     name, summary = f"{cell.row} on {cell.dataset}", result.summary()
-    parent = Run(
-        name, tags, parameters, summary, result.seconds(manifest), result.state == "failed"
-    )
+    parent = Run(name, tags, parameters, summary, result.seconds(), result.state == "failed")
     # A snapshot keeps no curves, and each run takes MLflow about 40 ms:
     # children would add minutes to a command that joins one row to a large table.
     return parent, [] if cell.origin == "copied" else children

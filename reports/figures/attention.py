@@ -17,7 +17,7 @@ PANELS = {
 
 def attention(results: Results) -> Figure | None:
     """MPformer's attention by hop, and the two terms of Eq. 19. Bars span one std over splits."""
-    reference, datasets = results.manifest.study.reference, results.manifest.datasets
+    reference, datasets = results.manifest.reference, results.manifest.datasets
     cells = [cell for cell in results.complete() if cell.measured("similarity_hop0")]
     row = next((cell.row for cell in sorted(cells, key=lambda cell: cell.row != reference)), None)
     cells = [cell for cell in cells if cell.row == row]

@@ -38,7 +38,7 @@ def _sweep(results: Results, name: str) -> pd.DataFrame:
     """The cells whose settings differ from the reference's in `name` at most."""
     rows = []
     for cell in results.complete():
-        reference = results.cells.get((results.manifest.study.reference or "", cell.dataset))
+        reference = results.cells.get((results.manifest.reference or "", cell.dataset))
         own = _settings(cell)
         if name in own and reference and own | {name: None} == _settings(reference) | {name: None}:
             rows += [(cell.dataset, own[name], score) for score in cell.scores]

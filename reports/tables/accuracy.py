@@ -2,22 +2,15 @@
 
 from collections.abc import Collection
 
-from harness.reports.frames import column_contenders, comparable_means
-from harness.reports.statistics import Contenders, friedman
+from harness.reports.comparisons import column_contenders, standings
+from harness.reports.statistics import Contenders
 from harness.reports.table import Entry, Table
 from harness.reports.tables import labels
 from harness.results.read import Results
 from harness.results.records import Manifest
 
 FAMILIES = ["Simple methods", "Classic", "Other GNNs", "Graph transformers", "MPformer"]
-TIE = (
-    "Could be the best {among}, by multiple comparisons with the best at 5% (Hsu 1984), "
-    "corrected for overlapping splits (Nadeau and Bengio 2003)."
-)
-DETECTABLE = (
-    "The smallest gap to the best that could have ruled a model out (Hsu 1984), "
-    "allowing for overlapping splits (Nadeau and Bengio 2003)."
-)
+TIE = "No rival {among} is shown to be better, by their paired 95% interval."
 
 
 def accuracy_table(results: Results) -> Table:
@@ -48,8 +41,8 @@ def accuracy_table(results: Results) -> Table:
     }
     verdicts = {name: column_contenders(results, name) for name in manifest.datasets}
     columns = [score_column(table, results, name, row_marks, verdicts[name]) for name in verdicts]
-    if ranks := _ranks(table, results):
-        columns.append(ranks)
+    if gaps := _gaps(table, results):
+        columns.append(gaps)
     lines = {
         row: [Entry(row, marks=row_marks[row] + labels.row_notes(table, manifest, row)), *line]
         for row, *line in zip(manifest.rows, *columns, strict=True)
@@ -57,17 +50,8 @@ def accuracy_table(results: Results) -> Table:
     groups = _groups(manifest)
     table.groups = [[lines[row] for row in rows] for rows in groups.values()]
     table.headings = list(groups) if options.headings or options.groups else []
-    under_ranks, last = [Entry("")] if ranks else [], []
     if guesses := labels.constant_guess(table, manifest):
-        last.append([Entry("Constant guess"), *guesses, *under_ranks])
-    if len(manifest.rows) > 1 and "ties" in options.footnotes:
-        gaps = [
-            _detectable(table, verdicts[x], data.decimals(1))
-            for x, data in manifest.datasets.items()
-        ]
-        heading = Entry("Detectable", marks=table.mark(DETECTABLE, kind="ties"))
-        last.append([heading, *gaps, *under_ranks])
-    table.groups += [last] if last else []
+        table.groups.append([[Entry("Constant guess"), *guesses, *[Entry("")] * bool(gaps)]])
     table.align = "l" + "r" * len(columns)
     return table
 
@@ -90,12 +74,6 @@ def _groups(manifest: Manifest) -> dict[str, list[str]]:
     return {heading: rows for heading, rows in groups.items() if rows}
 
 
-def _detectable(table: Table, verdict: Contenders, digits: int) -> Entry:
-    if reason := verdict.why_no_verdict:
-        return Entry("none", marks=table.mark(f"No verdict: {reason}.", kind="ties"))
-    return Entry(f"{verdict.detectable:.{digits}f}")
-
-
 def score_column(
     table: Table,
     results: Results,
@@ -108,12 +86,10 @@ def score_column(
     # Compared as printed, so that two equal numbers are never told apart by a hidden digit.
     shown = {x.row: round(x.merit, digits) for x in results.column(dataset) if x.complete}
     places = sorted(set(shown.values()), reverse=True)
-    ties = set() if verdict.why_no_verdict else verdict.models
-    tie = (
-        f"{TIE} {labels.SEARCHED_ONCE}"
-        if any(cell.searched_once for cell in results.complete())
-        else TIE
-    )
+    ties = set() if verdict.why_no_verdict else verdict.unbeaten
+    tie = f"{TIE.format(among=among)} {labels.interval_method(results)}"
+    if any(cell.searched_once for cell in results.complete()):
+        tie += f" {labels.SEARCHED_ONCE}"
     column = []
     for cell in results.column(dataset):
         if not cell.complete:
@@ -123,9 +99,7 @@ def score_column(
         marks = labels.approximations(table, cell) + labels.edge_weights(table, cell)
         marks += labels.search_marks(table, results, cell)
         marks += () if row_marks.get(cell.row) else labels.origin(table, cell)
-        marks += (
-            table.mark(tie.format(among=among), kind="ties") if place and cell.row in ties else ()
-        )
+        marks += table.mark(tie, kind="ties") if place and cell.row in ties else ()
         text = labels.score(results.manifest, cell, table.options.decimals)
         column.append(
             Entry(text, bold=place == 0, underlined=place == 1, marks=tuple(sorted(marks)))
@@ -133,15 +107,10 @@ def score_column(
     return column
 
 
-def _ranks(table: Table, results: Results) -> list[Entry]:
-    means = comparable_means(results)
-    if min(means.shape) < 2:
+def _gaps(table: Table, results: Results) -> list[Entry]:
+    if (found := standings(results)) is None:
         return []
-    found = friedman(means.to_numpy())
-    note = (
-        f"Mean rank among the models with every cell complete. Friedman test: p = {found.p:.2g}; "
-        f"Nemenyi's critical difference at 5%: {found.critical_difference:.2f} (Demšar 2006)."
-    )
-    table.header.append(Entry("Rank", marks=table.mark(note)))
-    ranks = {row: f"{rank:.2f}" for row, rank in zip(means.index, found.ranks, strict=True)}
-    return [Entry(ranks.get(row, "")) for row in results.manifest.rows]
+    note = f"The mean gap to the best on each graph, {labels.pooled_over(results, found.graphs)}."
+    table.header.append(Entry("Gap", marks=table.mark(note)))
+    gaps = {row: f"{gap.mean:.1f}" for row, gap in found.gaps.items()}
+    return [Entry(gaps.get(row, "")) for row in results.manifest.rows]

@@ -1,54 +1,59 @@
-"""Two models, dataset by dataset, with a verdict in words."""
+"""Two models, dataset by dataset and pooled, with a verdict in words."""
 
-from harness.reports.frames import cell_difference, column_contenders
+import pandas as pd
+
+from harness.reports.comparisons import differences, pooled_over
+from harness.reports.statistics import Difference
 from harness.reports.table import Entry, Line, Table, entries
 from harness.reports.tables import labels
-from harness.results.read import CellResult, Results
+from harness.results.read import Results
 
-AMONG_MANY = "Among all the table's models, a gap of this size can arise by chance."
+ALL = "all"
+
+
+def comparison_frame(results: Results, first: str, second: str) -> pd.DataFrame:
+    """Without a verdict, `low`, `high` and `p` are NaN."""
+    found = differences(results, first, second)
+    rows = list(found.items())
+    if overall := pooled_over(results.manifest, found):
+        rows.append((ALL, overall))
+    figures = [
+        (name, x.mean, *((x.low, x.high, x.p) if x.has_verdict else [None] * 3)) for name, x in rows
+    ]
+    frame = pd.DataFrame(figures, columns=["dataset", "gain", "low", "high", "p"])
+    return frame.astype(dict.fromkeys(frame.columns[1:], float))
 
 
 def comparison_table(results: Results, first: str, second: str) -> Table:
-    manifest = results.manifest
-    table = Table("comparison", align="lrrrl")
+    manifest, found = results.manifest, differences(results, first, second)
+    table = Table("comparison", align="lrrrl", groups=[[]])
     table.caption = (
-        f"The lead of {first} over {second} in test {labels.metric(manifest)}, by a paired "
-        "t-test corrected for overlapping splits (Nadeau and Bengio 2003). Each dataset is judged "
-        f"alone. {labels.protocol(results)}"
+        f"The gain of {first} over {second} in test {labels.metric(manifest)}. "
+        f"{labels.interval_method(results)} {labels.margin(manifest)} {labels.protocol(results)}"
     )
-    table.header = entries("Dataset", "Difference", "95% interval", "p", "Verdict")
-    table.groups = [[]]
+    table.header = entries("Dataset", "Gain", "95% interval", "p", "Verdict")
     for name in manifest.datasets:
-        heading = labels.dataset_heading(table, manifest, name)
         cells = results.cells[first, name], results.cells[second, name]
-        table.groups[0].append([heading, *_line(table, results, *cells)])
+        if missing := next((cell for cell in cells if not cell.complete), None):
+            line = entries("", "", "", f"no verdict: {missing.row} is {missing.state}")
+        else:
+            line = _line(results, first, second, found[name], name)
+            if found[name].excludes_zero and any(cell.searched_once for cell in cells):
+                note = f"{labels.SEARCHED_ONCE} Run with --repeats 3 to confirm it."
+                line[-1] = Entry(f"{line[-1].text} with the settings found", marks=table.mark(note))
+        table.groups[0].append([labels.dataset_heading(table, manifest, name), *line])
+    if overall := pooled_over(manifest, found):
+        table.groups.append([[Entry(ALL), *_line(results, first, second, overall, None)]])
     return table
 
 
-def _line(table: Table, results: Results, first: CellResult, second: CellResult) -> Line:
-    for cell in (first, second):
-        if not cell.complete:
-            return entries("", "", "", f"no verdict: {cell.row} is {cell.state}")
-    found = cell_difference(results, first, second)
-    digits = results.manifest.datasets[first.dataset].decimals(2)
-    mean = f"{found.mean:+z.{digits}f}"
-    if not found.has_verdict:
-        return entries(mean, "", "", f"no verdict: {found.why_no_verdict}")
-    figures = entries(mean, labels.interval(found, digits), f"{found.p:.2g}")
-    if not found.excludes_zero:
-        return [*figures, Entry("cannot be told apart")]
-    ahead, behind = (first, second) if found.mean > 0 else (second, first)
-    return [*figures, _lead(table, results, ahead, behind)]
-
-
-def _lead(table: Table, results: Results, ahead: CellResult, behind: CellResult) -> Entry:
-    """It never says more than the main table's tie mark does."""
-    if behind.row in column_contenders(results, behind.dataset).models:
-        return Entry(
-            f"{ahead.row} leads, but {behind.row} could still be the best",
-            marks=table.mark(AMONG_MANY),
-        )
-    if ahead.searched_once or behind.searched_once:
-        note = f"{labels.SEARCHED_ONCE} Run with --repeats 3 to confirm it."
-        return Entry(f"{ahead.row} is better with the settings found", marks=table.mark(note))
-    return Entry(f"{ahead.row} is better")
+def _line(results: Results, first: str, second: str, gain: Difference, dataset: str | None) -> Line:
+    digits = results.manifest.datasets[dataset].decimals(2) if dataset else 2
+    mean = f"{gain.mean:+z.{digits}f}"
+    if not gain.has_verdict:
+        return entries(mean, "", "", f"no verdict: {gain.why_no_verdict}")
+    if gain.excludes_zero:
+        verdict = f"{first if gain.mean > 0 else second} is better"
+    else:
+        verdict = labels.outcome(results.manifest, gain, dataset)
+    return entries(mean, labels.interval(gain, digits), f"{gain.p:.2g}", verdict)

@@ -2,13 +2,13 @@
 
 from dataclasses import replace
 
+from harness.reports.comparisons import column_contenders, poolable
 from harness.reports.encodings import baseline, gains, grid, leads
-from harness.reports.frames import column_contenders
 from harness.reports.names import encoding_names
 from harness.reports.table import Entry, Line, Table, entries
 from harness.reports.tables import labels
 from harness.reports.tables.accuracy import score_column
-from harness.reports.tables.paired import METHOD, lead
+from harness.reports.tables.paired import BOLD, LOST_STAR, lead
 from harness.results.read import Results
 
 
@@ -25,7 +25,7 @@ def encodings_table(results: Results) -> Table | None:
     for backbone, rows in backbones.items():
         part = replace(results.only(list(rows.values()), list(manifest.datasets)), omitted_rows=0)
         columns = [
-            score_column(table, part, name, {}, column_contenders(part, name), "for its backbone")
+            score_column(table, part, name, {}, column_contenders(part, name), "with its backbone")
             for name in manifest.datasets
         ]
         scores = [[replace(entry, underlined=False) for entry in column] for column in columns]
@@ -43,7 +43,8 @@ def paired_encodings_table(results: Results) -> Table | None:
     table, against = _by_backbone("encodings-paired", results), baseline(manifest)
     table.caption = (
         f"The lead in test {labels.metric(manifest)} over the same backbone with the encoding "
-        f"{encoding_names(manifest)[against]}, {METHOD} {labels.protocol(results)}"
+        f"{encoding_names(manifest)[against]}, with its 95% interval. {BOLD} "
+        f"{labels.interval_method(results)} {labels.protocol(results)}"
     )
     found = leads(results)
     for backbone, rows in backbones.items():
@@ -52,7 +53,10 @@ def paired_encodings_table(results: Results) -> Table | None:
             if against in rows and encoding != against:
                 cells = (results.cells[row, name] for name in manifest.datasets)
                 lines.append(
-                    [*entries(backbone, encoding), *(lead(table, results, x, found) for x in cells)]
+                    [
+                        *entries(backbone, encoding),
+                        *(lead(table, results, x, found.get((row, x.dataset))) for x in cells),
+                    ]
                 )
         table.groups += [lines] if lines else []
     return table if table.groups else None
@@ -64,9 +68,10 @@ def gains_table(results: Results) -> Table | None:
     against = encoding_names(results.manifest)[baseline(results.manifest)]
     table = Table("gains", align="lrrrrrr", groups=[[]])
     table.caption = (
-        f"Each encoding's mean gain over the encoding {against}. "
-        "Backbones are averaged within a graph, and graphs weigh alike. The 95% interval counts "
-        "the splits and the repeats, or the spread between three or more graphs if that is wider. "
+        f"Each encoding's mean gain over the encoding {against}, "
+        f"{labels.pooled_over(results, poolable(results.manifest, results.manifest.datasets))}. "
+        f"Backbones are averaged within a graph. {labels.interval_method(results)} "
+        "With three graphs or more, their own spread counts if it is wider. "
         "A gain is in bold if it holds among all of them (Holm 1979), and Helps and Hurts "
         "count the single cells that do. Encodings that ran on "
         "other backbones or graphs do not compare with each other."
@@ -82,9 +87,10 @@ def gains_table(results: Results) -> Table | None:
             interval = Entry(labels.interval(pooled, gain.decimals))
         if gain.is_clear and gain.searched_once:
             marks = table.mark(labels.SEARCHED_ONCE)
+        marks += table.mark(LOST_STAR) if pooled.excludes_zero and not gain.is_clear else ()
         mean = Entry(f"{pooled.mean:+z.{gain.decimals}f}", gain.is_clear, marks)
         counts = entries(
-            *map(str, (len(gain.by_backbone), gain.graphs, len(gain.helps), len(gain.hurts)))
+            *map(str, (len(gain.by_backbone), len(gain.graphs), len(gain.helps), len(gain.hurts)))
         )
         table.groups[0].append([Entry(encoding), mean, interval, *counts])
     return table

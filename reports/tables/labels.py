@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable
 from statistics import mode
 
+from harness.reports.comparisons import further_splits, margin_of
 from harness.reports.names import display_names
 from harness.reports.statistics import Difference
 from harness.reports.table import Entry, Table, counted, mean_and_std
@@ -19,6 +20,7 @@ SELECTION = {
 }
 INDUCTIVE = "inductive (no validation or test node, nor its edges, is seen in training)"
 SEARCHED_ONCE = "Where all splits share one search, this holds only for the settings that it found."
+WIDE = "the wider ones for overlapping splits (Nadeau and Bengio 2003)"
 USED_WEIGHTS = "Used the edges' weights."
 VARIANTS = {
     "label_share": "With only that share of each split's training labels.",
@@ -185,6 +187,49 @@ def constant_guess(table: Table, manifest: Manifest) -> list[Entry]:
 
 def interval(difference: Difference, digits: int) -> str:
     return f"[{difference.low:+z.{digits}f}, {difference.high:+z.{digits}f}]"
+
+
+def interval_method(results: Results) -> str:
+    """Say which interval these results have."""
+    fits = [fit for cell in results.complete() for fit in cell.fits]
+    if not any(fit.block_effects for fit in fits):
+        return f"The intervals are {WIDE}, since these results keep no blocks of test nodes."
+    ours = "The intervals count the luck of the test nodes, in blocks, and of the splits"
+    lacking = {x.dataset for x in results.complete() if not all(f.block_effects for f in x.fits)}
+    names = ", ".join(display_names(results.manifest)[name] for name in sorted(lacking))
+    return f"{ours}. On {names} some are {WIDE}, for lack of blocks." if lacking else f"{ours}."
+
+
+def margin(manifest: Manifest) -> str:
+    points = f"{manifest.study.table.margin:g} point{'s' * (manifest.study.table.margin != 1)}"
+    in_units = not all(data.in_percent for data in manifest.datasets.values())
+    unit = ", or that percent of a constant guess's score" if in_units else ""
+    return f"Practically equal means within {points}{unit}."
+
+
+def outcome(manifest: Manifest, gain: Difference, dataset: str | None = None) -> str:
+    """Put a gap into words. Without a dataset it is a pooled one."""
+    within = (
+        margin_of(manifest, manifest.datasets[dataset]) if dataset else manifest.study.table.margin
+    )
+    found = gain.outcome(within)
+    if found != "undecided" or dataset is None or not gain.has_verdict:
+        return {"win": "a win", "loss": "a loss", "equal": "practically equal"}.get(found, found)
+    if more := further_splits(manifest, dataset, gain):
+        return f"undecided, and about {counted(more, 'more split')} would probably settle it"
+    return "undecided, and more splits would probably not settle it"
+
+
+def metric_names(manifest: Manifest, graphs: list[str]) -> str:
+    return " and ".join(dict.fromkeys(manifest.datasets[name].metric_title for name in graphs))
+
+
+def pooled_over(results: Results, graphs: list[str]) -> str:
+    """As in "in accuracy over 5 graphs". It names the graphs, if others were left out."""
+    manifest, names = results.manifest, display_names(results.manifest)
+    others = [x for x, data in manifest.datasets.items() if x not in graphs and not data.variant]
+    where = ", ".join(names[x] for x in graphs) if others else counted(len(graphs), "graph")
+    return f"in {metric_names(manifest, graphs)} over {where}"
 
 
 def dataset_heading(table: Table, manifest: Manifest, name: str) -> Entry:

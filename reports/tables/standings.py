@@ -1,42 +1,25 @@
-"""The models across all graphs: how often each wins, and its mean rank."""
+"""The models across graphs: each one's mean gap to the best."""
 
-import numpy as np
-from scipy import stats
-
-from harness.reports.frames import comparable_means
+from harness.reports.comparisons import column_contenders, standings
 from harness.reports.table import Table, entries
+from harness.reports.tables import labels
 from harness.results.read import Results
-
-RESAMPLES = 2000
 
 
 def standings_table(results: Results) -> Table | None:
-    means = comparable_means(results)
-    models, datasets = means.shape
-    if models < 2 or datasets < 3:
+    if (found := standings(results)) is None:
         return None
-    ranks = stats.rankdata(-means.to_numpy(), axis=0)
-    drawn = np.random.RandomState(0).multinomial(datasets, [1 / datasets] * datasets, RESAMPLES)
-    lows, highs = np.quantile(ranks @ drawn.T / datasets, [0.025, 0.975], axis=1)
-
-    def wins(rank: float) -> str:
-        return f"{100 * (models - rank) / (models - 1):.0f}"
-
-    table = Table("standings", align="lrrrrr", groups=[[]])
+    table = Table("standings", align="lrrr", groups=[[]])
     table.caption = (
-        f"The models with every cell complete, over {datasets} datasets. The win rate is the "
-        "percent of rivals and datasets where a model has the higher mean, with a tie as half. "
-        "Intervals are 95% by bootstrap over datasets, and too narrow if those are few or related."
+        f"Each model's mean gap to the best on each graph, "
+        f"{labels.pooled_over(results, found.graphs)}. "
+        "The best is chosen by its test score, so gaps are a little too large. Unbeaten counts "
+        f"the graphs where no rival is shown to be better. {labels.interval_method(results)}"
     )
-    table.header = entries("Model", "Mean rank", "Interval", "Win rate", "Interval", "Firsts")
-    for row in ranks.mean(axis=1).argsort(kind="stable"):
-        rank, low, high = ranks[row].mean(), lows[row], highs[row]
-        texts = (
-            f"{rank:.2f}",
-            f"[{low:.1f}, {high:.1f}]",
-            wins(rank),
-            f"[{wins(high)}, {wins(low)}]",
-        )
-        firsts = (ranks[row] == ranks.min(axis=0)).sum()
-        table.groups[0].append(entries(means.index[row], *texts, str(firsts)))
+    table.header = entries("Model", "Gap", "95% interval", "Unbeaten")
+    columns = [column_contenders(results, name) for name in found.graphs]
+    for row, gap in found.gaps.items():
+        spread = f"[{max(gap.low, 0):.1f}, {gap.high:.1f}]" if gap.has_verdict else ""
+        unbeaten = sum(row in column.unbeaten for column in columns)
+        table.groups[0].append(entries(row, f"{gap.mean:.1f}", spread, str(unbeaten)))
     return table

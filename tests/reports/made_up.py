@@ -13,9 +13,9 @@ from harness.study.study import Study
 SIZES = dict.fromkeys(("nodes", "edges", "features", "classes"), 9)
 
 
-def made_up_results(columns, trials=36, selection="shared"):
+def made_up_results(columns, trials=36, selection="shared", with_blocks=False):
     """From scores by dataset and then by row. The row `Mine` is the user's own."""
-    datasets, rows, cells = {}, {}, {}
+    datasets, rows, cells, random = {}, {}, {}, np.random.default_rng(0)
     for number, (name, scores) in enumerate(columns.items()):
         for row, each in scores.items():
             replicates = np.atleast_2d(each)
@@ -26,6 +26,8 @@ def made_up_results(columns, trials=36, selection="shared"):
             fits = [
                 Fit(repeat=r, split=s, seed=0, test=x) for (r, s), x in np.ndenumerate(replicates)
             ]
+            for fit in fits if with_blocks else ():
+                fit.block_effects = random.normal(0, 0.1, 40).tolist()
             cell = Cell(
                 row=row, dataset=name, identity="", data_hash="", repeats=len(replicates), **budget
             )

@@ -59,7 +59,10 @@ def test_tables_figures_page_and_mlflow_have_the_means_of_results_csv(results):
     leads = [means[model, "degree"] - means[model, ""] for model in ("mlp", "sgc")]
     dots = [line.get_xdata()[0] for line in gains_figure(results).axes[0].lines[:3]]
     assert dots == pytest.approx([*leads, sum(leads) / 2])
-    assert f"{leads[0]:+z.1f} in MLP, {leads[1]:+z.1f} in SGC" in page and "overall" not in page
+    assert (
+        f"{leads[0]:+z.1f} in MLP, {leads[1]:+z.1f} in SGC" in page
+        and "in accuracy over 1 graph" in page
+    )
     linked = re.search(r'download="accuracy.tex" href="data:[^,]*,([^"]*)"', page)[1]
     assert b64decode(linked) == Path("out/tables/accuracy.tex").read_bytes()
     assert not re.search(r'href="(?!data:)', page)

@@ -7,7 +7,8 @@ import pytest
 from benchmarks import publish
 from harness.export.share import provenance
 from harness.reports.build import report_files
-from harness.reports.frames import column_contenders, fits_frame
+from harness.reports.comparisons import column_contenders
+from harness.reports.frames import fits_frame
 from harness.reports.tables.published import published_figures
 from harness.results.snapshot import open_results
 from tests.helpers import ROOT
@@ -56,7 +57,7 @@ def test_mpformer_leads_on_no_graph_as_the_readme_says():
 @pytest.mark.parametrize("graph", ["amherst41", "minesweeper"])
 def test_mpformer_is_well_behind_gcn_where_the_readme_says(graph):
     results = open_results(Path("transformers"))
-    assert "mpformer" not in column_contenders(results, graph).models
+    assert "mpformer" not in column_contenders(results, graph).unbeaten
     assert results.cells["gcn", graph].merit - results.cells["mpformer", graph].merit > 3
 
 

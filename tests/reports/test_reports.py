@@ -107,6 +107,7 @@ def test_an_ablation_gives_tables_that_compile_and_figures(run, cli):
     )
     assert run("--suite", "own.toml").status == 0
     names = ["accuracy", "cost", "datasets", "environment", "paired", "standings", "theory"]
+    names.append("claims")
     assert {path.stem for path in Path("out/tables").glob("*.tex")} == {*names, "appendix"}
     tables = [Path(f"out/tables/{name}.tex") for name in names]
     assert "Overfull" not in typeset(path.read_text() for path in tables)
@@ -119,7 +120,7 @@ def test_an_ablation_gives_tables_that_compile_and_figures(run, cli):
         f"{name}.{kind}" for name in drawn for kind in ("pdf", "png")
     }
     cli("report", "out", "--share", "shared")
-    for name in ("tables/paired.md", "figures/sensitivity.png", "figures/ranks.pdf"):
+    for name in ("tables/paired.md", "figures/sensitivity.png", "figures/gaps.pdf"):
         assert Path("shared", Path(name).name).read_bytes() == Path("out", name).read_bytes()
     page = Path("out/report.html").read_text()
     assert page.count("src='data:image/png") == page.count("src=") == len(drawn)

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from benchmarks import coverage
 from harness.reports import statistics
-from harness.reports.figures.ranks import cliques
-from harness.reports.statistics import Scores, clear_among, dunnett, friedman, search_variance
+from harness.reports.statistics import Scores, clear_among, search_variance
 
 OVERLAP = 20 / 48
 
@@ -18,7 +18,7 @@ def contenders(replicates, test_to_train):
     return statistics.contenders(scores, test_to_train)
 
 
-def test_the_interval_against_values_worked_by_hand():
+def test_the_wide_interval_against_values_worked_by_hand():
     # Differences 1, 2, 3: s² = 1, and the variance of the mean is 1/3 + 2/3. t(2) = 4.303.
     found = paired_difference([2, 4, 6], [1, 2, 3], test_to_train=2 / 3)
     assert (found.low, found.mean, found.high) == pytest.approx((-2.303, 2, 6.303), abs=1e-3)
@@ -55,7 +55,7 @@ def simulated(random, means, repeats=1, search=0.0, spreads=1.0):
 def share_kept(scores_of_a_table, model=0, tables=400):
     random = np.random.default_rng(0)
     columns = (dict(enumerate(scores_of_a_table(random))) for _ in range(tables))
-    return np.mean([model in contenders(column, OVERLAP).models for column in columns])
+    return np.mean([model not in contenders(column, OVERLAP).ruled_out for column in columns])
 
 
 @pytest.mark.parametrize(
@@ -84,7 +84,7 @@ def searched(repeats, behind=0.0):
 @pytest.mark.slow
 def test_repeats_keep_the_true_best_through_the_luck_of_the_search(repeats, monkeypatch):
     assert share_kept(searched(repeats), tables=200) >= 0.93  # 95%, less the simulation's error
-    monkeypatch.setattr(statistics, "dunnett", lambda *_: 0.0)
+    monkeypatch.setattr(statistics, "_of_repeats", lambda *_: [])
     assert share_kept(searched(repeats), tables=200) < 0.93
 
 
@@ -106,8 +106,8 @@ def on_one_graph(random, splits, repeats, gap, training_luck):
         margins = margins + training_luck * random.normal(size=(1, splits, 1))
         margins = margins + random.normal(0, 0.03, (repeats, splits, 1))
         right = 100 * (margins + random.normal(0, 0.3, margins.shape) > 0)
-        by_block = right.reshape(-1, 20, 50).mean(axis=(0, 2))
-        found.append(Scores(right.mean(axis=2), (by_block.sum() - by_block) / 19))
+        by_block = right.reshape(repeats, splits, 40, 25).mean(axis=(0, 3))
+        found.append(Scores(right.mean(axis=2), (by_block.mean(1, keepdims=True) - by_block) / 39))
     return found
 
 
@@ -130,15 +130,53 @@ def test_on_fixed_test_nodes_false_alarms_stay_near_5_in_100(
     assert power > 0.95 and 6 < points < 9
 
 
-def test_a_gap_well_past_the_detectable_one_rules_a_model_out():
+def test_a_wide_gap_rules_a_model_out():
     scores = simulated(np.random.default_rng(0), [80, 79, 78, 55])
     found = contenders(dict(enumerate(scores)), 20 / 48)
-    assert found.models == {0, 1, 2} and 4 < found.detectable < 12
+    assert (found.unbeaten, found.ruled_out) == ({0, 1, 2}, {3})
 
 
-def test_dunnetts_critical_values_equal_the_printed_ones():
-    assert dunnett(1, 9) == pytest.approx(stats.t.isf(0.05, 9), abs=1e-3)
-    assert [dunnett(3, 10), dunnett(9, 60)] == pytest.approx([2.34, 2.48], abs=0.006)
+@pytest.mark.slow
+def test_the_interval_covers_the_true_gap_of_real_learners_at_about_half_the_width():
+    """The quick form of `python -m benchmarks.coverage`. Its bounds allow for so few draws."""
+    population, random = coverage.POPULATIONS["200 nodes"], np.random.RandomState(5)
+    draws = [coverage.one_draw(population, random) for _ in range(100)]
+    for splits in (10, 3):
+        found = coverage.summary(population, draws, splits)
+        assert 92 < found["covers"] < 98.5 and found["width against wide"] < 0.6
+
+
+def test_a_node_that_every_split_tests_counts_once():
+    """Ten identical splits say no more than one, which is the standard error over the blocks."""
+    by_block = np.random.default_rng(0).normal(size=40)
+    effects = np.tile((by_block.mean() - by_block) / 39, (10, 1))
+    first, second = Scores([by_block.mean()] * 10, effects), Scores([0] * 10, 0 * effects)
+    found = statistics.paired_difference(first, second, 0.5)
+    assert found.variance.value == pytest.approx(statistics.WIDENING * stats.sem(by_block) ** 2)
+    assert found.splits_to_settle(10, margin=0, most=100) is None
+
+
+@pytest.mark.parametrize("unit", [1e-12, 1e9])
+def test_no_verdict_depends_on_the_unit(unit):
+    pair = on_one_graph(np.random.default_rng(0), 10, 1, 0.2, 0.05)
+    scaled = [Scores(unit * each.replicates, unit * each.block_effects) for each in pair]
+    plain, found = (statistics.paired_difference(*each, 0.5) for each in (pair, scaled))
+    assert plain.excludes_zero and found.p == pytest.approx(plain.p)
+
+
+def test_the_advised_number_of_splits_mostly_settles_a_gap():
+    random, settled = np.random.default_rng(0), []
+    while len(settled) < 100:
+        noise, none = random.normal(0, 3, 100), np.zeros((100, 40))
+        noise[:10] -= noise[:10].mean()  # so that the gap seen is the true one
+
+        def gap(splits, noise=noise, none=none):
+            sides = (Scores(x[:splits], none[:splits]) for x in (1.5 + noise, 0 * noise))
+            return statistics.paired_difference(*sides, 0.5)
+
+        if not gap(10).excludes_zero and (needed := gap(10).splits_to_settle(10, 1, 100)):
+            settled.append(gap(needed).excludes_zero)
+    assert np.mean(settled) > 0.6
 
 
 @pytest.mark.parametrize(
@@ -189,7 +227,7 @@ def test_every_test_keeps_its_level_over_variances_and_shapes(splits, ratio, rep
         differences = [statistics.paired_difference(each, first, ratio) for each in others]
         single += [each.excludes_zero for each in differences]
         family += any(clear_among(differences))
-        lost += 0 not in statistics.contenders(dict(enumerate(models)), ratio).models
+        lost += 0 in statistics.contenders(dict(enumerate(models)), ratio).ruled_out
     # 5%, and two standard errors of the simulation.
     assert np.mean(single) < 0.072 and max(family, lost) / tables < 0.081
 
@@ -202,16 +240,3 @@ def test_holms_method_against_values_worked_by_hand():
         False,
         True,
     ]  # 0.012 x 4 and 0.016 x 3 hold, and 0.03 x 2 does not
-
-
-def test_friedman_equals_scipys_with_ties():
-    means = np.random.default_rng(0).integers(0, 5, (5, 8)) + np.arange(5)[:, None]
-    found = friedman(means)
-    assert found.p == pytest.approx(stats.friedmanchisquare(*means).pvalue)
-    assert friedman(np.array([[9, 9], [5, 1], [5, 3]])).ranks == [1, 2.75, 2.25]
-    # The studentised range for 5 groups at 5% is 3.858.
-    assert found.critical_difference == pytest.approx(3.858 * (30 / 48 / 2) ** 0.5, abs=1e-3)
-
-
-def test_bars_join_the_widest_runs_of_close_ranks():
-    assert cliques([1.0, 1.5, 2.0, 2.8, 5.0], 1.0) == [(1.0, 2.0), (2.0, 2.8)]

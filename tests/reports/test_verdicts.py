@@ -28,12 +28,12 @@ def said(results):
     return " ".join(verdicts(results)["g"])
 
 
-def test_an_own_model_that_could_be_the_best_is_never_also_said_to_be_behind():
+def test_rivals_that_vary_wildly_do_not_cost_a_clear_gain_its_verdict():
     leader = noisy(80, 3)
     wild = {name: noisy(mean, 3, spread=9) for name, mean in (("gat", 50), ("mlp", 51))}
     results = made_up({"gcn": leader, "Mine": leader - noisy(2, 3, spread=0.1), **wild})
-    assert "the best could be Mine" in said(results) and "which may be chance" in said(results)
-    assert "Mine could still be the best" in to_text(comparison_table(results, "gcn", "Mine"))
+    assert "behind, and loses a paired comparison" in said(results)
+    assert "gcn is better" in to_text(comparison_table(results, "gcn", "Mine"))
 
 
 @pytest.mark.parametrize(
@@ -42,7 +42,7 @@ def test_an_own_model_that_could_be_the_best_is_never_also_said_to_be_behind():
 def test_a_gap_is_called_real_only_if_the_searches_luck_is_counted(repeats, trials, real):
     results = made_up({"gcn": noisy(80, repeats), "Mine": noisy(60, repeats)}, trials)
     results.manifest.study = results.manifest.study.updated({"reference": "gcn"})
-    assert "rules it out" in said(results) and ("only for the settings" in said(results)) != real
+    assert "is ruled out" in said(results) and ("only for the settings" in said(results)) != real
     for table in (paired_table(results), comparison_table(results, "gcn", "Mine")):
         assert ("only for the settings" in to_text(table)) != real
 

@@ -28,7 +28,7 @@ def test_the_verdict_says_who_leads_whether_that_is_real_and_where_an_own_model_
     close = {"gcn": 70.5 - wobble, "gat": 71 + wobble, "mlp": 40 + wobble}
     leader, lead, confirm, _ = verdicts(made_up_results({"cora": close}))["cora"]
     assert leader.startswith("GAT leads, with 71.0")
-    assert lead.startswith("The lead may be chance: the best could be GCN.")
+    assert lead.startswith("The lead may be chance: no model is shown to be better than GCN.")
     assert "only for the settings" in confirm
     untuned = made_up_results({"cora": {"gcn": 70 - wobble, "mlp": 40 + wobble}}, trials=1)
     assert "is ruled out" in verdicts(untuned)["cora"][1]
@@ -69,16 +69,15 @@ def test_a_released_folder_is_told_how_to_get_a_breakdown(cli):
     assert_one_line_error(cli("explain", folder, "gcn", "mpformer"), "dataset as the path")
 
 
-def test_standings_equal_ranks_and_wins_counted_by_hand():
+def test_standings_equal_gaps_to_the_best_worked_by_hand():
     results = large_table()
-    means = fits_frame(results).pivot_table("test", "model", "dataset").round(2)
-    for line in standings_table(results).groups[0]:
-        model, rank, interval, wins = (entry.text for entry in line[:4])
-        assert rank == f"{means.rank(ascending=False).loc[model].mean():.2f}"
-        signs = np.sign(means.loc[model] - means.drop(model)).to_numpy()
-        assert float(wins) == pytest.approx(50 + 50 * signs.mean(), abs=0.51)
+    means = fits_frame(results).pivot_table("test", "model", "dataset")
+    gaps = (means.max() - means).mean(axis=1).sort_values()
+    lines = [[entry.text for entry in line] for line in standings_table(results).groups[0]]
+    assert [line[:2] for line in lines] == [[model, f"{gap:.1f}"] for model, gap in gaps.items()]
+    for _, gap, interval, _ in lines:
         low, high = map(float, interval.strip("[]").split(","))
-        assert low < float(rank) < high
+        assert 0 <= low < float(gap) < high
 
 
 def test_variants_keep_their_share_of_labels_and_edges():
