@@ -125,6 +125,11 @@ class Dataset:
     def directed(self) -> bool:
         return self.links.nnz != self.undirected.nnz
 
+    @cached_property
+    def has_unit_rows(self) -> bool:
+        """Whether normalising the features' rows would change nothing, as with one category."""
+        return not self.rescales and bool(np.isin(abs(self.features).sum(axis=1), (0, 1)).all())
+
     @property
     def ids(self) -> list[str]:
         return self.node_ids or [str(node) for node in range(self.num_nodes)]

@@ -14,7 +14,7 @@ from harness.data.stages import Stage, stages_of
 from harness.errors import InputError
 from harness.fit.task import GraphData, LaterGraph, Supervision, Task
 from harness.fit.training import LOOP_REVISION
-from harness.model.space import Settings, Space, within
+from harness.model.space import Choice, Settings, Space, within
 from harness.planning.rows import RowPlan
 from harness.planning.sizes import SizeLimit
 from harness.plugins.own_ranges import moved_into, with_ranges
@@ -246,7 +246,10 @@ def plan_cells(
                 continue
             protocol = study.protocol_of(row.key_in_suite, dataset.name_in_suite)
             protocol = protocol.updated({"repeats": repeats_of(row, dataset.name)})
-            search = row_search(study, row, dataset.name_in_suite, dataset.directed)
+            defaults, space, first = row_search(study, row, dataset.name_in_suite, dataset.directed)
+            if dataset.has_unit_rows and "features" in space:  # both values would give one fit
+                space = space | {"features": Choice(defaults["features"])}
+            search = defaults, space, first
             cells.append(CellPlan(row, dataset, protocol, trials, splits, device, *search))
     if not cells:
         raise InputError("the suite's `only` keeps every model off these datasets; name others")

@@ -5,20 +5,23 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from statistics import fmean
 
-from harness.model.space import Settings, unconditional
+from harness.model.space import Settings, Uniform, unconditional
 from harness.results.records import Trial
 from harness.search.covering import covering
 from harness.search.growth import doubled, leader_of, sizes_in, space_up_to
-from harness.search.problem import Problem
+from harness.search.problem import TRIAL_PATIENCES, Problem
 from harness.search.race import Race
 from harness.search.regularisation import less_regularised, more_noisy
 from harness.search.sampling import suggest
+from harness.search.scales import place_of, value_at
 
 OPENING_TRIALS = 10
 # Of those, at most so many come from --starts.
 MOST_STARTS = 5
 # The harness gives every model these settings, whose best value is a property of the graph.
 GRAPH_VIEWS = ("edges", "features")
+# A leader that learns too slowly gets a learning rate that is higher by this share of its range.
+FASTER = 0.4
 # Growth gets another turn after this many of Optuna's trials.
 SAMPLED_A_ROUND = 6
 # With so few trials, TPE over all settings at once seldom comes near the leader.
@@ -36,6 +39,7 @@ def proposals(problem: Problem, race: Race) -> Iterator[list[Trial]]:
                 yield [Trial(settings=settings, stage=stage)]
 
     yield opening(problem)
+    yield from one_by_one("move", _faster(problem, race))
     yield from one_by_one("move", _other_views(problem, race))
     yield from one_by_one("move", _other_noise(problem, race))
     while True:
@@ -69,6 +73,18 @@ def opening(problem: Problem) -> list[Trial]:
             if is_new(settings := problem.completed(settings), trials):
                 trials.append(Trial(settings=settings, stage=stage))
     return trials
+
+
+def _faster(problem: Problem, race: Race) -> Iterator[Settings]:
+    """Yield the leader with a higher learning rate, if it was still gaining when time ran out."""
+    if "lr" not in problem.space or not (leader := leader_of(problem, race.trials)):
+        return
+    (fits,) = (runner.fits for runner in race.runners if runner.trial is leader)
+    limit, rates = TRIAL_PATIENCES * problem.patience, unconditional(problem.space["lr"])
+    if isinstance(rates, Uniform) and all(fit.epochs - fit.warmup_epochs >= limit for fit in fits):
+        yield leader.settings | {
+            "lr": value_at(rates, place_of(rates, leader.settings["lr"]) + FASTER)
+        }
 
 
 def _other_views(problem: Problem, race: Race) -> Iterator[Settings]:
