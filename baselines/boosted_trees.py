@@ -1,12 +1,14 @@
 """Boosted trees, by LightGBM, on a node's features and its neighbourhood's (Ke et al. 2017)."""
 
 from collections.abc import Mapping
+from functools import cache
 from importlib import import_module
 from typing import Any
 
 import numpy as np
 import torch
 from scipy import sparse
+from threadpoolctl import ThreadpoolController
 from torch import Tensor
 
 from harness.errors import InterfaceError
@@ -73,6 +75,8 @@ class BoostedTrees(Method):
     def fit(self, training: Training) -> None:
         if reason := self.declines(self.graph, {}):  # `check` does not ask
             raise InterfaceError(reason)
+        if training.wants_median:
+            self.options["objective"] = "l1"
         rows, labels = self._rows(training.nodes), training.labels.cpu().numpy()
         val_rows = training.validator._rows(training.val_nodes)
         by_label = labels.reshape(len(labels), -1).T
@@ -110,7 +114,9 @@ class BoostedTrees(Method):
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         booster, self.trees = import_module("lightgbm").Booster, state["trees"]
-        self.boosters = [booster(model_str=text) for text in self.trees.split(SEPARATOR)]
+        # Reading a model ignores `num_threads`, and more threads can crash beside torch on macOS.
+        with _thread_pools().limit(limits=1, user_api="openmp"):
+            self.boosters = [booster(model_str=text) for text in self.trees.split(SEPARATOR)]
 
     def _rows(self, nodes: Tensor) -> sparse.csr_matrix:
         return sparse.csr_matrix(self.columns[nodes.cpu().numpy()])
@@ -131,6 +137,11 @@ class BoostedTrees(Method):
         except (ImportError, OSError):
             return "LightGBM cannot be imported; on macOS, run brew install libomp"
         return None
+
+
+@cache
+def _thread_pools() -> ThreadpoolController:
+    return ThreadpoolController()
 
 
 def neighbourhood_columns(graph: Graph, hops: int, extremes: bool) -> sparse.csr_array:

@@ -44,10 +44,15 @@ class _SeveralFaults(InputError):
         return "\n- ".join([f"{len(self.args)} things are wrong:", *self.args])
 
 
-def every_fault_of(*steps: Callable[[], Any]) -> list[Any]:
-    """The steps' results, or one error that names each fault, so that one look mends them all."""
+def every_fault_of(*steps: Callable[[], Any], later: Callable[[], Any] = list) -> list[Any]:
+    """The steps' results, or one error that names each fault, so that one look mends them all.
+
+    `later` is a check that a later stage makes. Its fault only joins an error that is due anyway.
+    """
     results, faults = [], dict[str, None]()
-    for step in steps:
+    for step in (*steps, later):
+        if step is later and not faults:
+            break
         try:
             results.append(step())
         except InputError as error:

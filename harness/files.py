@@ -1,15 +1,12 @@
 """Users' text files, writes that a crash cannot leave half done, and paths that can be shared."""
 
-import math
 import os
 from pathlib import Path
 
-from charset_normalizer import from_bytes
-
-from harness.errors import InputError
+from bs4 import UnicodeDammit
 
 # Windows-1252 is what Excel's plain "CSV" means in western Europe and the Americas.
-ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+ENCODINGS = ["utf-8", "windows-1252"]
 
 
 def portable(path: Path) -> Path:
@@ -31,10 +28,5 @@ def write_atomically(path: Path, content: bytes | str) -> None:
         partial.unlink(missing_ok=True)
 
 
-def text_of(content: bytes, path: Path) -> str:
-    readings = from_bytes(content, cp_isolation=ENCODINGS, threshold=math.inf)
-    # By our order, since the library's own would take UTF-8 with few letters for Windows-1252.
-    decoded = min(readings, key=lambda each: ENCODINGS.index(each.encoding), default=None)
-    if decoded is None or "\0" in (text := str(decoded)):
-        raise InputError(f"{path} is not text in a known encoding; save it as UTF-8")
-    return text
+def text_of(content: bytes) -> str:
+    return UnicodeDammit(content, user_encodings=ENCODINGS).unicode_markup or ""

@@ -28,8 +28,8 @@ def write_owned(
 ) -> None:
     """Write `files`, and remove those of `obsolete` that are ours. It does all of that or none.
 
-    Older releases kept no list. With `from_older_release`, the files of a folder without one are
-    therefore moved to a backup, where they would otherwise be refused.
+    Older releases kept no list. With `from_older_release`, the files of a folder without a whole
+    list are therefore moved to a backup, where they would otherwise be refused.
     """
     contents = {name: x.encode() if isinstance(x, str) else x for name, x in files.items()}
     hashes = {name: _hash(content) for name, content in contents.items()}
@@ -91,15 +91,13 @@ def _back_up(folder: Path, names: list[str]) -> None:
 
 
 def _listed(folder: Path) -> Hashes | None:
-    """A damaged list knows no file."""
+    """Return None if there is no list, or a damaged one."""
     try:
         stored = json.loads((folder / LIST).read_bytes())
         if stored["format"] <= LIST_FORMAT:
             return {name: list(hashes) for name, hashes in stored["files"].items()}
-    except (FileNotFoundError, NotADirectoryError):
+    except (FileNotFoundError, NotADirectoryError, ValueError, KeyError, TypeError, AttributeError):
         return None
-    except (ValueError, KeyError, TypeError, AttributeError):
-        return {}
     raise ResultsError(f"{folder / LIST} has a later format; upgrade the harness")
 
 

@@ -15,6 +15,7 @@ _MODELS = """
 """
 MODELS = {name.lower(): name for name in _MODELS.split()} | {
     "boosted-trees": "Boosted trees",
+    "label-trees": "Boosted trees with labels",
     "column-trees": "Boosted trees, no edges",
     "correct-and-smooth": "C&S",
     "gprgnn": "GPR-GNN",

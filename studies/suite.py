@@ -64,7 +64,7 @@ def _names_a_file(name: object) -> bool:
 
 def _read(path: Path) -> dict[str, Any]:
     try:
-        return tomllib.loads(text_of(path.read_bytes(), path))
+        return tomllib.loads(text_of(path.read_bytes()))
     except OSError as error:
         raise InputError(
             f"cannot read the suite {path}: {error.strerror}; check the path"

@@ -4,6 +4,7 @@ They show the faults that would give a wrong score in silence. They also show wh
 and which files it reads, which tells a changed model from an unchanged one.
 """
 
+import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
@@ -23,6 +24,7 @@ from harness.fit.building import refusal
 from harness.fit.methods import fit_method
 from harness.fit.task import Code, GraphData, Supervision
 from harness.fit.training import Trainer
+from harness.fit.transfer import update_columns
 from harness.model import Graph, Model
 from harness.model.randomness import own_streams
 from harness.model.space import Settings
@@ -37,6 +39,12 @@ SHOWN_NODES = 4
 SCHEDULED_EPOCHS = 2000
 # In place of a count of parameters, for a model that raised an error.
 FAILED = -1
+
+# By autograd's names for them.
+KEEPS_OUTPUTS = re.compile(
+    "(Index|Select|Slice|View|Reshape|Squeeze|Unsqueeze|ToCopy|Clone|LogSoftmax)"
+)
+BOUNDS_OUTPUTS = re.compile("(Relu|Sigmoid|Softmax|Softplus|Tanh)Backward")
 
 RealGraph = tuple[GraphData, Supervision]
 
@@ -137,6 +145,7 @@ def _few_steps(
             losses.append(trainer.step().mean().item())
         weights.require_trained(trainer, registered)
         _require_logits(logits, trainer.predict(shown))
+        _require_linear_end(method, shown)
         require_own_rows(trainer.predict, graph.num_nodes)
     size = sum(weight.numel() for weight in method.parameters() if not is_lazy(weight))
     behaviour = _behaviour(size, [*losses, *logits.flatten()[:12].tolist()])
@@ -185,6 +194,20 @@ def _require_logits(before: Tensor, after: Tensor) -> None:
         "its output is probabilities, which would be taken for logits; remove the last softmax, "
         "or make it a log_softmax",
     )
+
+
+def _require_linear_end(model: Model, nodes: Tensor) -> None:
+    """Look in the autograd graph for the last operation that changes the outputs' values."""
+    model.eval()
+    update_columns(model)
+    step = model(nodes).grad_fn
+    while step is not None and KEEPS_OUTPUTS.match(step.name()):
+        step = step.next_functions[0][0]
+    if bounded := step and BOUNDS_OUTPUTS.match(step.name()):
+        raise CheckFailed(
+            f"it ends in a {bounded[1].lower()}, so it cannot give every logit or standardised "
+            "amount; end with a linear layer, and the harness applies what the task needs"
+        )
 
 
 class _Weights:

@@ -8,7 +8,7 @@ from scipy import sparse
 from scipy.stats import entropy
 
 from harness.data.dataset import Dataset
-from harness.data.leaks import follows_order, revealing_columns, revealing_feature
+from harness.data.leaks import follows_order, revealing_feature
 from harness.targets.base import UNLABELLED
 from harness.targets.classes import LARGE_MAJORITY
 
@@ -87,7 +87,7 @@ def serious_findings(dataset: Dataset) -> list[str]:
             f"{' and '.join(map(str, short.values()))} nodes, against the usual "
             f"{median(split_sizes(dataset)):.0f}"
         )
-    if columns := revealing_columns(dataset):
+    if columns := dataset.revealing_columns:
         findings += [f"{column!r} gives the label away by itself" for column in columns]
     elif (feature := revealing_feature(dataset)) is not None:
         name = f" ({dataset.described[feature].column})" if dataset.described else ""

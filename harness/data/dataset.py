@@ -12,6 +12,7 @@ from scipy import sparse
 
 from harness.data.edge_list import EdgeList
 from harness.data.reading import Reading
+from harness.data.revealing import revealing_columns
 from harness.errors import unknown
 from harness.ops.partition import block_order
 from harness.results.blocks import BLOCKS, blocks_along
@@ -126,6 +127,10 @@ class Dataset:
         return self.links.nnz != self.undirected.nnz
 
     @cached_property
+    def revealing_columns(self) -> list[str]:
+        return revealing_columns(self)
+
+    @cached_property
     def has_unit_rows(self) -> bool:
         """Whether normalising the features' rows would change nothing, as with one category."""
         return not self.rescales and bool(np.isin(abs(self.features).sum(axis=1), (0, 1)).all())
@@ -167,4 +172,6 @@ def _digest(*arrays: np.ndarray) -> str:
     for array in arrays:
         digest.update(len(array).to_bytes(8, "little"))
         digest.update(array.astype("<f4" if array.dtype.kind == "f" else "<i8").tobytes())
+        if array.dtype == np.float64 and not np.array_equal(array, array.astype("f4"), True):
+            digest.update(np.nan_to_num(array).astype("<f8").tobytes())
     return digest.hexdigest()[:16]

@@ -1,4 +1,4 @@
-"""Finds what gives labels away: one column alone, duplicate records, or the edges."""
+"""Finds what gives labels away: duplicate records, the edges, or a class that stands apart."""
 
 import numpy as np
 import pandas as pd
@@ -10,30 +10,9 @@ from harness.data.dataset import Dataset
 FEWEST_TO_STAND_APART = 15
 ENTRIES_AT_ONCE, ROWS_AT_ONCE = 2**22, 2**12
 LARGE_PRIME = 2**32 - 5
-MOST_COLUMNS, MOST_NODES = 1000, 20_000
 FEWEST_EDGES, ONE_WAY_SHARE = 100, 0.99
 # A record is a duplicate if chance would give it fewer twins than this, and few nodes have it.
 CHANCE_TWINS, LARGEST_GROUP_SHARE = 0.01, 0.05
-
-
-def revealing_columns(dataset: Dataset) -> list[str]:
-    """A user's columns whose value all but tells the label, though there be a few gaps."""
-    positions: dict[str, list[int]] = {}
-    for position, feature in enumerate(dataset.described):
-        positions.setdefault(feature.column, []).append(position)
-    labelled = np.flatnonzero(dataset.is_labelled)
-    if len(positions) > MOST_COLUMNS or len(labelled) < 2 * FEWEST_TO_STAND_APART:
-        return []
-    nodes = np.random.RandomState(0).permutation(labelled)[:MOST_NODES]
-    labels, features = dataset.labels[nodes], dataset.features[nodes].tocsc()
-
-    def values_of(columns: list[int]) -> np.ndarray:
-        if dataset.described[columns[0]].kind == "category":
-            return features[:, columns] @ np.arange(len(columns))
-        return features[:, columns[:1]].toarray().ravel()
-
-    gives_away = dataset.target.is_given_away_by
-    return [name for name, columns in positions.items() if gives_away(values_of(columns), labels)]
 
 
 def originals(dataset: Dataset) -> np.ndarray:

@@ -28,6 +28,19 @@ class Scale(NamedTuple):
     values: list[float]
 
 
+class Sizes(NamedTuple):
+    """Quantiles of a column's absolute values other than 0, by which a change of unit shows."""
+
+    low: float
+    median: float
+    high: float
+
+    @classmethod
+    def of(cls, non_zeros: np.ndarray) -> "Sizes":
+        ordered = np.sort(np.abs(non_zeros))
+        return cls(*(float(ordered[int(share * len(ordered))]) for share in (0.05, 0.5, 0.95)))
+
+
 class Preparation(Record):
     """`means` fill the gaps of the numeric columns, and `scales` replace the odd ones."""
 
@@ -36,6 +49,7 @@ class Preparation(Record):
     scales: dict[str, Scale]
     reading: Reading | None = None
     known_shares: dict[str, float] = {}  # of the numeric columns that had gaps
+    sizes: dict[str, Sizes] = {}
 
     def columns(self, kind: str) -> list[str]:
         names = (each.column for each in self.features if each.kind == kind and each != CONSTANT)
@@ -47,7 +61,7 @@ class Preparation(Record):
         has_gaps = any(feature.kind == "gap" for feature in described)
         if described == self.features and not self.scales and not has_gaps:
             return dataset.features.astype(np.float32, copy=False)
-        given = _Given(dataset, slice(None))
+        given = FeatureColumns(dataset, slice(None))
         parts = [self._column(feature, given) for feature in self.features]
         offsets = np.cumsum([0, *(len(rows) for rows, _ in parts)])
         rows, values = (np.concatenate(each) for each in zip(*parts, strict=True))
@@ -56,7 +70,7 @@ class Preparation(Record):
         matrix.eliminate_zeros()
         return matrix
 
-    def _column(self, feature: Feature, given: "_Given") -> tuple[np.ndarray, np.ndarray]:
+    def _column(self, feature: Feature, given: "FeatureColumns") -> tuple[np.ndarray, np.ndarray]:
         """Its rows that may not be zero, and their values."""
         name = feature.column
         if feature == CONSTANT:
@@ -78,7 +92,7 @@ class Preparation(Record):
         return np.flatnonzero(values), values[values != 0]
 
 
-class _Given:
+class FeatureColumns:
     """Some nodes' features as read, by column."""
 
     def __init__(self, dataset: Dataset, nodes: np.ndarray | slice) -> None:
@@ -109,10 +123,11 @@ def described_features(dataset: Dataset) -> list[Feature]:
 
 
 def fit_preparation(dataset: Dataset, visible: np.ndarray | slice, rescale: bool) -> Preparation:
-    given, described = _Given(dataset, visible), described_features(dataset)
+    given, described = FeatureColumns(dataset, visible), described_features(dataset)
     seen = [each for each in described if each.kind == "number" or len(given.entries(each)[0])]
     categories = Counter(each.column for each in seen if each.kind == "category")
     features, means, scales, shares = [], {}, {}, dict[str, float]()
+    sizes: dict[str, Sizes] = {}
     for feature in seen:
         name = feature.column
         if feature.kind == "category":
@@ -125,6 +140,8 @@ def fit_preparation(dataset: Dataset, visible: np.ndarray | slice, rescale: bool
                 non_zeros = values[~np.isin(rows, gaps)].astype(float)
                 means[name] = float(values.dtype.type(non_zeros.sum() / known))
                 shares |= {name: known / given.nodes} if len(gaps) else {}
+                if dataset.described and (non_zeros != 1).any():
+                    sizes[name] = Sizes.of(non_zeros)
                 if rescale and (scale := _scale_for(non_zeros, known)):
                     scales[name] = scale
     return Preparation(
@@ -133,6 +150,7 @@ def fit_preparation(dataset: Dataset, visible: np.ndarray | slice, rescale: bool
         scales=scales,
         reading=dataset.reading,
         known_shares=shares,
+        sizes=sizes,
     )
 
 

@@ -61,7 +61,8 @@ def temporal_splits(dataset: Dataset) -> list[Split]:
     moments, counts = np.unique(times, return_counts=True)
     if len(moments) < FEWEST_TIMES:
         raise InputError(
-            f"{dataset.name} has fewer than three times; choose another --split-scheme"
+            f"the labelled nodes of {dataset.name} have fewer than three times, and training, "
+            "validation and the test each need their own; give finer times, or your own splits"
         )
     share_before = (counts.cumsum() - counts) / len(times)
 

@@ -1,7 +1,8 @@
 """Joins results folders or snapshots that followed one protocol."""
 
 import shutil
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from itertools import product
 from pathlib import Path
@@ -41,7 +42,7 @@ class Merged(NamedTuple):
         if out.exists() and any(out.iterdir()):
             raise ResultsError(f"{out} is not empty; give --out a new folder")
         out.mkdir(parents=True, exist_ok=True)
-        with locked(out):
+        with _emptied_on_failure(out), locked(out):
             store = Store(out)
             store.begin(self.manifest)
             for part in reversed(self.parts):
@@ -49,6 +50,19 @@ class Merged(NamedTuple):
             for key, part in self.owners.items():
                 _copy_cell(part, part.cells[key], store)
         return load_results(out)
+
+
+@contextmanager
+def _emptied_on_failure(folder: Path) -> Iterator[None]:
+    """The folder was empty, and must be so again for the same command to work."""
+    try:
+        yield
+    except (OSError, KeyboardInterrupt):
+        for name in COPIED:
+            shutil.rmtree(folder / name, ignore_errors=True)
+        for path in folder.iterdir():
+            path.unlink()
+        raise
 
 
 def merge(sources: Sequence[Path]) -> Merged:
@@ -110,10 +124,13 @@ def _conflicts(ours: Manifest, theirs: Manifest) -> list[str]:
 
 def _copy_records(part: Results, out: Path) -> None:
     """Trials' fits too, so that the new folder resumes."""
-    for name in COPIED:
-        if (source := part.layout.folder / name).is_dir():
-            skipped = shutil.ignore_patterns("run.json", "cells")
-            shutil.copytree(source, out / name, ignore=skipped, dirs_exist_ok=True)
+    folder = part.layout.folder
+    # Not by copytree, which would copy on past a full disk and hide the cause among all its errors.
+    for source in (path for name in COPIED for path in (folder / name).rglob("*")):
+        place = source.relative_to(folder)
+        if source.is_file() and not {"run.json", "cells"}.intersection(place.parts):
+            (out / place).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(source, out / place)
 
 
 def _worth(result: CellResult) -> tuple[bool, int, bool]:

@@ -52,6 +52,7 @@ def fit_method(
     method.graph.inputs.private = True
     training = _Training(method.graph, split, protocol, validator or method)
     val_nodes = training.val_nodes.clone()
+    method.receive_labels(training.nodes.clone(), training.labels.clone())
     method.fit(training)
     if validator:
         load_into(validator, state_of(method))
@@ -84,6 +85,7 @@ class _Training:
             for nodes in (split.train_nodes, split.val_nodes)
         )
         self.labels = split.tensor(split.train_labels, graph.device)
+        self.wants_median = split.target.wants_median
         self.max_epochs, self.patience = protocol.max_epochs, protocol.patience
         self.history, self.parameters = History(protocol), 0
         self._started = clock(graph.device)

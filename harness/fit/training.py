@@ -54,6 +54,7 @@ class Trainer:
         validator: Model | None = None,
     ) -> None:
         self.model, self.supervision, self.validator = model, supervision, validator
+        model._target = supervision.target
         self.train_nodes = self._tensor(supervision.train_nodes)
         self.train_labels = supervision.tensor(supervision.train_labels, model.graph.device)
         self.val_nodes = self._tensor(supervision.val_nodes)

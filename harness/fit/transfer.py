@@ -1,7 +1,7 @@
 """What a model has learned, in a form that can be stored and given to another build of it."""
 
 from dataclasses import asdict
-from typing import Any, TypeGuard
+from typing import Any
 
 import numpy as np
 import torch
@@ -39,8 +39,8 @@ def load_into(model: BaseMethod, state: State) -> None:
         model.load_state_dict(state)
 
 
-def reads_labels(model: BaseMethod) -> TypeGuard[Model]:
-    return isinstance(model, Model) and type(model).receive_labels is not Model.receive_labels
+def reads_labels(model: BaseMethod) -> bool:
+    return type(model).receive_labels is not BaseMethod.receive_labels
 
 
 def give_labels(model: BaseMethod, nodes: np.ndarray, labels: np.ndarray) -> None:

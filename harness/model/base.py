@@ -2,8 +2,10 @@
 
 import typing
 from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
 from typing import Any, ClassVar
 
+import torch
 from torch import Tensor, nn
 from torch.overrides import TorchFunctionMode
 
@@ -36,6 +38,9 @@ class BaseMethod(PlugIn):
     """Those that it can do. By default that is all, unless its own code handles the labels."""
 
     graph: Graph
+
+    def receive_labels(self, nodes: Tensor, labels: Tensor) -> None:
+        """Keep the split's training nodes and their labels, to use as inputs. It is called once."""
 
     def approximation(self) -> str | None:
         """Say how this instance approximates the published model. Tables print it as a footnote."""
@@ -71,12 +76,16 @@ class Model(BaseMethod, nn.Module):
     def __init__(self, graph: Graph) -> None:
         super().__init__()
         self.graph = graph
+        self._target = TARGETS[graph.task]([])  # the trainer gives it the split's own
 
     def __call__(self, *arguments: Any, **named: Any) -> Any:
-        if self.graph.task == CLASSIFICATION or is_ours(type(self)):
+        if is_ours(type(self)):
             return super().__call__(*arguments, **named)
-        with _WithoutLogSoftmax(self.graph.num_classes):
-            return super().__call__(*arguments, **named)
+        has_classes = self.graph.task == CLASSIFICATION
+        with nullcontext() if has_classes else _WithoutLogSoftmax(self.graph.num_classes):
+            outputs = super().__call__(*arguments, **named)
+        is_under_autocast = getattr(outputs, "dtype", None) in (torch.bfloat16, torch.float16)
+        return outputs.float() if is_under_autocast else outputs
 
     def forward(self, nodes: Tensor) -> Tensor:
         """Return the logits of `nodes`, one row each."""
@@ -99,9 +108,6 @@ class Model(BaseMethod, nn.Module):
             )
         return encoded
 
-    def receive_labels(self, nodes: Tensor, labels: Tensor) -> None:
-        """Keep the split's training nodes and their labels, to use as inputs. It is called once."""
-
     def training_loss(self, nodes: Tensor, labels: Tensor) -> Tensor:
         """Return the loss of one step on these training nodes."""
         logits, expected = self(nodes), (len(nodes), self.graph.num_classes)
@@ -113,7 +119,7 @@ class Model(BaseMethod, nn.Module):
                 f"forward returned {found}, not {expected}; "
                 "return one row for each of `nodes` and one column for each class"
             )
-        return TARGETS[self.graph.task].loss(logits, labels)
+        return self._target.loss(logits, labels)
 
     def penalty(self) -> Tensor | float:
         """Return a term to add to the loss of the latest training pass."""
@@ -151,6 +157,8 @@ class Training(typing.Protocol):
     val_nodes: Tensor
     max_epochs: int
     patience: int
+    wants_median: bool
+    """Whether a regression is scored by `mae`, and so should predict the median."""
     validator: Any
     """The instance whose graph has `val_nodes`. Only under --inductive is it another one."""
 

@@ -15,6 +15,7 @@ NAMES_OF_DATA = ("data", "batch", "graph")
 
 def inputs_of(module: nn.Module, has_edge_weights: bool) -> tuple[list[str], dict[str, str]]:
     """The inputs to pass in order, and those to pass by name."""
+    module = getattr(module, "_orig_mod", module)  # what torch.compile has wrapped
     try:
         parameters = list(inspect.signature(getattr(module, "forward", module)).parameters.values())
     except ValueError:  # a scripted module may have no signature

@@ -197,7 +197,7 @@ def shown_to_a_fit(data: Dataset, split: int) -> dict[str, Any]:
 
 def supervision_of(data: Dataset, split: int) -> Supervision:
     (train, val, _), labels = data.splits[split], data.labels
-    target = data.target.fitted(labels[train])
+    target = data.target.fitted(labels[train], data.metric)
     return Supervision(train, labels[train], val, labels[val], target, data.scorer)
 
 

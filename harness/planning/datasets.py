@@ -2,9 +2,12 @@
 
 from dataclasses import replace
 
+import numpy as np
+
 from harness.data.dataset import Dataset
-from harness.data.leaks import later_edges, revealing_columns
+from harness.data.leaks import later_edges
 from harness.data.load import Source, read_source
+from harness.data.own.assembly import edges_from_the_future
 from harness.data.preparation import fit_preparation
 from harness.data.schemes import (
     require_scorable,
@@ -39,18 +42,33 @@ def dataset_for_run(
         declared=columns.model_dump(exclude_defaults=True) if dataset.described else {},
     )
     dataset = with_positive_class(dataset, columns.positive)
+    shown = with_scaling(_less_later_edges(dataset) if columns.later_edges == "drop" else dataset)
     if not as_in:
         every_fault_of(
             lambda: require_scorable(dataset),
-            lambda: _refuse_revealing_columns(dataset, columns),
+            lambda: _refuse_revealing_columns(shown, columns),
+            lambda: _refuse_splits_across_time(dataset),
             lambda: _refuse_edges_from_the_future(dataset, columns),
         )
-    return with_scaling(_less_later_edges(dataset) if columns.later_edges == "drop" else dataset)
+    return shown
+
+
+def _refuse_splits_across_time(dataset: Dataset) -> None:
+    if (times := dataset.times) is None:
+        return
+    if any(
+        times[train].max() > times[test].min(initial=np.inf) for train, _, test in dataset.splits
+    ):
+        raise InputError(
+            f"{dataset.name} has times, and its splits train on nodes that are later than test "
+            "nodes; give --split-scheme temporal, or give the time to --ignore-columns in place of "
+            "--time-column"
+        )
 
 
 def _refuse_revealing_columns(dataset: Dataset, columns: Columns) -> None:
     kept = set(map(key, columns.keep))
-    if names := [name for name in revealing_columns(dataset) if key(name) not in kept]:
+    if names := [name for name in dataset.revealing_columns if key(name) not in kept]:
         raise InputError(
             f"in {dataset.name}, {' and '.join(map(repr, names))} all but gives the label away, as "
             f"a column does that is filled in afterwards; {HOW_TO_IGNORE}, or name it in "
@@ -62,12 +80,13 @@ def _refuse_edges_from_the_future(dataset: Dataset, columns: Columns) -> None:
     if (edges := dataset.timed_edges) is None or edges.times is None:
         return
     if dataset.times is None or not (dataset.split_scheme == TEMPORAL and dataset.inductive):
-        raise InputError(
-            f"the edges of {dataset.name} have times, and with these splits a model would see "
-            "edges from its future; use temporal splits by the nodes' --time-column, or "
-            f"{HOW_TO_IGNORE}"
-        )
+        raise edges_from_the_future(dataset.name)
     is_ever_seen = edges.times <= dataset.times[dataset.is_labelled].max()
+    if len(is_ever_seen) and not is_ever_seen.any():
+        raise InputError(
+            f"every edge of {dataset.name} is dated after every labelled node, so no model would "
+            f"see one; write both times on one scale, or {HOW_TO_IGNORE}"
+        )
     if not columns.later_edges and (count := (later_edges(dataset) & is_ever_seen).sum()):
         raise InputError(
             f"{count} edges of {dataset.name} are dated after a labelled node of theirs; if a "

@@ -1,7 +1,6 @@
 """The two graphs of a prediction: the run's own as it was, and a later one, read alike."""
 
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -13,15 +12,12 @@ from harness.data.dataset import Dataset, Feature
 from harness.data.load import Source, read_source
 from harness.data.preparation import Preparation, described_features
 from harness.data.reading import SettledColumns
-from harness.errors import InputError, ResultsError, every_fault_of
+from harness.errors import InputError, ResultsError
 from harness.planning.datasets import dataset_for_run
 from harness.results.nodes import Nodes
 from harness.results.records import DatasetInfo, Manifest
 from harness.study.columns import Columns
 from harness.words import plainly
-
-# Fewer unknown values than this may be chance, however small the graph is.
-FEWEST_UNKNOWN = 10
 
 
 def dataset_as_run(manifest: Manifest, name: str, source: Source, columns: Columns) -> Dataset:
@@ -63,9 +59,7 @@ def later_graph(
                 f"was trained on {len(numeric)}, from {numeric[0]!r} on; give it in the same form"
             )
     trained_on = {feature for each in fitted for feature in each.features}
-    graph = _with_known_spellings(graph, trained_on) if categorical else graph
-    _refuse_unknown_columns(graph, trained_on, fitted[0], [*numeric, *categorical])
-    return graph
+    return _with_known_spellings(graph, trained_on) if categorical else graph
 
 
 def _with_known_spellings(graph: Dataset, trained_on: set[Feature]) -> Dataset:
@@ -81,29 +75,6 @@ def _with_known_spellings(graph: Dataset, trained_on: set[Feature]) -> Dataset:
     return replace(
         graph, features=graph.features @ sparse.csr_array(entries), described=list(places)
     )
-
-
-def _refuse_unknown_columns(
-    graph: Dataset, trained_on: set[Feature], preparation: Preparation, names: list[str]
-) -> None:
-    """A column of mostly gaps or new categories has most likely changed its meaning."""
-    counts = np.bincount(graph.features.indices, minlength=graph.features.shape[1])
-    known = dict.fromkeys(names, 0)
-    for feature, count in zip(described_features(graph), counts, strict=True):
-        is_known = feature.kind == "category" and feature in trained_on
-        change = {"number": graph.num_nodes, "gap": -count, "category": count * is_known}
-        known[feature.column] = known.get(feature.column, 0) + change[feature.kind]
-
-    def require_known(name: str) -> None:
-        had_gaps = Feature(name, "gap") in trained_on
-        expected = graph.num_nodes * preparation.known_shares.get(name, 0.0 if had_gaps else 1.0)
-        if known[name] < expected / 2 and expected - known[name] >= FEWEST_UNKNOWN:
-            raise InputError(
-                f"in {graph.name}, only {known[name]} of {graph.num_nodes} nodes have a value of "
-                f"{name!r} that the model knows; write it as it was in training, or run again"
-            )
-
-    every_fault_of(*(partial(require_known, name) for name in names))
 
 
 def old_places(

@@ -16,6 +16,7 @@ from harness.fit.transfer import FITS_ONE_GRAPH, can_transfer
 from harness.plugins.find import EncodingSpec, ModelSpec
 from harness.plugins.identity import identity
 from harness.plugins.pairs import LoadedPair, load_pair, prefixed
+from harness.predicting.changed_columns import refuse_changed_columns
 from harness.predicting.graphs import dataset_as_run, later_graph, old_places
 from harness.predicting.stored import averaged, stored_predictions
 from harness.predicting.trained import CHANGED, TrainedFit
@@ -114,9 +115,11 @@ def _scored(
         save_nodes(results.layout, original.hash, nodes_of(original))  # the folder may have none
     stored = [each for fit in fits if (each := fit.stored())]
     weighted = known.has_edge_weights and any(fit.used_edge_weights for fit in cell.fits)
-    graph = later_graph(source, request.columns, known, [each[1] for each in stored], weighted)
+    preparations = [each[1] for each in stored]
+    graph = later_graph(source, request.columns, known, preparations, weighted)
     nodes = stored_nodes(results, cell.dataset)
     places = old_places(graph, known, load_names(results, cell.dataset).nodes, nodes)
+    refuse_changed_columns(graph, places, preparations, request.columns.keep)
     pairs = zip(fits, stored, strict=True)
     predictions = (fit.predictions(graph, places, nodes, *each) for fit, each in pairs)
     frame = averaged(results, cell, request.split, nodes, predictions)

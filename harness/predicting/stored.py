@@ -11,6 +11,7 @@ from harness.owned_files import write_owned
 from harness.results.nodes import PARTS, Nodes
 from harness.results.predictions import final_fits, load_names, load_predictions, load_target
 from harness.results.read import CellResult, Results
+from harness.targets.metrics import SCORES_OF_LABELS
 
 TRAIN, VAL, TEST = (PARTS.index(part) for part in ("train", "val", "test"))
 
@@ -22,27 +23,31 @@ def averaged(
     nodes: Nodes | None,
     of_another_graph: Iterable[np.ndarray] | None = None,
 ) -> pd.DataFrame:
-    """`label` and the target's other columns. Each fit's thresholds come from its validation nodes.
+    """`label` and the target's other columns. Each fit is calibrated on its validation nodes.
 
     Without a `split`, no fit has a say on a node of the run's graph that it trained or stopped on.
     """
     target, others = load_target(results, cell.dataset), iter(of_another_graph or ())
-    total, thresholds, count = (np.zeros(1) for _ in range(3))
+    # Where the table scored the labels, they stay those that it scored.
+    keeps_labels = results.manifest.datasets[cell.dataset].metric in SCORES_OF_LABELS
+    total, count, validated = np.zeros(1), np.zeros(1), []
     for key, fit in final_fits(results, cell, split).items():
-        predictions = own = load_predictions(results, key)
-        threshold, has_a_say = np.zeros(target.width), np.ones(len(own), bool)
+        own = load_predictions(results, key)
+        predictions = own if of_another_graph is None else next(others)
+        has_a_say = np.ones((len(predictions), 1), bool)
         if nodes:
             parts = nodes.parts[fit.split]
-            threshold = target.thresholds(own[parts == VAL], nodes.labels[parts == VAL])
-            has_a_say = ~np.isin(parts, (TRAIN, VAL)) | (split is not None)
-        if of_another_graph is not None:
-            predictions = next(others)
-            has_a_say = np.ones(len(predictions), bool)
-        weight = has_a_say[:, None]
-        total, thresholds = total + weight * predictions, thresholds + weight * threshold
-        count = count + weight
-    mean, margins = total / count.clip(min=1), (total - thresholds) / count.clip(min=1)
-    frame = pd.DataFrame(target.columns(mean, margins))
+            guessed, true = own[parts == VAL], nodes.labels[parts == VAL]
+            calibrated = target.calibration(guessed, true, with_biases=not keeps_labels)
+            validated.append((calibrated(guessed), true))
+            predictions = calibrated(predictions)
+            if of_another_graph is None and split is None:
+                has_a_say = ~np.isin(parts[:, None], (TRAIN, VAL))
+        total, count = total + has_a_say * predictions, count + has_a_say
+    thresholds = None
+    if validated and not keeps_labels:
+        thresholds = target.thresholds(*map(np.concatenate, zip(*validated, strict=True)))
+    frame = pd.DataFrame(target.columns(total / count.clip(min=1), thresholds))
     return frame.where(np.broadcast_to(count > 0, frame.shape))
 
 

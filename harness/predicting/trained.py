@@ -16,6 +16,7 @@ from harness.fit.execute import execute
 from harness.fit.methods import method_logits
 from harness.fit.task import Code, GraphData, Task
 from harness.fit.transfer import as_state, give_labels, load_into, reads_labels
+from harness.model import Model
 from harness.model.earlier import EarlierGraph
 from harness.model.randomness import own_streams
 from harness.model.space import Settings
@@ -126,5 +127,7 @@ class TrainedFit:
                 if nodes is None:
                     raise ResultsError(f"{self.results.layout.folder} lacks the labels; {REPAIR}")
                 train = kept[nodes.parts[self.fit.split, kept] == PARTS.index("train")]
+                if not len(train) and not isinstance(model, Model):  # which may learn without
+                    raise Declined("it reads its training nodes' labels, and none of them is there")
                 give_labels(model, places[train], target.encoded(nodes.labels[train]))
             return target.predictions(method_logits(model, torch.arange(later.num_nodes)).numpy())

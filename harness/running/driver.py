@@ -107,7 +107,7 @@ def _sources(plan: Plan) -> dict[str, str]:
     suites = plan.resolved.suite.files
     for path in suites:
         name = portable(Path(os.path.relpath(path, suites[0].parent)))
-        texts[name.as_posix()] = text_of(path.read_bytes(), path)
+        texts[name.as_posix()] = text_of(path.read_bytes())
     return texts
 
 

@@ -58,6 +58,14 @@ def doubled(values: Range, size: int) -> int:
     return min(wanted, largest)
 
 
+def halved(values: Range, size: int) -> int:
+    """Return the largest size on offer that is at most half as large, or else the smallest."""
+    smallest = min(size, *_bounds(values))
+    if isinstance(unconditional(values), Choice):
+        return max((each for each in _bounds(values) if each <= size / 2), default=smallest)
+    return max(size // 2, smallest)
+
+
 def _bounds(values: Range) -> tuple[Any, ...]:
     return unconditional(values).extremes
 

@@ -8,7 +8,7 @@ from statistics import fmean
 from harness.model.space import Settings, Uniform, unconditional
 from harness.results.records import Trial
 from harness.search.covering import covering
-from harness.search.growth import doubled, leader_of, sizes_in, space_up_to
+from harness.search.growth import doubled, halved, leader_of, sizes_in, space_up_to
 from harness.search.problem import TRIAL_PATIENCES, Problem
 from harness.search.race import Race
 from harness.search.regularisation import less_regularised, more_noisy
@@ -130,9 +130,16 @@ def _changed(problem: Problem, trials: list[Trial], seed: int) -> Settings:
 
 
 def _grown(problem: Problem, race: Race) -> Iterator[Settings]:
-    """Yield the leader with one size doubled, again and again while that makes a new leader."""
-    for name in sorted(sizes_in(problem), key=lambda name: -problem.importance.get(name, 0)):
+    """Yield the leader with one size doubled, again and again while that makes a new leader.
+
+    The size that matters most is first doubled at the others' expense. That costs no more, and
+    finds the deep and narrow network where a deep and wide one would overfit.
+    """
+    sizes = sorted(sizes_in(problem), key=lambda name: -problem.importance.get(name, 0))
+    trades = [(sizes[0], sizes[1:])] if sizes[1:] else []
+    for name, others in [*trades, *((each, []) for each in sizes)]:
         grown_from = None
         while (leader := leader_of(problem, race.trials)) and leader is not grown_from:
-            grown_from, size = leader, leader.settings[name]
-            yield leader.settings | {name: max(doubled(problem.space[name], size), size)}
+            grown_from, now = leader, leader.settings
+            if (larger := doubled(problem.space[name], now[name])) > now[name]:
+                yield now | {x: halved(problem.space[x], now[x]) for x in others} | {name: larger}

@@ -42,8 +42,10 @@ class Columns(Options):
     later_edges: Annotated[
         Literal["keep", "drop"] | None, Flag("keep|drop", "those dated after a node of theirs")
     ] = None
+    drop_unlisted: Annotated[bool, Flag("", "drop edges to nodes that the table lacks")] = False
     directed: Annotated[bool, Flag("", "the direction is real, though it follows the rows")] = False
     unlabelled: Annotated[list[str] | None, Flag("a,b", "the labels that mean unknown")] = None
+    unlabelled_if_empty: Annotated[bool, Flag("", "an empty cell of tags means unknown")] = False
     positive: Annotated[str | None, Flag("CLASS", "default: the rarer", "positive-class")] = None
 
     def headings(self, role: str) -> tuple[str, ...]:

@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
+from harness.targets.calibration import Calibration
 from harness.targets.metrics import Metric
 
 if TYPE_CHECKING:
@@ -23,15 +24,9 @@ if TYPE_CHECKING:
 CLASSIFICATION = "classification"
 # The stratum, and the class, of a node without a label.
 UNLABELLED = -1
-BINS = 64
-
-
-def groups_of(column: np.ndarray, most_values: int = BINS) -> np.ndarray:
-    """Numbers the nodes by their value, or by its quantile if there are many."""
-    values, group = np.unique(column, return_inverse=True)
-    if len(values) > most_values:
-        return np.sort(column).searchsorted(column) * BINS // len(column)
-    return group
+SEVERAL_AMOUNTS = (
+    "has several columns of amounts, and a run predicts one; give one of them as the label"
+)
 
 
 @dataclass(frozen=True)
@@ -45,6 +40,7 @@ class GivenLabels:
     where: str
     unlabelled: list[str] | None
     notes: list[str]
+    in_a_split: np.ndarray | None = None  # by row, if the user gave splits
 
     @cached_property
     def numbers(self) -> np.ndarray:
@@ -110,8 +106,9 @@ class Target(ABC):
     def agreement(self, first: np.ndarray, second: np.ndarray) -> float:
         """Of the labels at the two ends of edges."""
 
-    @abstractmethod
-    def is_given_away_by(self, column: np.ndarray, labels: np.ndarray) -> bool: ...
+    def without_tails(self, labels: np.ndarray) -> np.ndarray:
+        """Return labels among which no few nodes decide a score, for the check of leaks."""
+        return labels
 
     @abstractmethod
     def summary(self, labels: np.ndarray) -> str: ...
@@ -122,16 +119,20 @@ class Target(ABC):
 
     # Training
 
-    def fitted(self, training_labels: np.ndarray) -> Self:
+    def fitted(self, training_labels: np.ndarray, metric: str = "") -> Self:
         return self
 
     def encoded(self, labels: np.ndarray) -> np.ndarray:
         """As a model is given them."""
         return labels.astype(np.float32)
 
-    @staticmethod
     @abstractmethod
-    def loss(outputs: Tensor, labels: Tensor) -> Tensor: ...
+    def loss(self, outputs: Tensor, labels: Tensor) -> Tensor: ...
+
+    @property
+    def wants_median(self) -> bool:
+        """Whether a prediction is to be the median, and so the loss is the absolute error."""
+        return False
 
     @staticmethod
     @abstractmethod
@@ -175,10 +176,18 @@ class Target(ABC):
 
     # Predicting
 
-    def thresholds(self, predictions: np.ndarray, labels: np.ndarray) -> np.ndarray:
-        """For each column, chosen on validation nodes."""
-        return np.zeros(self.width)
+    def calibration(
+        self, predictions: np.ndarray, labels: np.ndarray, with_biases: bool
+    ) -> Calibration:
+        """Return the map to calibrated predictions, from those of the validation nodes."""
+        return np.asarray
+
+    def thresholds(self, predictions: np.ndarray, labels: np.ndarray) -> np.ndarray | None:
+        """Return the probability from which each column is named, chosen on validation nodes."""
+        return None
 
     @abstractmethod
-    def columns(self, predictions: np.ndarray, margins: np.ndarray) -> dict[str, np.ndarray]:
-        """`label` and any others. `margins` are the predictions less their thresholds."""
+    def columns(
+        self, predictions: np.ndarray, thresholds: np.ndarray | None
+    ) -> dict[str, np.ndarray]:
+        """Return `label` and any other columns. Without thresholds, the label is the likeliest."""

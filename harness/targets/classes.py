@@ -13,18 +13,18 @@ import numpy as np
 from harness.errors import InputError
 from harness.escape import NUMBER
 from harness.limits import require_within
-from harness.targets.base import BINS, CLASSIFICATION, UNLABELLED, GivenLabels, Target, groups_of
+from harness.targets.base import CLASSIFICATION, UNLABELLED, GivenLabels, Sign, Target
+from harness.targets.calibration import Calibration, fit_calibration
 from harness.targets.metrics import Metric, average_precision, best_threshold, by_name, roc_auc
+from harness.targets.unknown import NINES, code_means_unknown, negative_code
 from harness.words import MISSING_WORDS, named, natural_order, plainly
 
 if TYPE_CHECKING:
     from torch import Tensor
 
-NEGATIVE = re.compile(r"-[1-9]\d*(\.0*)?")
+NEGATIVE = re.compile(r"[-\N{MINUS SIGN}]\d")
 # With a class of this share, a constant guess gets an accuracy that is hard to beat.
 LARGE_MAJORITY = 0.7
-# A column gives the labels away if it predicts each class this well on average, on other nodes.
-REVEALING_RECALL = 0.95
 # So that a probability of 0 gives a large loss, and not an infinite one.
 SMALLEST = 1e-30
 
@@ -66,7 +66,7 @@ class Classes(Target):
         Metric("accuracy", "accuracy", _accuracy),
         Metric("balanced_accuracy", "balanced accuracy", _balanced_accuracy),
         Metric("macro_f1", "macro F1", _macro_f1),
-        Metric("roc_auc", "ROC AUC", partial(_one_against_rest, roc_auc)),
+        Metric("roc_auc", "ROC AUC", partial(_one_against_rest, roc_auc), revealing_share=0.96),
         Metric(
             "average_precision", "average precision", partial(_one_against_rest, average_precision)
         ),
@@ -74,14 +74,18 @@ class Classes(Target):
     stratum, node_score = "class", "Accuracy in percent"
 
     @classmethod
+    def sign_in(cls, given: GivenLabels) -> Sign | None:
+        is_one_hot = len(given.headings) > 1 and not _not_one_hot(given).any()
+        return Sign("one-hot classes", True) if is_one_hot else None
+
+    @classmethod
     def read(cls, given: GivenLabels) -> tuple[np.ndarray, list[str]]:
+        if len(given.headings) > 1:
+            return _from_one_hot(given)
         texts, first = np.unique(given.texts.to_numpy(str), return_index=True)
         places = {str(texts[k]): first[k] for k in first.argsort() if not given.is_gap[first[k], 0]}
-        negative = list(filter(NEGATIVE.fullmatch, places))
-        are_signs = {label.lstrip("+") for label in places} == {"-1", "1"}
-        if given.unlabelled is None and len(negative) == 1 and not are_signs:
-            given.notes.append(f"the label {negative[0]} means unlabelled")
-            del places[negative[0]]
+        for spelling in _unknown_spellings(given, list(places)):
+            del places[spelling]
         require_within(given.where, "classes", len(places))
         _refuse_twins(places, given)
         if given.unlabelled is None:
@@ -109,9 +113,6 @@ class Classes(Target):
     def agreement(self, first: np.ndarray, second: np.ndarray) -> float:
         return float((first == second).mean())
 
-    def is_given_away_by(self, column: np.ndarray, labels: np.ndarray) -> bool:
-        return held_out_recall(column, labels) >= REVEALING_RECALL
-
     def summary(self, labels: np.ndarray) -> str:
         sizes = zip(self.names, np.bincount(labels, minlength=self.width), strict=True)
         return named(f"{self.width} classes", [f"{name} ({size})" for name, size in sizes])[0]
@@ -122,8 +123,7 @@ class Classes(Target):
     def encoded(self, labels: np.ndarray) -> np.ndarray:
         return labels.astype(np.int64)
 
-    @staticmethod
-    def loss(outputs: Tensor, labels: Tensor) -> Tensor:
+    def loss(self, outputs: Tensor, labels: Tensor) -> Tensor:
         from torch.nn.functional import cross_entropy
 
         return cross_entropy(outputs, labels)
@@ -162,27 +162,59 @@ class Classes(Target):
     def node_scores(self, predictions: np.ndarray, labels: np.ndarray) -> np.ndarray:
         return 100.0 * (predictions.argmax(axis=1) == labels)
 
-    def thresholds(self, predictions: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    def calibration(
+        self, predictions: np.ndarray, labels: np.ndarray, with_biases: bool
+    ) -> Calibration:
+        calibrated = fit_calibration(self.unlink(predictions.astype(float)), labels, with_biases)
+        return lambda rows: calibrated(self.unlink(rows.astype(float)))
+
+    def thresholds(self, predictions: np.ndarray, labels: np.ndarray) -> np.ndarray | None:
         if self.width > 2:
-            return np.zeros(self.width)
+            return None
         second = best_threshold(predictions[:, 1], labels == 1)
         return np.array([1 - second, second])
 
-    def columns(self, predictions: np.ndarray, margins: np.ndarray) -> dict[str, np.ndarray]:
+    def columns(
+        self, predictions: np.ndarray, thresholds: np.ndarray | None
+    ) -> dict[str, np.ndarray]:
         chances = {f"p_{name}": each for name, each in zip(self.names, predictions.T, strict=True)}
+        margins = predictions if thresholds is None else predictions - thresholds
         return {"label": self.shown(margins.argmax(axis=1)), **chances}
 
 
-def held_out_recall(column: np.ndarray, labels: np.ndarray) -> float:
-    """Each node is called the commonest class among the other nodes with about its value."""
-    group = groups_of(column, max(BINS, labels.max() + 2))
-    counts = np.zeros((group.max() + 1, labels.max() + 2), np.int32)
-    np.add.at(counts, (group, labels), 1)
-    own = counts[group, labels]
-    largest, second = np.sort(counts, axis=1)[group, :-3:-1].T
-    is_right = own - 1 > np.where(own == largest, second, largest)
-    sizes = np.bincount(labels)
-    return fmean(np.bincount(labels, is_right)[sizes > 0] / sizes[sizes > 0])
+def _not_one_hot(given: GivenLabels) -> np.ndarray:
+    """Mark the rows that are not empty, and do not hold a single 1 among zeros."""
+    is_one_hot = np.isin(given.numbers, (0, 1)).all(axis=1) & (given.numbers.sum(axis=1) == 1)
+    return ~is_one_hot & ~given.is_gap.all(axis=1)
+
+
+def _from_one_hot(given: GivenLabels) -> tuple[np.ndarray, list[str]]:
+    """A row of zeros has no class, and so is unlabelled."""
+    require_within(given.where, "classes", len(given.headings))
+    if (faulty := _not_one_hot(given) & given.numbers.any(axis=1)).any():
+        raise InputError(
+            f"{given.at(faulty.argmax())} has several columns of labels that are not one-hot, and "
+            "classification takes one class for each node; name its column, or give another --task"
+        )
+    has = given.numbers == 1
+    return np.where(has.any(axis=1), has.argmax(axis=1), UNLABELLED), given.headings
+
+
+def _unknown_spellings(given: GivenLabels, labels: list[str]) -> set[str]:
+    """Return the labels, such as -1 and -1.0, that are a code for unknown."""
+    if given.unlabelled is not None or not any(map(NEGATIVE.match, labels)):
+        return set()
+    numbers = given.numbers[:, 0]
+    if (code := negative_code(numbers)) is None:
+        return set()
+    spellings = set(given.texts[numbers == code])
+    if len(labels) - len(spellings) < 2:  # as with -1 and 1
+        return set()
+    # Beside words, or beside 1, 2 and 3, it continues no scale. Beside 0 and 1 it may.
+    if np.isin(numbers, (code + 1, 0)).any() and not NINES.fullmatch(str(code)):
+        return spellings if code_means_unknown(given, code) else set()
+    given.notes.append(f"the label {code:.0f} means unlabelled")
+    return spellings
 
 
 def _refuse_twins(places: dict[str, int], given: GivenLabels) -> None:
@@ -198,7 +230,7 @@ def _refuse_twins(places: dict[str, int], given: GivenLabels) -> None:
 
 
 def _refuse_placeholders(places: dict[str, int], given: GivenLabels) -> None:
-    words = [label for label in places if not NUMBER.match(label)]
+    words = [label for label in places if not (NUMBER.match(label) or NEGATIVE.match(label))]
     numbers = len(places) - len(words)
     doubtful = [word for word in words if word.casefold() in MISSING_WORDS]
     if numbers > len(words) == 1:

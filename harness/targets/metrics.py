@@ -11,6 +11,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.stats import rankdata
 
+# These score the label that is named, where the others score how the nodes are ranked.
+SCORES_OF_LABELS = ("accuracy", "balanced_accuracy", "macro_f1")
+
 
 def binomial_error(score: float, nodes: int) -> float:
     return math.sqrt(max(score * (100 - score), 0) / nodes)
@@ -32,6 +35,8 @@ class Metric:
     lower_is_better: bool = False
     in_percent: bool = True
     code: str = ""  # the source of a user's own
+    # A column gives the label away if it goes this far from a constant guess to a perfect one.
+    revealing_share: float = 0.92
 
     def merit(self, predictions: np.ndarray, labels: np.ndarray) -> float:
         score = self.measure(predictions, labels)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections import Counter
 from collections.abc import Callable
 from functools import partial
@@ -14,14 +13,16 @@ from scipy.special import expit, logit
 
 from harness.errors import InputError
 from harness.limits import require_within
-from harness.targets.base import UNLABELLED, GivenLabels, Sign, Target
-from harness.targets.classes import REVEALING_RECALL, held_out_recall
+from harness.targets.base import SEVERAL_AMOUNTS, UNLABELLED, GivenLabels, Sign, Target
+from harness.targets.calibration import Calibration, fit_calibration
 from harness.targets.metrics import Metric, average_precision, best_threshold, by_name, roc_auc
-from harness.words import named, natural_order
+from harness.targets.tags import read_tags, tags_in
+from harness.words import named
 
 if TYPE_CHECKING:
     from torch import Tensor
 
+FEW_VALUES = 10
 NEAREST = 1e-12  # to a probability of 0 or 1
 
 
@@ -41,18 +42,13 @@ def _over_labels(
     return fmean(measure(chances[:, each], labels[:, each] == 1) for each in scored)
 
 
-def _tags(text: str) -> set[str]:
-    """As in a;b, a|b, a,b or Python's ['a', 'b']."""
-    return {part.strip(" []'\"") for part in re.split("[;|,]", text)} - {""}
-
-
 class MultiLabel(Target):
     task = "multi-label"
     metrics = by_name(
         Metric(
             "average_precision", "macro average precision", partial(_over_labels, average_precision)
         ),
-        Metric("roc_auc", "macro ROC AUC", partial(_over_labels, roc_auc)),
+        Metric("roc_auc", "macro ROC AUC", partial(_over_labels, roc_auc), revealing_share=0.96),
         Metric("macro_f1", "macro F1", partial(_over_labels, _f1)),
     )
     stratum, node_score = "rarest label", "The percent of labels that are right"
@@ -62,17 +58,21 @@ class MultiLabel(Target):
         if len(given.headings) > 1:
             return Sign("several columns", True)
         words = given.texts[np.isnan(given.numbers[:, 0])].unique()
-        uses = Counter(tag for text in {*words, *given.texts.head(1000)} for tag in _tags(text))
+        uses = Counter(
+            tag for text in {*words, *given.texts.head(1000)} for tag in set(tags_in(text))
+        )
         for text in words:
-            if len(tags := _tags(text)) > 1 and any(uses[tag] > 1 for tag in tags):
+            if len(tags := set(tags_in(text))) > 1 and any(uses[tag] > 1 for tag in tags):
                 return Sign(f"tags such as {text[:40]!r}", False)
         return None
 
     @classmethod
     def read(cls, given: GivenLabels) -> tuple[np.ndarray, list[str]]:
         if len(given.headings) == 1:
-            return _from_tags(given)
+            return read_tags(given)
         require_within(given.where, "classes", len(given.headings))
+        if len(np.unique(given.numbers[np.isfinite(given.numbers)])) > FEW_VALUES:
+            raise InputError(f"{given.where} {SEVERAL_AMOUNTS}")
         faulty = ~np.isin(given.numbers, (0, 1)) & ~given.is_gap.all(axis=1, keepdims=True)
         for row, column in np.argwhere(faulty)[:1]:
             raise InputError(
@@ -96,10 +96,6 @@ class MultiLabel(Target):
         either = np.maximum(first, second).sum(axis=1)
         return float(((first * second).sum(axis=1) / either.clip(min=1)).mean())
 
-    def is_given_away_by(self, column: np.ndarray, labels: np.ndarray) -> bool:
-        scored = labels[:, _is_scored(labels)].astype(int).T
-        return any(held_out_recall(column, each) >= REVEALING_RECALL for each in scored)
-
     def summary(self, labels: np.ndarray) -> str:
         what = f"multi-label, with {labels.sum(axis=1).mean():.2f} of {self.width} labels a node"
         return named(what, self.names)[0]
@@ -108,8 +104,7 @@ class MultiLabel(Target):
         names = np.array(self.names)
         return np.array([";".join(names[row == 1]) for row in labels])
 
-    @staticmethod
-    def loss(outputs: Tensor, labels: Tensor) -> Tensor:
+    def loss(self, outputs: Tensor, labels: Tensor) -> Tensor:
         from torch.nn.functional import binary_cross_entropy_with_logits
 
         return binary_cross_entropy_with_logits(outputs, labels)
@@ -135,23 +130,26 @@ class MultiLabel(Target):
     def node_scores(self, predictions: np.ndarray, labels: np.ndarray) -> np.ndarray:
         return 100 * ((predictions > 0.5) == labels).mean(axis=1)
 
+    def calibration(
+        self, predictions: np.ndarray, labels: np.ndarray, with_biases: bool
+    ) -> Calibration:
+        def as_two_classes(chances: np.ndarray) -> np.ndarray:
+            return self.unlink(chances.astype(float))[:, None] * [0, 1]
+
+        by_label = [
+            fit_calibration(as_two_classes(chances), has.astype(int), with_biases)
+            for chances, has in zip(predictions.T, labels.T, strict=True)
+        ]
+        return lambda rows: np.column_stack(
+            [each(as_two_classes(x))[:, 1] for each, x in zip(by_label, rows.T, strict=True)]
+        )
+
     def thresholds(self, predictions: np.ndarray, labels: np.ndarray) -> np.ndarray:
         return np.array(list(map(best_threshold, predictions.T, labels.T == 1)))
 
-    def columns(self, predictions: np.ndarray, margins: np.ndarray) -> dict[str, np.ndarray]:
+    def columns(
+        self, predictions: np.ndarray, thresholds: np.ndarray | None
+    ) -> dict[str, np.ndarray]:
         chances = {f"p_{name}": each for name, each in zip(self.names, predictions.T, strict=True)}
-        return {"label": self.shown(margins > 0), **chances}
-
-
-def _from_tags(given: GivenLabels) -> tuple[np.ndarray, list[str]]:
-    """An empty cell is a node with no tag. Only what --unlabelled lists is a gap."""
-    is_gap = given.texts.isin(given.unlabelled or ()).to_numpy()
-    codes, texts = given.texts.mask(is_gap, "").factorize()
-    tags = list(map(_tags, texts))
-    names = sorted(set().union(*tags), key=natural_order)
-    require_within(given.where, "classes", len(names))
-    if not names:
-        raise InputError(f"{given.where} has no labels; give each node its tags, as in a;b")
-    labels = np.array([[name in each for name in names] for each in tags], np.float32)[codes]
-    labels[is_gap] = np.nan
-    return labels, names
+        are_named = predictions > (0.5 if thresholds is None else thresholds)
+        return {"label": self.shown(are_named), **chances}

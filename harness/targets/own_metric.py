@@ -1,10 +1,12 @@
 """A user's own metric, named as in my_metric.py:score."""
 
 import math
+import warnings
 from collections.abc import Callable
 from functools import lru_cache, partial
 from importlib.util import decode_source
 from pathlib import Path
+from statistics import fmean
 from typing import Any
 
 import numpy as np
@@ -15,27 +17,38 @@ from harness.targets.base import Target
 from harness.targets.metrics import Metric, relative_error
 from harness.user_functions import file_and_function, function_in
 
+SHUFFLES = 20
+
 
 def own_metric(spec: str, target: Target, labels: np.ndarray) -> Metric:
     """Its direction is that in which right predictions differ from a constant guess."""
     file, function = file_and_function(spec)
     code = decode_source(file.read_bytes())
-    measure = partial(_measure, f"{file}:{function}", code)
-    perfect = measure(target.perfect(labels), labels)
+    measure, truth = partial(_measure, f"{file}:{function}", code, math.nan), target.perfect(labels)
+    perfect = measure(truth, labels)
     constant = measure(np.tile(target.constant(labels, ""), (len(labels), 1)), labels)
+    if math.isnan(constant):  # as a correlation is
+        shuffles = (np.random.RandomState(seed).permutation(truth) for seed in range(SHUFFLES))
+        constant = fmean(measure(each, labels) for each in shuffles)
+        measure = partial(_measure, f"{file}:{function}", code, constant)
     if perfect == constant or math.isnan(perfect - constant):
         raise InputError(
-            f"{spec} gives {perfect} for right predictions and {constant} for a constant guess, so "
-            "it cannot rank models; mend it"
+            f"{spec} gives {perfect} for right predictions and {constant} for a guess, so it "
+            "cannot rank models; mend it"
         )
     name = portable(Path(spec)).as_posix()
-    return Metric(name, function, measure, relative_error, perfect < constant, False, code)
+    return Metric(name, function, measure, relative_error, perfect < constant, False, code, 0.98)
 
 
-def _measure(spec: str, code: str, predictions: np.ndarray, labels: np.ndarray) -> float:
+def _measure(
+    spec: str, code: str, of_a_constant: float, predictions: np.ndarray, labels: np.ndarray
+) -> float:
     """As scikit-learn has them: labels first, and a single column as a vector."""
+    if not math.isnan(of_a_constant) and not np.ptp(predictions, axis=0).any():
+        return of_a_constant
     arrays = (x[:, 0] if x.shape[1:] == (1,) else x for x in (labels, predictions))
-    score = _loaded(spec, code)(*(each.copy() for each in arrays))
+    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # of a NaN
+        score = _loaded(spec, code)(*(each.copy() for each in arrays))
     if np.size(score) != 1 or np.asarray(score).dtype.kind not in "iuf":
         raise InputError(f"{spec} returned a {type(score).__name__}; return one number")
     return float(np.asarray(score).item())

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Self
 
@@ -10,8 +11,9 @@ import numpy as np
 from scipy.stats import rankdata
 
 from harness.errors import InputError
-from harness.targets.base import UNLABELLED, GivenLabels, Sign, Target, groups_of
+from harness.targets.base import SEVERAL_AMOUNTS, UNLABELLED, GivenLabels, Sign, Target
 from harness.targets.metrics import Metric, by_name, relative_error
+from harness.targets.unknown import code_means_unknown, negative_code
 from harness.words import MISSING_WORDS
 
 if TYPE_CHECKING:
@@ -21,10 +23,11 @@ if TYPE_CHECKING:
 FEW_CLASSES = 10
 # Fewer fractions than this share may be slips among classes.
 FEW_FRACTIONS = 0.05
-# A tail is heavy if the deviation is this many median distances from the median. A normal has 1.5.
-HEAVY = 5
-CLIPPED = 0.002  # at each end, and at least one label
-REVEALING_CORRELATION = 0.98
+# A label is taken for a slip if it lies this many times as far from the median as all but the
+# outermost few do.
+SLIP, OUTERMOST = 20, 0.002
+# So that the squares of the errors stay finite.
+LARGEST = 3.4e38
 STRATA = 10
 
 
@@ -44,10 +47,17 @@ def _rmse(predictions: np.ndarray, labels: np.ndarray) -> float:
     return math.sqrt(np.square(predictions - labels).mean())
 
 
+def _error(name: str, measure: Callable[[np.ndarray, np.ndarray], float]) -> Metric:
+    """A fifth of a constant guess's error is an R² of 96."""
+    return Metric(name, name.upper(), measure, relative_error, True, False, revealing_share=0.8)
+
+
 @dataclass(frozen=True)
 class Regression(Target):
-    """Models learn standardised labels. With a heavy tail, a few nodes would be all that the loss
-    sees. The outermost labels are then clipped, and a tail that stays heavy is drawn in by asinh.
+    """Models learn standardised labels by the squared error, and so predict the mean.
+
+    Under `mae` they learn by the absolute error, and predict the median. Only then is a tail drawn
+    in by asinh, which leaves a median where it is and would lower a mean.
     """
 
     bounds: tuple[float, float] = (-math.inf, math.inf)
@@ -58,9 +68,9 @@ class Regression(Target):
 
     task = "regression"
     metrics = by_name(
-        Metric("r2", "R²", _r2, _r2_error),
-        Metric("mae", "MAE", _mae, relative_error, lower_is_better=True, in_percent=False),
-        Metric("rmse", "RMSE", _rmse, relative_error, lower_is_better=True, in_percent=False),
+        Metric("r2", "R²", _r2, _r2_error, revealing_share=0.96),
+        _error("mae", _mae),
+        _error("rmse", _rmse),
     )
     precision = np.float64
     stratum, node_score = "tenth of the labels", "Mean absolute error"
@@ -80,15 +90,20 @@ class Regression(Target):
 
     @classmethod
     def read(cls, given: GivenLabels) -> tuple[np.ndarray, list[str]]:
+        if len(given.headings) > 1:
+            raise InputError(f"{given.where} {SEVERAL_AMOUNTS}")
         is_gap = given.is_gap[:, 0] | given.texts.str.lower().isin(MISSING_WORDS).to_numpy()
-        for row in np.flatnonzero(~np.isfinite(given.numbers[:, 0]) & ~is_gap)[:1]:
+        for row in np.flatnonzero(~(np.abs(given.numbers[:, 0]) <= LARGEST) & ~is_gap)[:1]:
             raise InputError(
                 f"{given.at(row)}: the label {given.texts.iloc[row][:40]!r} "
-                "is no finite number; give one, or list it with --unlabelled"
+                "is no finite number below 3e38; give one, or list it with --unlabelled"
             )
+        code = negative_code(given.numbers) if given.unlabelled is None else None
+        if code is not None and code_means_unknown(given, code):
+            is_gap = is_gap | (given.numbers[:, 0] == code)
         if len(np.unique(given.numbers[~is_gap])) < 2:
             raise InputError(f"{given.where} has fewer than two distinct labels; label more nodes")
-        return given.numbers, given.headings
+        return np.where(is_gap[:, None], np.nan, given.numbers), given.headings
 
     def strata(self, labels: np.ndarray) -> np.ndarray:
         strata, known = np.full(len(labels), UNLABELLED), self.is_known(labels)
@@ -103,13 +118,8 @@ class Regression(Target):
     def agreement(self, first: np.ndarray, second: np.ndarray) -> float:
         return _correlation(first[:, 0], second[:, 0])
 
-    def is_given_away_by(self, column: np.ndarray, labels: np.ndarray) -> bool:
-        """By its order, or by the other nodes with about its value, as with bands of amounts."""
-        ranks, group = rankdata(labels), groups_of(column)
-        others = np.bincount(group)[group] - 1
-        guess = (np.bincount(group, ranks)[group] - ranks) / others.clip(min=1)
-        by_group = _correlation(np.where(others, guess, ranks.mean()), ranks)
-        return max(abs(_correlation(rankdata(column), ranks)), by_group) >= REVEALING_CORRELATION
+    def without_tails(self, labels: np.ndarray) -> np.ndarray:
+        return rankdata(labels, axis=0)
 
     def summary(self, labels: np.ndarray) -> str:
         low, middle, high = np.quantile(labels, [0, 0.5, 1])
@@ -118,18 +128,18 @@ class Regression(Target):
     def shown(self, labels: np.ndarray) -> np.ndarray:
         return labels[:, 0]
 
-    def fitted(self, training_labels: np.ndarray) -> Self:
+    def fitted(self, training_labels: np.ndarray, metric: str = "") -> Self:
         median = float(np.median(training_labels))
         distances = np.abs(training_labels - median)
-        usual = float(np.median(distances[distances > 0])) if distances.any() else 0.0
-        target = self
-        if training_labels.std() > HEAVY * usual:
-            low = float(np.quantile(training_labels, CLIPPED, method="higher"))
-            high = float(np.quantile(training_labels, 1 - CLIPPED, method="lower"))
-            is_heavy = training_labels.clip(low, high).std() > HEAVY * usual
-            target = replace(
-                self, bounds=(low, high), median=median, tail_scale=usual if is_heavy else 0.0
-            )
+        nonzero = distances[distances > 0] if distances.any() else np.ones(1)
+        reach = SLIP * np.quantile(nonzero, 1 - OUTERMOST, method="lower")
+        sound = training_labels[distances <= reach]
+        # Amounts that are never negative are never predicted below the smallest either.
+        has_floor = training_labels.min() >= 0 or training_labels.min() < sound.min()
+        low = float(sound.min()) if has_floor else -math.inf
+        high = float(sound.max()) if training_labels.max() > sound.max() else math.inf
+        tail_scale = float(np.median(nonzero)) if metric == "mae" else 0.0
+        target = replace(self, bounds=(low, high), median=median, tail_scale=tail_scale)
         values = target._drawn_in(training_labels)
         return replace(target, mean=float(values.mean()), deviation=float(values.std()) or 1.0)
 
@@ -145,9 +155,13 @@ class Regression(Target):
         values = values.clip(*self._drawn_in(np.array(self.bounds)))
         return self.median + self.tail_scale * np.sinh(values) if self.tail_scale else values
 
-    @staticmethod
-    def loss(outputs: Tensor, labels: Tensor) -> Tensor:
-        return (outputs - labels).square().mean()
+    @property
+    def wants_median(self) -> bool:
+        return self.tail_scale > 0
+
+    def loss(self, outputs: Tensor, labels: Tensor) -> Tensor:
+        errors = outputs - labels
+        return (errors.abs() if self.wants_median else errors.square()).mean()
 
     @staticmethod
     def link(outputs: np.ndarray) -> np.ndarray:
@@ -166,7 +180,9 @@ class Regression(Target):
     def node_scores(self, predictions: np.ndarray, labels: np.ndarray) -> np.ndarray:
         return np.abs(predictions - labels)[:, 0]
 
-    def columns(self, predictions: np.ndarray, margins: np.ndarray) -> dict[str, np.ndarray]:
+    def columns(
+        self, predictions: np.ndarray, thresholds: np.ndarray | None
+    ) -> dict[str, np.ndarray]:
         return {"label": predictions[:, 0]}
 
 

@@ -2,7 +2,9 @@
 
 import re
 from collections.abc import Collection, Mapping
+from contextlib import suppress
 from dataclasses import replace
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -15,9 +17,11 @@ from harness.data.own.array_splits import array_splits, looks_like_split
 from harness.data.own.assembly import (
     TIME_HEADINGS,
     check_split,
+    in_a_split,
     labelled,
+    less_zero_weights,
+    require_weights,
     unlabelled_graph,
-    usable_weights,
 )
 from harness.data.own.features import LARGEST, Features, no_features, with_gaps_filled
 from harness.data.own.labels import read_labels
@@ -62,10 +66,18 @@ def from_arrays(
 
     if isinstance(columns, SettledColumns):
         return graph()
+    read_splits = cache(lambda: array_splits(arrays, nodes, where, notes))
+
+    def labels_and_target() -> tuple[np.ndarray, Target]:
+        is_held = None
+        with suppress(InputError):  # which the splits report themselves
+            is_held = in_a_split(read_splits(), nodes)
+        return _labels(arrays[given["labels"]], nodes, at["labels"], columns, notes, is_held)
+
     dataset, (labels, target), splits, times = every_fault_of(
         graph,
-        lambda: _labels(arrays[given["labels"]], nodes, at["labels"], columns, notes),
-        lambda: array_splits(arrays, nodes, where, notes),
+        labels_and_target,
+        read_splits,
         lambda: _times(arrays.get(given["times"]), nodes, at["times"]),
     )
     for number, split in enumerate(splits):
@@ -140,11 +152,13 @@ def _edge_list(
             raise InputError(
                 f"{at['weights']} must hold {len(pairs)} numbers; give one for each edge"
             )
-        weights = weights.ravel().astype(float)
+        weights, where = (
+            weights.ravel().astype(float),
+            at["weights" if given["weights"] else "edges"],
+        )
+        require_weights(weights, lambda edge: f"{where}, row {edge}")
     times = _times(arrays.get(given["edge times"]), len(pairs), at["edge times"])
-    edges = EdgeList(pairs, np.zeros(len(pairs), bool), weights, times)
-    where = at["weights" if given["weights"] else "edges"]
-    return usable_weights(edges, lambda edge: f"{where}, row {edge}", notes)
+    return less_zero_weights(EdgeList(pairs, np.zeros(len(pairs), bool), weights, times), notes)
 
 
 def _features(values: Any, where: str, columns: Columns, notes: list[str]) -> Features:
@@ -178,7 +192,12 @@ def _features(values: Any, where: str, columns: Columns, notes: list[str]) -> Fe
 
 
 def _labels(
-    values: Any, nodes: int, where: str, columns: Columns, notes: list[str]
+    values: Any,
+    nodes: int,
+    where: str,
+    columns: Columns,
+    notes: list[str],
+    is_held: np.ndarray | None,
 ) -> tuple[np.ndarray, Target]:
     values = values.toarray() if sparse.issparse(values) else values
     if values.ndim not in (1, 2) or len(values) != nodes or values.dtype.kind not in "biufUS":
@@ -192,7 +211,7 @@ def _labels(
     def as_numbers() -> np.ndarray:
         return frame.apply(pd.to_numeric, errors="coerce").to_numpy(float)
 
-    return read_labels(texts, as_numbers, where, columns, notes)
+    return read_labels(texts, as_numbers, where, columns, notes, is_held)
 
 
 def _as_text(label: Any) -> str:
@@ -213,7 +232,7 @@ def _edges(values: np.ndarray, nodes: int, where: str) -> np.ndarray:
     if (unknown := (~_whole(values) | (values < 0) | (values >= nodes)).any(axis=1)).any():
         raise InputError(
             f"{where}, row {unknown.argmax()} is {values[unknown.argmax()].tolist()}, an unknown "
-            f"endpoint; number the nodes from 0 to {nodes - 1}"
+            f"endpoint, as {unknown.sum()} edges have; number the nodes from 0 to {nodes - 1}"
         )
     return values.astype(np.int64)
 

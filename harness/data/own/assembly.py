@@ -10,7 +10,7 @@ from harness.data.edge_list import EdgeList
 from harness.data.leaks import follows_order
 from harness.data.own.features import Features
 from harness.data.reading import SettledColumns
-from harness.data.schemes import FEWEST_TIMES, USUAL_SCHEME, with_generated_splits
+from harness.data.schemes import USUAL_SCHEME, with_generated_splits
 from harness.errors import InputError
 from harness.study.columns import HOW_TO_IGNORE, Columns
 from harness.study.protocol import TEMPORAL
@@ -18,16 +18,21 @@ from harness.targets import CLASSIFICATION, Target
 
 # Those of an edge column or array that holds times, once punctuation is gone.
 TIME_HEADINGS = r"t|ts|when|day|year|.*(time|times|timestamps?|date|dates)|(created|sent)(at|on)"
+# As from years to Unix times, or from seconds to milliseconds.
+UNIT_JUMP, SMALLEST_STAMP = 50, 1e7
 
 
-def usable_weights(edges: EdgeList, at: Callable[[int], str], notes: list[str]) -> EdgeList:
-    if (weights := edges.weights) is None:
-        return edges
+def require_weights(weights: np.ndarray, at: Callable[[int], str]) -> None:
     if (faulty := ~((weights == 0) | ((weights > 1e-30) & (weights < 1e30)))).any():
         raise InputError(
             f"{at(int(faulty.argmax()))} has a weight that is missing, negative or out of range; "
             f"give a positive number, or {HOW_TO_IGNORE}"
         )
+
+
+def less_zero_weights(edges: EdgeList, notes: list[str]) -> EdgeList:
+    if (weights := edges.weights) is None:
+        return edges
     if zeros := int((weights == 0).sum()):
         notes.append(f"edges left out for their weight of 0: {zeros}")
     return edges.where(weights > 0)
@@ -74,10 +79,38 @@ def unlabelled_graph(
     )
 
 
+def edges_from_the_future(name: str) -> InputError:
+    return InputError(
+        f"the edges of {name} have times, and with these splits a model would see edges from its "
+        f"future; use temporal splits by the nodes' --time-column, or {HOW_TO_IGNORE}"
+    )
+
+
+def _on_one_time_scale(graph: Dataset, where: str) -> Dataset:
+    """Refuse times in two units, and let an edge without a time appear with its later node."""
+    if (times := graph.times) is None:
+        return graph
+    if (edges := graph.timed_edges) and edges.times is not None:
+        filled = np.where(np.isnan(edges.times), times[edges.pairs].max(axis=1), edges.times)
+        graph = replace(graph, timed_edges=replace(edges, times=filled))
+        times = np.concatenate([times, filled])
+    sizes = np.unique(np.abs(times))
+    sizes = sizes[sizes > 0]
+    # Times that count from 0, such as 0.001, 0.5 and 1, may well jump at their start.
+    jumps = np.flatnonzero((sizes[1:] > UNIT_JUMP * sizes[:-1]) & (sizes[1:] > SMALLEST_STAMP))
+    for place in jumps[:1]:
+        raise InputError(
+            f"{where}: the times {sizes[place]:.15g} and {sizes[place + 1]:.15g}, with none "
+            "between them, cannot be on one scale; write those of all nodes and edges in one unit"
+        )
+    return graph
+
+
 def labelled(
     graph: Dataset, labels: np.ndarray, target: Target, splits: list[Split], where: str
 ) -> Dataset:
     """A graph without splits gets some, by time if its nodes have times."""
+    graph = _on_one_time_scale(graph, where)
     dataset = replace(
         graph, labels=labels, task=target.task, label_names=target.names, splits=splits
     )
@@ -92,7 +125,7 @@ def labelled(
                 "with --unlabelled if it means unknown, or add its nodes to the splits"
             )
         return dataset
-    if graph.times is not None and len(np.unique(graph.times[dataset.is_labelled])) >= FEWEST_TIMES:
+    if graph.times is not None:
         return with_generated_splits(dataset, TEMPORAL)
     dataset = with_generated_splits(dataset, USUAL_SCHEME)
     if not all(map(len, dataset.splits[0])):
@@ -101,6 +134,12 @@ def labelled(
             "label at least 5 nodes of some class, or give your own splits"
         )
     return dataset
+
+
+def in_a_split(splits: Iterable[Split], nodes: int) -> np.ndarray | None:
+    """Mark the nodes that some split holds. Without splits, that is not known."""
+    parts = [part for split in splits for part in split]
+    return np.isin(np.arange(nodes), np.concatenate(parts)) if parts else None
 
 
 def check_split(

@@ -14,7 +14,16 @@ from harness.errors import InputError
 from harness.words import MISSING_WORDS
 
 EPOCH = pd.Timestamp(0, tz="UTC")
+# pandas reads a year of two digits as one from 1969 to 2068, and people were born before 1969.
+DOUBTFUL_YEAR = 2040
 SHORT_YEAR = re.compile(r"^(\d{1,2}([-/. ])\w{1,9}\2)(\d\d)\b")
+MONTHS = {
+    r"(19|20)\d\d-\d\d": "%Y-%m",
+    r"(19|20)\d\d/\d\d": "%Y/%m",
+    r"\d\d?/\d{4}": "%m/%Y",
+    r"[A-Za-z]{3} \d{4}": "%b %Y",
+    r"[A-Za-z]{3,9} \d{4}": "%B %Y",
+}
 
 
 class Dates(NamedTuple):
@@ -45,6 +54,11 @@ def read_dates(sheet: Sheet, position: int, known_layout: str = "") -> Dates | N
             f"{sheet.path}: dates such as {given.iloc[0]!r} in {name!r} are ambiguous, as the day "
             "or the month may come first; write them as 2024-03-31"
         )
+    if whole and "%y" in whole[0] and (late := readings[whole[0]].dt.year >= DOUBTFUL_YEAR).any():
+        raise InputError(
+            f"{sheet.at(late.idxmax())}: {text[late.idxmax()]!r} in {name!r} is ambiguous, as it "
+            "may be in either century; write all years with four digits"
+        )
     if whole:
         return Dates((readings[whole[0]] - EPOCH) / pd.Timedelta(days=1), whole[0])
     best = max(readings.values(), key=pd.Series.count, default=None)
@@ -57,10 +71,11 @@ def read_dates(sheet: Sheet, position: int, known_layout: str = "") -> Dates | N
     return None
 
 
-def read_times(sheet: Sheet, position: int) -> Times:
+def read_times(sheet: Sheet, position: int, may_be_empty: bool = False) -> Times:
     dates = read_dates(sheet, position)
     times = dates.days if dates else read_numbers(sheet, [position]).values[position]
-    if not (known := np.isfinite(times)).all():
+    is_empty = may_be_empty and sheet.text(position).str.lower().isin(["", *MISSING_WORDS])
+    if not (known := np.isfinite(times) | is_empty).all():
         raise InputError(
             f"{sheet.at(known.idxmin())} has no time in {sheet.header[position]!r}; give every "
             "row a number, or a date such as 2024-03-31"
@@ -77,6 +92,8 @@ def _layouts(example: str) -> list[str]:
     with warnings.catch_warnings(action="ignore"):
         guesses = [guess_datetime_format(longer, dayfirst=first) for first in (False, True)]
     layouts = [each for each in dict.fromkeys(guesses) if each and "%Y" in each and "%d" in each]
-    if layouts and layouts[0].startswith("%Y"):
+    if not layouts:
+        return [layout for shape, layout in MONTHS.items() if re.fullmatch(shape, example)]
+    if layouts[0].startswith("%Y"):
         return ["ISO8601"]
     return [layout.replace("%Y", year) for layout in layouts]

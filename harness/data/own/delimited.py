@@ -77,7 +77,7 @@ def _as_utf8(path: Path, rows_are: str) -> bytes:
                 require_within(path, "bytes", size)
                 require_within(path, rows_are, max(feeds, returns) - HEADER_WITHIN)
             file.seek(0)
-            text = text_of(file.read(), path)
+            text = text_of(file.read())
     except (gzip.BadGzipFile, EOFError, zlib.error):
         raise InputError(f"{path} is not a whole gzip file; compress it again") from None
     text = unicodedata.normalize("NFC", text.rstrip("\x1a").replace("\ufeff", ""))
@@ -101,7 +101,8 @@ def _find_header(path: Path, content: bytes, needed: Needed) -> tuple[int, str, 
     if likeliest is None:
         raise InputError(
             f"{path} has no header with the columns {' and '.join(names[0] for names in needed)}; "
-            "add one as the first row, with commas, semicolons or tabs between the columns"
+            "add one as the first row, with commas, semicolons or tabs between the columns, and "
+            "save it as CSV UTF-8"
         )
     return likeliest
 

@@ -9,7 +9,7 @@ from scipy import sparse
 
 from harness.data.dataset import CONSTANT, Feature
 from harness.data.own.dates import Dates, read_dates
-from harness.data.own.numbers import read_numbers
+from harness.data.own.numbers import WHOLE_FLOAT, read_numbers
 from harness.data.own.sheet import Sheet
 from harness.data.reading import Reading, SettledColumns
 from harness.errors import InputError, every_fault_of
@@ -150,7 +150,7 @@ def _is_text(sheet: Sheet, position: int, values: pd.Series) -> bool:
 
 
 def _one_hot(sheet: Sheet, position: int, order: np.ndarray, is_declared: bool) -> Features:
-    texts = sheet.text(position).str.replace(r"^(-?\d+)\.0+$", r"\1", regex=True)
+    texts = sheet.text(position).str.replace(WHOLE_FLOAT, r"\1", regex=True)
     codes, categories = pd.factorize(texts, sort=True)
     # Such as 12 kg, which would be a category for each amount.
     are_amounts = categories.str.match(r"\W?\d").mean() > 0.9

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 from pyarrow import compute, parquet
@@ -17,7 +18,8 @@ ROWS_AT_ONCE = 2**14
 def read_parquet(path: Path, rows_are: str, columns: Columns) -> Sheet:
     try:
         for field in parquet.read_schema(path):
-            if pa.types.is_nested(field.type) and key(field.name) not in map(key, columns.ignore):
+            is_tags = key(field.name) in map(key, columns.headings("label"))
+            if pa.types.is_nested(field.type) and not (is_tags or columns.ignores(field.name)):
                 raise InputError(
                     f"{path}: {field.name!r} holds lists; give each entry its own column, or "
                     f"{HOW_TO_IGNORE}"
@@ -28,9 +30,15 @@ def read_parquet(path: Path, rows_are: str, columns: Columns) -> Sheet:
         raise InputError(f"{path} is not a whole Parquet file ({error}); save it again") from None
     frame = frame.reset_index(drop=frame.index.name is None)
     for heading, kind in frame.dtypes.items():
+        if key(str(heading)) in map(key, columns.headings("label")) and kind == np.dtype(object):
+            frame[heading] = frame[heading].map(_lists_as_text)
         if kind != "str" and isinstance(kind, pd.api.extensions.ExtensionDtype):
             frame[heading] = pa.array(frame[heading]).to_pandas()  # with NaN for a gap, as in a CSV
     return Sheet.of(path, frame)
+
+
+def _lists_as_text(cell: object) -> object:
+    return str(list(map(str, cell))) if isinstance(cell, np.ndarray) else cell
 
 
 def _require_within_limits(path: Path, rows_are: str) -> None:

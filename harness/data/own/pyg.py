@@ -36,12 +36,14 @@ def from_pyg(name: str, data: Any, columns: Columns | None = None) -> Dataset:
         if "class" in getattr(data, "task_type", "") and getattr(data, "num_tasks", 1) == 1:
             columns = columns.updated({"task": columns.task or CLASSIFICATION})  # as OGB says it
         data = data[0]
-    if getattr(data, "edge_index", None) is None:
+    if getattr(data, "edge_index", None) is None and getattr(data, "adj_t", None) is not None:
+        given["adj"] = _untransposed(data.adj_t)
+    elif getattr(data, "edge_index", None) is None:
         raise InputError(
             f"{where} has no edge_index; give a PyG Data with x, y and edge_index, a name or a path"
         )
     keys = data.keys() if hasattr(data, "keys") else getattr(data, "__dict__", ())
-    present = [key for key in keys if isinstance(key, str) and key != "num_nodes"]
+    present = [key for key in keys if isinstance(key, str) and key not in ("num_nodes", "adj_t")]
     usual = {name for names in NAMES.values() for name in names} - set(READ)  # not PyG's names
     for key in [*READ, *(key for key in present if is_wanted(key, columns) and key not in usual)]:
         if (value := getattr(data, key, None)) is not None:
@@ -52,6 +54,12 @@ def from_pyg(name: str, data: Any, columns: Columns | None = None) -> Dataset:
     for key in [key for key in arrays if key == "edge_index" or "mask" in key]:
         arrays[key] = arrays[key].T  # PyG keeps edges and splits in columns
     return from_arrays(name, where, arrays, present, columns)
+
+
+def _untransposed(adj_t: Any) -> sparse.csr_array:
+    """ToSparseTensor gives torch's own sparse tensor, or torch-sparse's if that is installed."""
+    matrix = adj_t.to_scipy(layout="csr") if hasattr(adj_t, "to_scipy") else _as_array(adj_t)
+    return sparse.csr_array(matrix).T.tocsr()
 
 
 def _as_array(value: Any) -> Any:

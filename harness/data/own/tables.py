@@ -1,5 +1,6 @@
 """Builds a dataset from sheets of nodes, edges and splits, whatever files they came from."""
 
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -10,12 +11,18 @@ import pandas as pd
 
 from harness.data.dataset import Dataset, Split
 from harness.data.edge_list import EdgeList
-from harness.data.own.assembly import check_split, labelled, unlabelled_graph
+from harness.data.own.assembly import (
+    check_split,
+    edges_from_the_future,
+    in_a_split,
+    labelled,
+    unlabelled_graph,
+)
 from harness.data.own.dates import Times, read_times
-from harness.data.own.edges import edge_ends, read_edges
+from harness.data.own.edges import edge_ends, read_edges, time_column
 from harness.data.own.features import FEW_CATEGORIES, Features, read_features
 from harness.data.own.labels import read_labels
-from harness.data.own.numbers import read_numbers
+from harness.data.own.numbers import WHOLE_FLOAT, read_numbers
 from harness.data.own.sheet import Sheet
 from harness.data.own.splits import (
     declared_split,
@@ -28,7 +35,7 @@ from harness.errors import InputError, every_fault_of, unknown
 from harness.escape import NUMBER
 from harness.limits import require_within
 from harness.study.columns import HOW_TO_IGNORE, USUAL_HEADINGS, Columns, key
-from harness.targets import CLASSIFICATION, Target
+from harness.targets import Target
 from harness.words import named, natural_order
 
 TOTAL_WORDS = ("total", "totals", "grand total", "sum", "mean", "average")
@@ -45,8 +52,14 @@ def from_sheets(
     tables = _Tables(nodes, edges, splits, columns)
     parts = ["order", "features", "edge_ends", "edge_list"]
     if not isinstance(columns, SettledColumns):
-        parts[1:1] = ["named_columns", "labels", "times", "splits", "other_labels"]
-    every_fault_of(*(partial(getattr, tables, part) for part in parts))
+        parts[1:1] = ["named_columns", "labels", "times", "splits", "captions"]
+
+    def require_node_times() -> None:
+        needs_none = columns.time or isinstance(columns, SettledColumns)
+        if not needs_none and time_column(edges, tables.edge_ends, columns) is not None:
+            raise edges_from_the_future(name)
+
+    every_fault_of(*(partial(getattr, tables, part) for part in parts), later=require_node_times)
     graph = unlabelled_graph(
         name, tables.features, tables.edge_list, tables.orders(), columns, tables.notes
     )
@@ -80,7 +93,7 @@ class _Tables:
     @cached_property
     def order(self) -> np.ndarray:
         """The row of each node."""
-        ids = self._ids_by_row
+        ids = self._ids_by_row.str.replace(WHOLE_FLOAT, r"\1", regex=True)
         if ids.str.fullmatch("0|[1-9][0-9]{0,17}").all():  # the usual case, at a tenth of the time
             return ids.astype("int64[pyarrow]").to_numpy().argsort()
         names = ids.tolist()
@@ -126,14 +139,17 @@ class _Tables:
             return np.column_stack(list(read_numbers(sheet, used).values.values()))
 
         first = texts.iloc[:, 0]
-        is_unique = first.nunique() > max(FEW_CATEGORIES, 0.9 * len(first))
-        if is_unique and not self.columns.task and np.isnan(as_numbers()).mean() > 0.5:
+        if not self.columns.task and _holds_names(sheet, used[0]):
             raise InputError(
                 f"{sheet.path}: the column {first.name!r} gives nearly every node its own label, "
                 f"such as {first.iloc[0][:40]!r}; {NAME_THE_LABEL}, from "
                 f"{', '.join(sheet.header[k] for k in self._others[:12])}, or give its --task"
             )
-        return read_labels(texts, as_numbers, str(sheet.path), self.columns, self.notes)
+        is_held = None
+        with suppress(InputError):  # which the splits report themselves
+            if (by_node := in_a_split(self.splits[0].values(), len(first))) is not None:
+                is_held = by_node[self.order.argsort()]
+        return read_labels(texts, as_numbers, str(sheet.path), self.columns, self.notes, is_held)
 
     @cached_property
     def times(self) -> Times | None:
@@ -179,25 +195,19 @@ class _Tables:
         return splits, used
 
     @cached_property
-    def other_labels(self) -> list[int]:
-        """A column that is headed as a label, or that recodes the classes, is no feature."""
-        sheet, (labels, target) = self.nodes, self.labels
-        kept = set(map(key, self.columns.keep))
-        spare = [
-            position
-            for position in self._others
-            if sheet.keys[position] not in kept
-            if sheet.keys[position] in USUAL_HEADINGS["label"]
-            or (target.task == CLASSIFICATION and _recodes(sheet.frame[position], labels))
-        ]
+    def captions(self) -> list[int]:
+        """Gephi heads the nodes' names `Label`, and those can be no feature."""
+        sheet = self.nodes
+        spare = [k for k in self._others if sheet.keys[k] in USUAL_HEADINGS["label"]]
         if spare and not self.columns.label:
             raise InputError(
                 f"{sheet.path}: both {sheet.header[self._label_columns[0]]!r} and "
                 f"{sheet.header[spare[0]]!r} look like the label; {NAME_THE_LABEL}, and the other "
-                "is left out"
+                "is a feature"
             )
-        self.notes += named("left out as another label", [sheet.header[k] for k in spare])
-        return spare
+        captions = [k for k in spare if k not in self._categorical and _holds_names(sheet, k)]
+        self.notes += named("left out as names", [sheet.header[k] for k in captions])
+        return captions
 
     @cached_property
     def features(self) -> Features:
@@ -213,7 +223,7 @@ class _Tables:
             sheet = replace(sheet, header=[known.get(k, x) for k, x in enumerate(sheet.header)])
             return read_features(sheet, places, self._categorical, order, [], settled)
         with suppress(InputError):
-            used = self.splits[1] + self.other_labels
+            used = self.splits[1] + self.captions
         others = [position for position in self._others if position not in used]
         return read_features(sheet, others, self._categorical, order, self.notes)
 
@@ -226,6 +236,12 @@ class _Tables:
         return read_edges(
             self.edges, self.edge_ends, self.ids, self.times, self.columns, self.notes
         )
+
+
+def _holds_names(sheet: Sheet, position: int) -> bool:
+    text = sheet.text(position)
+    is_unique = text.nunique() > max(FEW_CATEGORIES, 0.9 * len(text))
+    return is_unique and read_numbers(sheet, [position]).values[position].isna().mean() > 0.5
 
 
 def _declared(nodes: Sheet, name: str) -> int:
@@ -250,18 +266,15 @@ def _ids(sheet: Sheet, position: int, label_columns: list[int]) -> pd.Series:
     # An amount is summed like any other column, and a class is not.
     has_class = any(not NUMBER.fullmatch(str(row[k])) for k in label_columns if pd.notna(row[k]))
     is_total = last.casefold().rstrip(":") in TOTAL_WORDS and not has_class
-    is_remark = row.notna().sum() == 1 and sheet.frame.iloc[0].notna().sum() > 2
+    # A remark has nothing beside it, and holds words or spaces where no id above does.
+    is_alone = row.notna().sum() == 1 and sheet.frame.iloc[0].notna().sum() > 2
+    is_remark = is_alone and any(
+        re.search(sign, last) and not ids.iloc[:-1].str.contains(sign).any()
+        for sign in (r"\s", r"[A-Za-z]{3}")
+    )
     if is_total or is_remark:
         raise InputError(
             f"{sheet.at(ids.index[-1])}: {last[:40]!r} is ambiguous, as it looks like a row of "
             "totals or a remark; delete it, or move it up if it is a node"
         )
     return ids
-
-
-def _recodes(column: pd.Series, labels: np.ndarray) -> bool:
-    known, classes = np.flatnonzero(labels >= 0), labels.max() + 1
-    if column.iloc[known[: 4 * classes]].nunique() > classes:
-        return False  # as most columns show at once
-    pairs = pd.DataFrame({"value": column.iloc[known], "label": labels[known]}).drop_duplicates()
-    return len(pairs) == pairs.value.nunique() == classes

@@ -34,7 +34,6 @@ pytestmark = pytest.mark.usefixtures("cli")
         ({"edges": 'source,target,t\n0,1,a\n1,2,"b\n2,3,c\n'}, "row 3 opens a quote"),
         ({"edges": 'source,target,t\n0,1,"a\n1,2,b\n2,3,c"\n'}, "row 2 opens a quote"),
         ({"edges": "source,target\n0,1,2,3\n"}, "row 2 has 4 cells"),
-        ({"nodes": NODES.assign(code=[5, 3] * 15)}, "both 'label' and 'code' look like the label"),
         ({"nodes": NODES.assign(Class=NODES.f % 3)}, "--label-column"),
         ({"nodes": NODES.assign(fold=NODES.f % 3)}, "'fold' looks like a split"),
         ({"nodes": NODES.assign(train_mask=NODES.f < 9)}, "none for val"),
@@ -89,9 +88,15 @@ def test_no_features_and_a_snap_edge_list_load():
 
 
 @pytest.mark.parametrize(
-    ("labels", "classes"), [([-1, 0, 1], ["0", "1"]), ([-1, 1, 1], ["1", "-1"])]
+    ("labels", "classes"),
+    [
+        ([-1, 1, 2], ["1", "2"]),
+        (["-1", "a", "b"], ["a", "b"]),
+        ([-999, 0, 1], ["0", "1"]),
+        ([-1, 1, 1], ["1", "-1"]),
+    ],
 )
-def test_minus_one_is_unlabelled_unless_it_is_the_other_class_of_one(labels, classes):
+def test_a_negative_code_that_continues_no_scale_is_unlabelled(labels, classes):
     assert load_dataset(folder(NODES.assign(label=labels * 10))).target.names == classes
 
 
@@ -109,7 +114,7 @@ def test_columns_are_named_without_editing_the_file(cli):
     folder(NODES.rename(columns={"id": "user", "label": "kind"}).assign(code=[5, 3] * 15, age=7))
     options = ["--id-column", "user", "--label-column", "kind", "--ignore-columns"]
     output = cli("audit", "g", *options, "age").out
-    assert "another label: code" in output and "as asked: age" in output
+    assert "'code' gives the label away" in output and "as asked: age" in output
     assert_one_line_error(cli("audit", "g", *options, "aeg"), "'age'")
 
 

@@ -144,7 +144,7 @@ def test_a_matrix_several_columns_and_tags_are_the_same_labels(flags, features):
         save("t", {"label": tags_of(flags), **features}),
         save("c", {**flags, **features}),
     )
-    data = harness.load(tags, columns={"task": "multi-label"})
+    data = harness.load(tags, columns={"task": "multi-label", "unlabelled": []})
     assert torch.equal(data.y, torch.tensor(flags.to_numpy()).float())  # no tag is no gap
     assert torch.equal(harness.load(columns, columns={"label": ["a", "b", "c"]}).y, data.y)
     rows = harness.run("mlp", Data(data.x, data.edge_index, y=data.y), **QUICK, out="out")
@@ -173,7 +173,7 @@ def test_a_label_that_a_part_lacks_is_left_out_and_the_table_says_so(flags, feat
 def test_labels_that_could_be_either_are_refused_with_the_task_to_give(cli, features, labels, task):
     save("g", {"label": labels, **features})
     assert_one_line_error(cli("audit", "g"), f"--task {task}", "--task classification")
-    assert "(0 unlabelled)" in cli("audit", "g", "--task", task).out
+    assert "(0 unlabelled)" in cli("audit", "g", "--task", task, "--unlabelled", "").out
 
 
 def test_signed_classes_are_all_kept(features):
