@@ -100,10 +100,11 @@ def citations():
     return nodes, pd.DataFrame(both_ways(*np.transpose(pairs)))
 
 
-def test_known_labels_predict_later_nodes_and_a_later_graph(citations):
+@pytest.mark.parametrize("model", ["label-trees", "label-propagation"])
+def test_known_labels_predict_later_nodes_and_a_later_graph(citations, model):
     nodes, edges = citations
     save("old", nodes[:750], edges[edges.max(axis=1) < 750])
-    assert score("label-trees", "old", columns={"time": "day"}, out="out") > 85
+    assert score(model, "old", columns={"time": "day"}, out="out") > 85
     found = harness.predict("out", graph=save("new", nodes[["id"]], edges))
     assert (found.label.astype(int) == nodes.label)[750:].mean() > 0.85
 

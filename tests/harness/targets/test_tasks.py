@@ -28,7 +28,7 @@ from tests.own_graphs import QUICK, noise, save, score
 from tests.typesetting import needs_latex, typeset
 
 N = 300
-ONLY_CLASSES = {"label-propagation", "correct-and-smooth"}
+ONLY_CLASSES = {"correct-and-smooth"}
 
 
 @pytest.fixture
