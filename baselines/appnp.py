@@ -15,6 +15,7 @@ class APPNP(Model):
     """
 
     revision = 1
+    tensors_a_layer = 8
     family = "Other GNNs"
     space = {"width": WIDTHS, "alpha": Uniform(0.05, 0.95), "dropout": Uniform(0.0, 0.8)}
     defaults = {"features": "row"}

@@ -10,6 +10,7 @@ class GCN(ClassicModel):
     """H' = D^-1/2 (A + I) D^-1/2 H W + b, with D the row sums of A + I."""
 
     revision = 1
+    tensors_a_layer = 6
     space = GNN_SPACE
     defaults = {"width": 16, "features": "row"}
 

@@ -8,6 +8,7 @@ from harness.model import Choice, Linear, Matrix, take_rows
 
 class MLP(ClassicModel):
     revision = 1
+    tensors_a_layer = 3
     reads_edges = False
     space = CLASSIC_SPACE | {"edges": Choice("undirected")}
 

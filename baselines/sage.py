@@ -18,6 +18,7 @@ class SAGE(ClassicModel):
     """
 
     revision = 2
+    tensors_a_layer = 6
     space = GNN_SPACE | {"self_loops": Choice(False, True)}
     defaults = {"features": "row"}
 

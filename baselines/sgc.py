@@ -10,6 +10,7 @@ class SGC(Model):
     """Â^hops X W + b."""
 
     revision = 1
+    tensors_a_layer = 1
     family = "Other GNNs"
     space = {"hops": Integer(1, 4), "lr": LogUniform(0.01, 0.5)}
     defaults = {"lr": 0.2, "weight_decay": 5e-6, "features": "row"}

@@ -35,6 +35,7 @@ class SGFormer(Model):
     """
 
     revision = 1
+    tensors_a_layer = 10
     family = "Graph transformers"
     space = {
         "width": WIDTHS,

@@ -37,6 +37,9 @@ class BaseMethod(PlugIn):
     tasks: ClassVar[Sequence[str] | None] = None
     """Those that it can do. By default that is all, unless its own code handles the labels."""
 
+    tensors_a_layer: ClassVar[float] = 30
+    """How many tensors of [nodes, width] training keeps. The default allows for PyG's messages."""
+
     graph: Graph
 
     def receive_labels(self, nodes: Tensor, labels: Tensor) -> None:
@@ -49,8 +52,9 @@ class BaseMethod(PlugIn):
     @classmethod
     def memory(cls, graph: Graph, settings: Mapping[str, Any]) -> float:
         """Estimate the peak bytes of training, without allocating them."""
-        rows = 30 * graph.num_nodes * settings.get("depth", 2) + 5 * graph.num_features
-        return 4.0 * rows * settings.get("width", 64) + 100.0 * graph.num_edges
+        rows = cls.tensors_a_layer * graph.num_nodes * settings.get("depth", 2)
+        of_edges = 100.0 * graph.num_edges if cls.reads_edges else 0.0
+        return 4.0 * (rows + 5 * graph.num_features) * settings.get("width", 64) + of_edges
 
 
 class _WithoutLogSoftmax(TorchFunctionMode):

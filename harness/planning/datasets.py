@@ -54,13 +54,14 @@ def dataset_for_run(
 
 
 def _refuse_splits_across_time(dataset: Dataset) -> None:
-    if (times := dataset.times) is None:
+    """A graph with times has generated splits that are not temporal only if the user asked."""
+    if (times := dataset.times) is None or dataset.split_scheme:
         return
     if any(
         times[train].max() > times[test].min(initial=np.inf) for train, _, test in dataset.splits
     ):
         raise InputError(
-            f"{dataset.name} has times, and its splits train on nodes that are later than test "
+            f"{dataset.name} has times, and its own splits train on nodes that are later than test "
             "nodes; give --split-scheme temporal, or give the time to --ignore-columns in place of "
             "--time-column"
         )

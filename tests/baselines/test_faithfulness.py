@@ -46,3 +46,13 @@ def test_eigenvectors_repeat_on_a_graph_where_the_solver_restarts():
     features = sparse.csr_array(np.ones((1500, 1), "f"))
     first, second = (laplacian_eigenvectors(Graph(features, links, 2), 16) for _ in range(2))
     assert torch.equal(first, second)
+
+
+@pytest.mark.slow
+def test_an_mlp_that_fits_is_not_declined(cli, monkeypatch):
+    random, nodes = np.random.default_rng(0), 100_000
+    x, edges = random.normal(size=(nodes, 4)), random.integers(nodes, size=(5 * nodes, 2))
+    np.savez("g.npz", x=x, y=np.arange(nodes) % 5, edges=edges)
+    monkeypatch.setenv("HARNESS_MEMORY_GB", "0.4")
+    printed = cli("run", "--datasets", "g.npz", "--models", "mlp", "--trials", 1, "--dry-run")
+    assert printed.status == 0 and "declined" not in printed.out

@@ -24,8 +24,8 @@ INCOME = RANDOM.integers(500, 9000, N)
 pytestmark = pytest.mark.usefixtures("cli")
 
 
-def read(nodes=NODES, edges=EDGES, scheme="own", **columns):
-    return dataset_for_run(save("g", nodes, edges), Columns(**columns), Study(split_scheme=scheme))
+def read(nodes=NODES, edges=EDGES, **columns):
+    return dataset_for_run(save("g", nodes, edges), Columns(**columns), Study())
 
 
 @pytest.mark.parametrize("layout", ["${:,}", "{:,}"])
@@ -86,19 +86,23 @@ def test_an_edge_without_a_time_appears_with_its_later_node():
 
 
 @pytest.mark.parametrize(
-    ("times", "edge_times", "scheme", "message"),
+    ("times", "edge_times", "message"),
     [
-        (np.arange(N) % 2, None, "own", "fewer than three times"),
-        (np.arange(N), None, "60/20/20", "later than test nodes"),
-        ((1.7e9 + np.arange(N)) * np.resize([1, 1000], N), None, "own", "one scale"),
-        (2000 + np.arange(N) % 20, 1.7e9, "own", "one scale"),
-        (np.arange(N), 2024, "own", "one scale"),
+        (np.arange(N) % 2, None, "fewer than three times"),
+        ((1.7e9 + np.arange(N)) * np.resize([1, 1000], N), None, "one scale"),
+        (2000 + np.arange(N) % 20, 1.7e9, "one scale"),
+        (np.arange(N), 2024, "one scale"),
     ],
 )
-def test_times_give_temporal_splits_or_a_refusal(times, edge_times, scheme, message):
+def test_times_give_temporal_splits_or_a_refusal(times, edge_times, message):
     edges = EDGES.assign(time=edge_times) if edge_times else EDGES
     with pytest.raises(InputError, match=message):
-        read(NODES.assign(when=times), edges, scheme, time="when")
+        read(NODES.assign(when=times), edges, time="when")
+
+
+def test_own_splits_that_ignore_the_times_are_refused():
+    with pytest.raises(InputError, match="later than test nodes"):
+        read(NODES.assign(day=range(N), split=["train", "val", "test"] * 40), time="day")
 
 
 def test_two_digit_years_that_may_be_in_either_century_are_refused():
