@@ -89,6 +89,7 @@ def _float(
     text = [
         rf"\begin{{{kind}}}[tp]",
         r"\centering",
+        r"\ifdefined\citep\let\cite\citep\fi",  # under author-year natbib, \cite has no brackets
         title if first else rf"Table~\ref{{{label}}}, continued.\par",
         rf"\smallskip\{density.size}\setlength{{\tabcolsep}}{{{density.gap}pt}}",
         rf"\renewcommand{{\arraystretch}}{{{spacing}}}",

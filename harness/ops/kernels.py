@@ -2,12 +2,12 @@
 
 A kernel replaces a chain of torch operations that would each pass over memory. Beside it stands
 the same formula in torch, which serves other devices and types, and which the tests compare it to.
-
-Compiled code is kept in `__pycache__`. Numba misses an edit to a helper in another file, such as
-lanes.py, so delete the `*.nbi` files after making one.
 """
 
+import hashlib
 from collections.abc import Callable
+from functools import cache
+from pathlib import Path
 from typing import Any
 
 import numba
@@ -25,12 +25,20 @@ helper = numba.njit(forceinline=True, **OPTIONS)
 inner_helper = numba.njit(forceinline=True, _nrt=False, **OPTIONS)
 
 
+@cache
+def _fingerprint_of_helpers() -> str:
+    sources = (path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
+    return hashlib.sha256(b"".join(sources)).hexdigest()[:8]
+
+
 def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     """Compile on first use.
 
     Call it with one set of argument types only: processes that cache several variants of a function
     at the same moment can mix them up.
     """
+    # Numba names its cache after the function, and misses a change to a helper in another file.
+    function.__qualname__ += f"_{_fingerprint_of_helpers()}"
     try:
         return numba.njit(cache=True, **OPTIONS)(function)
     except RuntimeError:  # there is nowhere to write a cache

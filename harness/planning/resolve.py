@@ -78,6 +78,9 @@ def _joining(snapshot: Snapshot, named: Study, request: Request) -> Study:
     changes = theirs.differences(study.for_sharing())
     if "trials" in named.named and named.trials != theirs.trials:
         changes["trials"] = f"trials {theirs.trials}, not {named.trials}"
+    most_splits = max(data.splits for data in manifest.datasets.values())
+    if request.study.splits not in (None, most_splits):
+        changes["splits"] = f"splits {most_splits}, not {request.study.splits}"
     for key, change in changes.items():
         source = f"--{key.replace('_', '-')}" if key in request.study.named else "that key"
         raise InputError(f"--from fixes the protocol and the budget ({change}); leave out {source}")

@@ -122,7 +122,7 @@ def _scored(
     refuse_changed_columns(graph, places, preparations, request.columns.keep)
     pairs = zip(fits, stored, strict=True)
     predictions = (fit.predictions(graph, places, nodes, *each) for fit, each in pairs)
-    frame = averaged(results, cell, request.split, nodes, predictions)
+    frame = averaged(results, cell, request.split, nodes, predictions, places)
     frame.insert(0, "id", graph.ids)
     return frame
 

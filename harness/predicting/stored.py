@@ -1,6 +1,7 @@
 """Turns the predictions of a cell's fits into one table, under the user's own ids and labels."""
 
 from collections.abc import Iterable
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +15,27 @@ from harness.results.read import CellResult, Results
 from harness.targets.metrics import SCORES_OF_LABELS
 
 TRAIN, VAL, TEST = (PARTS.index(part) for part in ("train", "val", "test"))
+# Predictions with a higher correlation are those of the same nodes.
+SAME_NODES = 0.5
+
+
+class _Mean:
+    """Each node's mean over the fits that have a say on it."""
+
+    def __init__(self) -> None:
+        self._total, self._count = np.zeros(1), np.zeros(1)
+
+    def add(self, predictions: np.ndarray, has_a_say: np.ndarray) -> None:
+        self._total = self._total + has_a_say[:, None] * predictions
+        self._count = self._count + has_a_say
+
+    @property
+    def is_known(self) -> np.ndarray:
+        return self._count > 0
+
+    @property
+    def value(self) -> np.ndarray:
+        return self._total / self._count.clip(min=1)[:, None]
 
 
 def averaged(
@@ -22,33 +44,56 @@ def averaged(
     split: int | None,
     nodes: Nodes | None,
     of_another_graph: Iterable[np.ndarray] | None = None,
+    places: np.ndarray | None = None,
 ) -> pd.DataFrame:
     """`label` and the target's other columns. Each fit is calibrated on its validation nodes.
 
     Without a `split`, no fit has a say on a node of the run's graph that it trained or stopped on.
+    `places` say where the run's nodes are in the other graph, with -1 for any that left.
     """
     target, others = load_target(results, cell.dataset), iter(of_another_graph or ())
     # Where the table scored the labels, they stay those that it scored.
     keeps_labels = results.manifest.datasets[cell.dataset].metric in SCORES_OF_LABELS
-    total, count, validated = np.zeros(1), np.zeros(1), []
+    calibration_of = partial(target.calibration, with_biases=not keeps_labels)
+    predicted, validated, thresholds = _Mean(), _Mean(), None
     for key, fit in final_fits(results, cell, split).items():
         own = load_predictions(results, key)
         predictions = own if of_another_graph is None else next(others)
-        has_a_say = np.ones((len(predictions), 1), bool)
+        has_a_say = np.ones(len(predictions), bool)
+        if places is not None:
+            own = _as_in_the_later_graph(own, predictions, places)
         if nodes:
-            parts = nodes.parts[fit.split]
-            guessed, true = own[parts == VAL], nodes.labels[parts == VAL]
-            calibrated = target.calibration(guessed, true, with_biases=not keeps_labels)
-            validated.append((calibrated(guessed), true))
+            is_val = nodes.parts[fit.split] == VAL
+            calibrated = calibration_of(own[is_val], nodes.labels[is_val])
             predictions = calibrated(predictions)
+            validated.add(calibrated(own), is_val)
             if of_another_graph is None and split is None:
-                has_a_say = ~np.isin(parts[:, None], (TRAIN, VAL))
-        total, count = total + has_a_say * predictions, count + has_a_say
-    thresholds = None
-    if validated and not keeps_labels:
-        thresholds = target.thresholds(*map(np.concatenate, zip(*validated, strict=True)))
-    frame = pd.DataFrame(target.columns(total / count.clip(min=1), thresholds))
-    return frame.where(np.broadcast_to(count > 0, frame.shape))
+                has_a_say = ~np.isin(nodes.parts[fit.split], (TRAIN, VAL))
+        predicted.add(predictions, has_a_say)
+    mean = predicted.value
+    if nodes:  # a mean of calibrated fits that disagree is too modest, and is calibrated again
+        guessed, true = validated.value[validated.is_known], nodes.labels[validated.is_known]
+        calibrated = calibration_of(guessed, true)
+        mean = calibrated(mean)
+        thresholds = None if keeps_labels else target.thresholds(calibrated(guessed), true)
+    frame = pd.DataFrame(target.columns(mean, thresholds))
+    return frame.where(np.broadcast_to(predicted.is_known[:, None], frame.shape))
+
+
+def _as_in_the_later_graph(own: np.ndarray, later: np.ndarray, places: np.ndarray) -> np.ndarray:
+    """Return the old nodes' predictions, from the later graph for those that are in it.
+
+    More edges shift all of a model's scores, and a calibration on the old graph would miss that.
+    Another graph may use the same ids for other nodes, whose predictions then do not agree.
+    """
+    is_there = places >= 0
+    before, now = own[is_there], later[places[is_there]]
+    before, centred = (x - x.sum(axis=0) / max(len(x), 1) for x in (before, now))
+    if (before * centred).sum() <= SAME_NODES * np.linalg.norm(before) * np.linalg.norm(centred):
+        return own
+    updated = own.astype(float)
+    updated[is_there] = now
+    return updated
 
 
 def stored_predictions(

@@ -15,7 +15,7 @@ from typing import NamedTuple
 from harness.data.own.splits import splits_csv
 from harness.errors import Terminated
 from harness.export.reports import write_reports
-from harness.files import portable, text_of
+from harness.files import portable, remove_leftovers, text_of
 from harness.fit.process import one_thread
 from harness.owned_files import require_unedited, write_owned
 from harness.planning.join import copy_cells
@@ -53,6 +53,7 @@ def run_plan(plan: Plan, deadline: float = math.inf) -> Finished:
     with closing(plan.machine.workers()) as workers:
         folder.mkdir(parents=True, exist_ok=True)
         with locked(folder):
+            remove_leftovers(folder)
             store = Store(folder)
             manifest = _begin(plan, store)
             with _terminated_as_by_ctrl_c():

@@ -11,7 +11,7 @@ from harness.search.covering import covering
 from harness.search.growth import doubled, halved, leader_of, sizes_in, space_up_to
 from harness.search.problem import TRIAL_PATIENCES, Problem
 from harness.search.race import Race
-from harness.search.regularisation import less_regularised, more_noisy
+from harness.search.regularisation import less_regularised, more_noisy, with_some_noise
 from harness.search.sampling import suggest
 from harness.search.scales import place_of, value_at
 
@@ -142,4 +142,7 @@ def _grown(problem: Problem, race: Race) -> Iterator[Settings]:
         while (leader := leader_of(problem, race.trials)) and leader is not grown_from:
             grown_from, now = leader, leader.settings
             if (larger := doubled(problem.space[name], now[name])) > now[name]:
-                yield now | {x: halved(problem.space[x], now[x]) for x in others} | {name: larger}
+                grown = now | {x: halved(problem.space[x], now[x]) for x in others} | {name: larger}
+                yield grown
+                if others and leader_of(problem, race.trials) is leader:  # it may have overfitted
+                    yield with_some_noise(problem, grown)

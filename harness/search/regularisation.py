@@ -2,12 +2,13 @@
 
 from typing import Any
 
-from harness.model.space import Choice, Range, Settings, unconditional
+from harness.model.space import Choice, Range, Settings, Uniform, unconditional
 from harness.search.problem import Problem
 from harness.search.scales import place_of, value_at
 
 # A move goes this far towards an end of each range.
 BOLDNESS = 0.8
+SOME = 0.2  # of a range
 LOW, HIGH = 0.0, 1.0
 
 
@@ -20,6 +21,19 @@ def more_noisy(problem: Problem, settings: Settings) -> Settings:
     """The weight decay stays, since the top of its range stops most networks from learning."""
     ends = {name: HIGH if rises else LOW for name, rises in problem.traits.noise.items()}
     return _moved(problem, settings, ends)
+
+
+def with_some_noise(problem: Problem, settings: Settings) -> Settings:
+    """Raise each kind of noise that is next to nothing, and leave the others."""
+    raised = dict(settings)
+    for name, rises in problem.traits.noise.items():
+        if name in problem.space and isinstance(
+            values := unconditional(problem.space[name]), Uniform
+        ):
+            place = place_of(values, settings[name] or 0)
+            if (place if rises else 1 - place) < SOME / 2:
+                raised[name] = value_at(values, SOME if rises else 1 - SOME)
+    return raised
 
 
 def _moved(problem: Problem, settings: Settings, ends: dict[str, float]) -> Settings:

@@ -38,9 +38,19 @@ def cost(results: Results) -> Figure | None:
     """The mean test score against the time of one selected fit."""
     usual = mode([cell.fits[0].device for cell in results.complete()] or ["cpu"])
 
+    def machines(cell: CellResult) -> set[str]:
+        return {each.hardware for each in cell.cell.environments} if cell.cell else set()
+
+    here = {
+        each for x in results.complete() if x.origin != "copied" for each in machines(x) if each
+    }
+
     def point(cell: CellResult) -> list[tuple[float, float]]:
         # Times from another machine, or another kind of device, do not share an axis.
-        if cell.origin == "copied" or cell.fits[0].device != usual:
+        is_from_elsewhere = cell.origin == "copied" and not (
+            machines(cell) and machines(cell) <= here
+        )
+        if is_from_elsewhere or cell.fits[0].device != usual:
             return []
         return [(fmean(fit.seconds for fit in cell.fits), fmean(cell.scores))]
 

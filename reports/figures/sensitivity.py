@@ -35,15 +35,19 @@ def sensitivity(results: Results) -> Figure | None:
 
 
 def _sweep(results: Results, name: str) -> pd.DataFrame:
-    """The cells whose settings differ from the reference's in `name` at most."""
+    """Return the cells that pin `name`, and pin all else as the reference does."""
     rows = []
     for cell in results.complete():
         reference = results.cells.get((results.manifest.reference or "", cell.dataset))
-        own = _settings(cell)
-        if name in own and reference and own | {name: None} == _settings(reference) | {name: None}:
+        own = _pinned(cell)
+        if name in own and reference and own | {name: None} == _pinned(reference) | {name: None}:
             rows += [(cell.dataset, own[name], score) for score in cell.scores]
     return pd.DataFrame(rows, columns=["dataset", "value", "test"])
 
 
-def _settings(cell: CellResult) -> dict[str, Any]:
-    return cell.searches[0].settings if cell.searches else {}
+def _pinned(cell: CellResult) -> dict[str, Any]:
+    """Return the settings that no search has changed. A single trial changes none."""
+    if not cell.searches or cell.cell is None:
+        return {}
+    searched = cell.cell.space if len(cell.searches[0].trials) > 1 else {}
+    return {name: x for name, x in cell.searches[0].settings.items() if name not in searched}

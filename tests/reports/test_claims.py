@@ -11,6 +11,7 @@ import pytest
 import harness
 from harness.data.load import load_dataset
 from harness.reports.comparisons import differences
+from harness.reports.figures.sensitivity import _sweep
 from harness.reports.render import to_text
 from harness.reports.tables.accuracy import accuracy_table
 from harness.reports.tables.comparison import comparison_frame, comparison_table
@@ -159,3 +160,19 @@ def test_a_users_own_class_can_be_the_reference(run):
     assert "Is MyNet better?" in run("--suite", "s.toml", "--trials", 1).out
     assert Path("out/tables/paired.tex").exists()
     assert_one_line_error(run("--rival", "gnc"), "unknown rival", "gcn")
+
+
+def test_a_tuned_sweep_keeps_every_value(run):
+    rows = "".join(f"w{k} = {{ base = 'gcn', settings = {{ width = {k} }} }}\n" for k in (4, 8, 12))
+    Path("s.toml").write_text(
+        f"extends = '{FIXTURES}/tiny.toml'\nmodels = ['w4', 'w8', 'w12']\nreference = 'w4'\n"
+        f"sweeps = ['width']\n[model]\n{rows}"
+    )
+    run("--suite", "s.toml", "--trials", 5, "--splits", 1)
+    assert set(_sweep(load_results(Path("out")), "width").value) == {4, 8, 12}
+
+
+def test_from_refuses_other_splits(run, cli):
+    run("--models", "mlp", "--trials", 1)
+    joined = cli("run", "--from", "out", "--models", "sgc", "--splits", 2, "--out", "joined")
+    assert_one_line_error(joined, "leave out --splits")
