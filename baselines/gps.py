@@ -1,14 +1,16 @@
 """GraphGPS: message passing beside all-pairs attention in every layer (Rampášek et al. 2022)."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any
 
 from torch import Tensor, nn
 
 from harness.baselines.layers.biased_attention import plain_attention
-from harness.baselines.layers.blocks import Blocks, Reach, block_size_for, blocks_of, score_bytes
+from harness.baselines.layers.blocks import Reach, block_size_for, blocks_of, score_bytes
 from harness.baselines.layers.hybrid import Activation, HybridLayer, LaplacianInput
 from harness.baselines.layers.last_rows import LastRows
+from harness.baselines.layers.pair_attention import PairAttention
 from harness.baselines.layers.transformer import (
     TRANSFORMER_FULL_SPACE,
     TRANSFORMER_SPACE,
@@ -53,11 +55,11 @@ class GPS(Model):
     ) -> None:
         super().__init__(graph)
         require_whole_heads(width, heads)
-        self.blocks = blocks_of(graph, block_size_for(graph, attention, block_size))
+        self.heads, self.pairs = heads, graph.pair_bias(heads)
+        size = block_size_for(graph, "exact" if self.pairs else attention, block_size)
+        self.blocks = blocks_of(graph, size)
         self.embed = LaplacianInput(graph, width, eigenvectors, input_dropout)
-        self.attentions = nn.ModuleList(
-            SelfAttention(self.blocks, width, heads) for _ in range(depth)
-        )
+        self.attentions = nn.ModuleList(SelfAttention(width) for _ in range(depth))
         self.layers = nn.ModuleList(
             HybridLayer(graph, width, dropout, norm, activation) for _ in range(depth)
         )
@@ -65,8 +67,10 @@ class GPS(Model):
 
     def forward(self, nodes: Tensor) -> Tensor:
         h, last = self.embed(), LastRows(self.layers, nodes)
+        attend: Callable[..., Tensor] = partial(plain_attention, self.blocks, self.heads)
+        attend = PairAttention(self.graph, self.pairs) if self.pairs else attend
         for layer, attention, rows in zip(self.layers, self.attentions, last.by_layer, strict=True):
-            h = layer(h, attention(h, rows), rows)
+            h = layer(h, attention(h, attend, rows), rows)
         return self.classify(last.taken_from(h))
 
     def approximation(self) -> str | None:
@@ -78,11 +82,10 @@ class GPS(Model):
 
 
 class SelfAttention(nn.Module):
-    def __init__(self, blocks: Blocks, width: int, heads: int) -> None:
+    def __init__(self, width: int) -> None:
         super().__init__()
-        self.blocks, self.heads = blocks, heads
         self.project, self.mix = DenseLinear(width, 3 * width), DenseLinear(width, width)
 
-    def forward(self, h: Tensor, rows: Tensor | None = None) -> Tensor:
+    def forward(self, h: Tensor, attend: Callable[..., Tensor], rows: Tensor | None) -> Tensor:
         projected = self.project(h).chunk(3, dim=1)
-        return self.mix(plain_attention(self.blocks, self.heads, rows, *projected))
+        return self.mix(attend(rows, *projected))

@@ -1,6 +1,6 @@
 """Graphormer: degree encoding and a learned shortest-path bias in attention (Ying et al. 2021)."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
 
@@ -13,6 +13,7 @@ from harness.baselines.layers.attention_kernel import PADDING
 from harness.baselines.layers.biased_attention import biased_attention, padded
 from harness.baselines.layers.blocks import Reach, block_size_for, blocks_of, score_bytes
 from harness.baselines.layers.edge_attention import edge_attention_bytes
+from harness.baselines.layers.pair_attention import PairAttention
 from harness.baselines.layers.transformer import (
     TRANSFORMER_FULL_SPACE,
     TRANSFORMER_SPACE,
@@ -41,7 +42,7 @@ class Graphormer(Model):
     family = "Graph transformers"
     space = TRANSFORMER_SPACE
     full_space = TRANSFORMER_FULL_SPACE
-    without_encoding = {"degrees": False}  # the distance bias is part of its attention, and stays
+    without_encoding = {"degrees": False}  # only a pair encoding replaces the distance bias
 
     def __init__(
         self,
@@ -60,9 +61,9 @@ class Graphormer(Model):
         super().__init__(graph)
         require_whole_heads(width, heads)
         self.input_dropout = input_dropout
-        size = block_size_for(graph, attention, block_size)
+        self.pairs = graph.pair_bias(heads)
+        size = block_size_for(graph, "exact" if self.pairs else attention, block_size)
         self.blocks = blocks_of(graph, size)
-        self.distances = graph.cached(_block_distances, size)
         self.across = None
         if neighbours and self.blocks.count > 1:
             self.across = graph.cached(_edges_across_blocks, size)
@@ -71,9 +72,11 @@ class Graphormer(Model):
         self.centrality = None
         if degrees:
             self.centrality = nn.Parameter(0.02 * torch.randn(2, MAX_DEGREE + 1, width))
-        slopes = 2.0 * torch.arange(heads, 0, -1) / heads
-        distances = torch.arange(MAX_DISTANCE + 2)
-        self.bias = nn.Parameter(-slopes[:, None] * distances - far_penalty * (distances > 1))
+        if not self.pairs:
+            self.distances = graph.cached(_block_distances, size)
+            slopes = 2.0 * torch.arange(heads, 0, -1) / heads
+            distances = torch.arange(MAX_DISTANCE + 2)
+            self.bias = nn.Parameter(-slopes[:, None] * distances - far_penalty * (distances > 1))
         self.layers = nn.ModuleList(TransformerLayer(width, dropout) for _ in range(depth))
         self.classify = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, graph.num_classes))
 
@@ -82,13 +85,16 @@ class Graphormer(Model):
         if self.centrality is not None:
             for table, degrees in zip(self.centrality, self.degrees, strict=True):
                 h = h + table.index_select(0, degrees)
+        attend = self._attention()
         for layer in self.layers:
             wanted = nodes if layer is self.layers[-1] else None
-            attend = partial(
-                biased_attention, self.blocks, self.distances, self.bias, wanted, across=self.across
-            )
-            h = layer(h, attend, wanted)
+            h = layer(h, partial(attend, wanted), wanted)
         return self.classify(h)
+
+    def _attention(self) -> Callable[..., Tensor]:
+        if self.pairs:
+            return PairAttention(self.graph, self.pairs)
+        return partial(biased_attention, self.blocks, self.distances, self.bias, across=self.across)
 
     def approximation(self) -> str | None:
         if self.across is None:

@@ -1,6 +1,6 @@
 """A plain transformer over the nodes, which sees no edges: a control (Vaswani et al. 2017)."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
 
@@ -8,6 +8,7 @@ from torch import Tensor, nn
 
 from harness.baselines.layers.biased_attention import plain_attention
 from harness.baselines.layers.blocks import Reach, block_size_for, blocks_of, score_bytes
+from harness.baselines.layers.pair_attention import PairAttention
 from harness.baselines.layers.transformer import (
     TRANSFORMER_FULL_SPACE,
     TRANSFORMER_SPACE,
@@ -43,16 +44,20 @@ class Transformer(Model):
         super().__init__(graph)
         require_whole_heads(width, heads)
         self.heads, self.input_dropout = heads, input_dropout
-        self.blocks = blocks_of(graph, block_size_for(graph, attention, block_size), random=True)
+        self.pairs = graph.pair_bias(heads)
+        size = block_size_for(graph, "exact" if self.pairs else attention, block_size)
+        self.blocks = blocks_of(graph, size, random=True)
         self.project = Linear(graph.num_features, width)
         self.layers = nn.ModuleList(TransformerLayer(width, dropout) for _ in range(depth))
         self.classify = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, graph.num_classes))
 
     def forward(self, nodes: Tensor) -> Tensor:
         h = self.project(dropout(self.graph.x, self.input_dropout, self.training))
+        attend: Callable[..., Tensor] = partial(plain_attention, self.blocks, self.heads)
+        attend = PairAttention(self.graph, self.pairs) if self.pairs else attend
         for layer in self.layers:
             wanted = nodes if layer is self.layers[-1] else None
-            h = layer(h, partial(plain_attention, self.blocks, self.heads, wanted), wanted)
+            h = layer(h, partial(attend, wanted), wanted)
         return self.classify(h)
 
     def approximation(self) -> str | None:

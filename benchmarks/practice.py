@@ -11,7 +11,7 @@ from functools import partial
 from pathlib import Path
 
 from harness.check.traits import measure_traits
-from harness.planning.practice import NODE_HOST, PracticePlan, practices_of
+from harness.planning.practice import PracticePlan, practices_of
 from harness.planning.rows import plan_rows
 from harness.planning.shipped import SHIPPED, shipped_path, shipped_practice
 from harness.plugins.builtin import builtin_modules
@@ -45,7 +45,7 @@ def main(arguments: list[str] | None = None) -> None:
     named = bool(options.models or options.encodings)
     models = options.models if named else builtin_modules()
     encodings = options.encodings if named else builtin_modules("encoding")
-    for pair in [*((x, OWN_ENCODING) for x in models), *((NODE_HOST, x) for x in encodings)]:
+    for pair in [*((x, OWN_ENCODING) for x in models), *(("gcn", x) for x in encodings)]:
         plan = plan_practice(*pair, options.out, options.seed)
         if plan and (named or not shipped_practice(plan.row.pair.encoding or plan.row.pair.model)):
             with closing(Machine(options.jobs).workers()) as pool, Progress([plan], False) as bar:

@@ -22,7 +22,7 @@ FEWEST_SPLITS = 3
 FEWEST_GRAPHS = 3
 # The variance is raised by this factor, for the training nodes that splits share. It is the least
 # with which `python -m benchmarks.coverage` meets its target.
-WIDENING = 1.0
+WIDENING = 1.25
 
 Outcome = Literal["win", "loss", "equal", "undecided"]
 

@@ -11,7 +11,7 @@ from harness.fit.methods import fit_method
 from harness.fit.process import prepare_torch
 from harness.fit.task import Supervision
 from harness.fit.training import LOOP_REVISION
-from harness.model import Linear, Model
+from harness.model import Linear, Model, PairEncoding
 from harness.model.randomness import seed_everything
 from harness.model.space import unconditional
 from harness.ops.links import binary_links
@@ -43,7 +43,10 @@ class Convex(Model):
         return self.linear(self.graph.x)[nodes]
 
 
-ENCODINGS = [f"nagphormer+{name}" for name in builtin_modules("encoding")]
+ENCODINGS = [
+    f"{'transformer' if issubclass(find_encoding(name), PairEncoding) else 'nagphormer'}+{name}"
+    for name in builtin_modules("encoding")
+]
 
 
 def pair_of(name):

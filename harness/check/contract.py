@@ -14,12 +14,12 @@ from harness.errors import InputError, InterfaceError, unknown
 from harness.fit.process import prepare_torch
 from harness.fit.stopping import Diverged
 from harness.fit.training import copy_state
-from harness.model import Model, TokenEncoding, When
+from harness.model import Model, When
 from harness.model.plug_in import PlugIn
 from harness.model.space import Settings, unconditional
 from harness.plugins.builtin import builtin_modules
 from harness.plugins.find import Spec, WrongKind, load
-from harness.plugins.pairs import LoadedPair, Pair, prefixed
+from harness.plugins.pairs import LoadedPair, Pair, host_of, prefixed
 from harness.plugins.settings import default_settings
 from harness.plugins.spaces import check_declarations, first_trials, search_space
 from harness.plugins.tracebacks import own_traceback
@@ -77,8 +77,7 @@ def _load(spec: Spec) -> LoadedPair:
                 encoding = load(spec, "encoding")
             except WrongKind:
                 raise not_a_model from None
-    backbone = "nagphormer" if issubclass(encoding.plug_in, TokenEncoding) else "gcn"
-    return LoadedPair(load(backbone, "model"), encoding)
+    return LoadedPair(load(host_of(encoding.plug_in), "model"), encoding)
 
 
 def _require_finite(learner: Learner, where: str) -> None:

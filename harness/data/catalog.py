@@ -30,6 +30,7 @@ PEOPLE = "de-identified records of people, whose recorded gender the task infers
 COPIED = "its upstream file holds the features and labels of Texas"
 SYNTHETIC = "synthetic: a contextual block model"
 STRUCTURE = "synthetic: a block model whose features are noise"
+PARTNERS = "synthetic: pairs of nodes, in which the partner's features decide the label"
 RING = "synthetic: a ring on which the hop of a token decides the label"
 
 
@@ -50,7 +51,7 @@ class CatalogEntry:
 
     @property
     def synthetic(self) -> bool:
-        return self.format in ("block-model", "ring", "communities")
+        return self.format in ("block-model", "ring", "communities", "partners")
 
 
 def _platonov(stem: str, nodes: int, edges: int, metric: str = "accuracy") -> CatalogEntry:
@@ -126,5 +127,6 @@ CATALOG = {
     "synthetic-mixed": _synthetic(0.4),
     "synthetic-homophilous": _synthetic(0.85),
     "synthetic-hops": CatalogEntry("ring", "", 2500, 2500, RING),
+    "synthetic-pairs": CatalogEntry("partners", "", 600, 300, PARTNERS),
     "synthetic-structure": CatalogEntry("communities", "", 900, None, STRUCTURE, homophily=0.9),
 }

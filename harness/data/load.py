@@ -28,6 +28,7 @@ READERS = {
     "views": other_tasks.read_twitch_views,
     "pcg": other_tasks.read_pcg,
     "block-model": synthetic.block_model,
+    "partners": synthetic.partners,
     "ring": synthetic.ring,
     "communities": synthetic.communities,
 }

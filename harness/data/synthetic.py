@@ -57,6 +57,19 @@ def ring(entry: CatalogEntry) -> Parts:
     )
 
 
+def partners(entry: CatalogEntry) -> Parts:
+    """Each node has one edge, and its label is the sign of its partner's hidden signal.
+
+    All nodes look alike by structure, so only an encoding of pairs can point attention there.
+    """
+    random = np.random.RandomState(0)
+    signal, order = random.randn(entry.nodes), random.permutation(entry.nodes)
+    edges = np.stack([order, np.roll(order, entry.nodes // 2)], axis=1)
+    labels = (signal[edges[order.argsort(), 1]] > 0).astype(np.int64)
+    features = signal[:, None] + random.randn(entry.nodes, FEATURES)
+    return sparse.csr_array(features, dtype=np.float32), labels, edges, generate_splits(labels)
+
+
 def communities(entry: CatalogEntry) -> Parts:
     """The block model with noise for features, so that only structure tells the label."""
     features, labels, edges, splits = block_model(entry)

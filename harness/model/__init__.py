@@ -3,7 +3,7 @@
 from harness.model.base import Method, Model, Training
 from harness.model.graph import Graph
 from harness.model.layers import Linear, dropout, take_rows
-from harness.model.position import NodeEncoding, TokenEncoding
+from harness.model.position import NodeEncoding, PairEncoding, TokenEncoding
 from harness.model.pyg_model import PyGModel
 from harness.model.space import Choice, Integer, LogUniform, Uniform, When
 from harness.ops.matrix import Matrix, SparseMatrix
@@ -18,6 +18,7 @@ __all__ = [
     "Method",
     "Model",
     "NodeEncoding",
+    "PairEncoding",
     "PyGModel",
     "SparseMatrix",
     "TokenEncoding",

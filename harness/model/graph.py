@@ -60,6 +60,7 @@ class Graph:
     columns: AppendedColumns | None = field(default=None, repr=False)
     task: str = CLASSIFICATION  # for any other, `num_classes` is the number of outputs
     earlier: EarlierGraph | None = field(default=None, repr=False)
+    make_pair_bias: Callable[[int], Any] | None = field(default=None, repr=False)
 
     def __post_init__(self) -> None:
         for name, kind in (("edges", Edges), ("features", Features)):
@@ -123,6 +124,13 @@ class Graph:
             root = root.origin
         root.inputs.fitted[name] = value.detach().cpu().numpy().copy()
         return value
+
+    def pair_bias(self, heads: int) -> Any:
+        """Return the module of the row's pair encoding, or None. Ask for it in a constructor.
+
+        Called with no argument or with nodes, it gives their bias as [heads, rows, all nodes].
+        """
+        return self.make_pair_bias(heads) if self.make_pair_bias else None
 
     def _make(self, key: InputKey) -> Any:
         seen_as = {"edges": key.edges, "features": key.features, "columns": key.columns}

@@ -8,14 +8,13 @@ from pathlib import Path
 from harness.data.download import cache_folder
 from harness.data.practice import GENERATORS, NODES, practice_graphs
 from harness.fit.task import Task
-from harness.model import TokenEncoding
 from harness.model.space import Settings, Space
 from harness.planning.cells import CellPlan
 from harness.planning.rows import RowPlan
 from harness.planning.shipped import practice_space, shipped_path, shipped_practice
 from harness.plugins.find import load
 from harness.plugins.identity import identity
-from harness.plugins.pairs import Pair, prefixed_space, tasks_of
+from harness.plugins.pairs import Pair, host_of, prefixed_space, tasks_of
 from harness.plugins.settings import pin
 from harness.results.layout import Layout
 from harness.results.practice import Practice, PracticeFiles
@@ -25,8 +24,6 @@ from harness.search.problem import FitRequest, Steps
 from harness.study.protocol import NO_LISTS, SEARCH, Protocol
 
 MAX_EPOCHS = 120
-# An encoding practises in one backbone for all, which is no encoding's own.
-TOKEN_HOST, NODE_HOST = "nagphormer", "gcn"
 
 
 @dataclass(frozen=True, eq=False)
@@ -130,7 +127,7 @@ def _backbone_alone(row: RowPlan) -> RowPlan:
 def _in_its_host(row: RowPlan) -> RowPlan:
     encoding = row.pair.encoding
     assert encoding and row.info.encoding
-    name = TOKEN_HOST if issubclass(encoding, TokenEncoding) else NODE_HOST
+    name = host_of(encoding)
     host = load(name, "model")
     code = replace(row.code, model=name, model_identity=identity(name, host))
     pair = Pair(host.plug_in, encoding)

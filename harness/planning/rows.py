@@ -9,7 +9,7 @@ from typing import Any
 from harness.errors import InputError, InterfaceError, unknown
 from harness.files import portable
 from harness.fit.task import Code
-from harness.model import Model, NodeEncoding
+from harness.model import Model, NodeEncoding, PairEncoding
 from harness.model.plug_in import PlugIn
 from harness.model.position import Encoding
 from harness.model.space import Settings
@@ -203,7 +203,7 @@ def _encoded_row(
     if isinstance(loaded, str):
         return row.failed(loaded)
     encoding, own_identity = loaded.plug_in, identity(spec, loaded)
-    info.reads_edges |= encoding.reads_edges and issubclass(encoding, NodeEncoding)
+    info.reads_edges |= encoding.reads_edges and issubclass(encoding, NodeEncoding | PairEncoding)
     described.citation = encoding.citation
     described.display_name = vars(encoding).get("display_name", "")
     if (lineage := info.lineage) is None:  # the backbone has failed

@@ -10,7 +10,7 @@ from types import ModuleType
 from typing import Any, Generic, TypeVar
 
 from harness.errors import InputError, unknown
-from harness.model import Method, Model, NodeEncoding, TokenEncoding
+from harness.model import Method, Model, NodeEncoding, PairEncoding, TokenEncoding
 from harness.model.base import BaseMethod
 from harness.model.plug_in import PlugIn
 from harness.model.position import Encoding
@@ -23,7 +23,7 @@ EncodingSpec = str | type[Encoding]
 Spec = str | type[PlugIn]
 Found = TypeVar("Found", bound=PlugIn, covariant=True)
 
-BASES = {"model": (Model, Method), "encoding": (NodeEncoding, TokenEncoding)}
+BASES = {"model": (Model, Method), "encoding": (NodeEncoding, TokenEncoding, PairEncoding)}
 ADVICE = {
     "model": "wrap a plain PyG module in a PyGModel and give that class (see docs/own-model.md)",
     "encoding": "see docs/own-encoding.md",

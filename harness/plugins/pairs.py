@@ -3,13 +3,15 @@
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
+from functools import cache
 from itertools import zip_longest
 from typing import Any
 
 from harness.errors import Declined
-from harness.model import Graph, Model, NodeEncoding, TokenEncoding, When
+from harness.model import Graph, Model, NodeEncoding, PairEncoding, TokenEncoding, When
 from harness.model.base import ENCODING_MODULE, BaseMethod
 from harness.model.columns import LearnedColumns, with_columns
+from harness.model.pair_bias import PairBias, PairSource
 from harness.model.position import Encoding
 from harness.model.space import Settings, Space
 from harness.plugins.find import EncodingSpec, Loaded, ModelSpec, load
@@ -19,6 +21,14 @@ from harness.targets import CLASSIFICATION, TARGETS
 # An encoding's settings stand beside the backbone's, under names that no argument can have.
 PREFIX = "encoding."
 NO_TOKENS = "it has no hop tokens for a token encoding to mark"
+NO_PAIRS = "it has no attention between all pairs for a pair encoding to bias"
+
+
+def host_of(encoding: type[Encoding]) -> str:
+    """Return the built-in backbone in which this kind practises and is checked."""
+    if issubclass(encoding, PairEncoding):
+        return "transformer"
+    return "nagphormer" if issubclass(encoding, TokenEncoding) else "gcn"
 
 
 def prefixed(settings: Mapping[str, Any]) -> Settings:
@@ -81,6 +91,9 @@ class Pair:
         needed = self.model.memory(graph, settings)
         if self.encoding is not None:
             needed += self.encoding.memory(graph, _of_encoding(settings))
+        if self.encoding is not None and issubclass(self.encoding, PairEncoding):
+            stored_scores = settings.get("heads", 1) * (settings.get("depth", 2) + 4)
+            needed += 4.0 * graph.num_nodes**2 * stored_scores
         return needed
 
     def approximation(self, built: BaseMethod, settings: Settings) -> str | None:
@@ -94,6 +107,8 @@ class Pair:
         if encoding is not None and issubclass(encoding, NodeEncoding):
             graph = view_for(graph, settings)
             graph = with_columns(graph, encoding, arguments_for(encoding, own), own["strength"])
+        if encoding is not None and issubclass(encoding, PairEncoding):
+            return self._with_pairs(graph, settings, encoding)
         built = build(self.model, graph, settings)
         if isinstance(built, Model) and isinstance(graph.columns, LearnedColumns):
             built.add_module(ENCODING_MODULE, graph.columns)
@@ -106,6 +121,18 @@ class Pair:
                 raise Declined(NO_TOKENS)
             module = encoding(*shape, **arguments_for(encoding, own))
             built.add_module(ENCODING_MODULE, module.to(graph.device))
+        return built
+
+    def _with_pairs(self, graph: Graph, settings: Settings, encoding: type[PairEncoding]) -> Model:
+        """The encoding is computed only once the backbone asks for it."""
+        arguments = arguments_for(encoding, _of_encoding(settings))
+        source = cache(lambda: PairSource(graph, encoding, arguments))
+        view = graph.view(make_pair_bias=lambda heads: PairBias(source(), heads))
+        built = build(self.model, view, settings)
+        if not (isinstance(built, Model) and source.cache_info().currsize):
+            raise Declined(NO_PAIRS)
+        if (learned := source().learned) is not None:
+            built.add_module(ENCODING_MODULE, learned)
         return built
 
 
