@@ -3,6 +3,7 @@
 import argparse
 import time
 from collections.abc import Callable
+from typing import cast
 
 import torch
 from torch import Tensor, nn
@@ -11,7 +12,7 @@ from torch.nn import functional as F
 from harness.data.synthetic import heavy_tailed
 from harness.fit.process import prepare_torch
 from harness.fit.training import Trainer
-from harness.model import Graph
+from harness.model import Graph, Model
 from harness.planning.cells import supervision_of
 from harness.plugins.pairs import load_pair
 
@@ -52,7 +53,8 @@ def milliseconds(epoch: Callable[[], object]) -> float:
 def compare(encoding: str, nodes: int) -> str:
     data, pair = heavy_tailed(nodes), load_pair("transformer", encoding).pair
     graph, settings = Graph(data.features, data.links, data.target.width), pair.default_settings()
-    trainer = Trainer(pair.build(graph, settings), supervision_of(data, 0), settings)
+    model = cast(Model, pair.build(graph, settings))
+    trainer = Trainer(model, supervision_of(data, 0), settings)
     assert pair.encoding is not None
     plain = Plain(graph, pair.encoding(graph)())
     optimiser = torch.optim.Adam(plain.parameters())

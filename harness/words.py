@@ -1,4 +1,4 @@
-"""The words and orders that the readers of users' files share."""
+"""Helpers for reading users' words, and for listing names in a sentence."""
 
 import unicodedata
 from collections.abc import Sequence
@@ -14,6 +14,11 @@ def named(what: str, names: Sequence[str]) -> list[str]:
     """A note for the summary of what was read, if there are any names."""
     more = f" and {len(names) - NAMES_SHOWN} more" if len(names) > NAMES_SHOWN else ""
     return [f"{what}: {', '.join(names[:NAMES_SHOWN])}{more}"] if names else []
+
+
+def listed(names: Sequence[str]) -> str:
+    """Join names as in "a, b and c"."""
+    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
 
 
 def plainly(text: str) -> str:

@@ -73,10 +73,14 @@ def score_terms(position: HeterPos, tokens: Tensor) -> tuple[Tensor, Tensor]:
 
 
 @torch.no_grad()
-def measure(network: MPformer, tokens: Tensor) -> dict[str, float]:
-    """Bounds, attention and Eq. 19's terms in the first layer, from the training nodes' tokens."""
+def measure(network: MPformer, tokens: Tensor, added: HeterPos | None = None) -> dict[str, float]:
+    """Measure the bounds, attention and Eq. 19's terms in the first layer, on these tokens.
+
+    `added` is a HeterPos that the row applies in place of the network's own.
+    """
     layer = cast(TokenLayer, network.encoder.layers[0])
-    encoded, position = network.encode(tokens), network.position
+    position = added or network.position
+    encoded = tokens if position is None else position.encode(tokens)
     norms = measure_norms(layer, tokens)
     found = {"token_norm": norms.token, "covering_eq24": norms.plain_covering()}
     covering = norms.plain_covering()

@@ -21,7 +21,10 @@ BIBTEX = re.compile(r"@\w+\s*\{\s*([\w:./+-]+)\s*,(.+)\}", re.DOTALL)
 
 
 def bibliography(results: Results) -> str:
-    """Each entry follows a comment that says what it is the source of."""
+    """Each entry follows a comment that says what it is the source of.
+
+    All built-in sources are there, so that one file serves the tables of several folders.
+    """
     manifest, users = results.manifest, {key: ["a method"] for key in METHODS.values()}
     entries = dict(known_entries())
     for name, source in _sources(manifest):
@@ -31,6 +34,7 @@ def bibliography(results: Results) -> str:
     for name, data in manifest.datasets.items():
         for key in keys_for(name) if data.citation else ():
             users.setdefault(key, []).append(name)
+    users |= {key: ["not used by these tables"] for key in entries if key not in users}
     return "\n".join(f"% {_comment(names)}\n{entries[key]}\n" for key, names in users.items())
 
 

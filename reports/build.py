@@ -1,5 +1,7 @@
 """Every report of a results folder, as a pure function of its records."""
 
+from dataclasses import replace
+
 from harness.escape import one_line
 from harness.reports.bibliography import bibliography
 from harness.reports.frames import results_csv, settings_json
@@ -7,9 +9,12 @@ from harness.reports.latex import appendix_latex, to_latex
 from harness.reports.names import for_paper
 from harness.reports.page import FIGURES, html_page
 from harness.reports.render import to_csv, to_markdown, to_text
+from harness.reports.section import protocol_latex, section_latex
 from harness.reports.table import Table
 from harness.reports.tables import appendix
+from harness.reports.tables.ablations import ablations_table
 from harness.reports.tables.accuracy import accuracy_table
+from harness.reports.tables.cost import cost_table, effort_table, speed_table
 from harness.reports.tables.encodings import encodings_table, gains_table, paired_encodings_table
 from harness.reports.tables.labels import use_of_test_nodes
 from harness.reports.tables.paired import claims_table, paired_table
@@ -21,14 +26,14 @@ from harness.results.read import Results
 
 Files = dict[str, str | bytes]
 # In this order the short tables share a page with the costs.
-APPENDIX = ("datasets", "environment", "cost", "settings", "spaces")
+APPENDIX = ("datasets", "environment", "cost", "effort", "settings", "spaces")
 # Files of these names go when the records no longer give them, as do those of earlier releases.
 OPTIONAL_TABLES = (
     *("encodings", "encodings-paired", "gains", "paired", "luck", "standings", "importance"),
-    *("settings", "spaces", "environment", "theory", "claims"),
+    *("settings", "spaces", "environment", "theory", "claims", "ablations", "speed", "effort"),
 )
 OPTIONAL_FILES = {
-    "report.html",
+    *("report.html", "section.tex"),
     *(f"tables/{name}.{suffix}" for name in OPTIONAL_TABLES for suffix in ("tex", "md", "csv")),
     *(
         f"figures/{name}.{suffix}"
@@ -38,50 +43,62 @@ OPTIONAL_FILES = {
 }
 
 
-def report_files(results: Results, published: bool, with_figures: bool) -> Files:
-    """Each file's content, by its path within the folder."""
+def report_files(results: Results, published: bool, with_figures: bool, paper: str) -> Files:
+    """Return each file's content, by its path. `paper` names the folder in LaTeX's labels."""
+    main = results.main()
     files: Files = {
         "results.csv": results_csv(results),
         "settings.json": settings_json(results),
         "tables/references.bib": bibliography(results),
+        "tables/protocol.tex": protocol_latex(main),
     }
     further = [
-        standings_table(results),
-        appendix.cost_table(results),
-        appendix.settings_table(results),
-        appendix.spaces_table(results),
+        standings_table(main),
+        speed_table(main),
+        cost_table(main),
+        effort_table(results),
+        appendix.settings_table(main),
+        appendix.spaces_table(main),
         appendix.datasets_table(results),
         appendix.environment_table(results),
         theory_table(results),
     ]
     tables = _main_tables(results, published) + [t for t in further if t and t.groups]
-    papers = [for_paper(table, results.manifest) for table in tables]
-    for table, paper in zip(tables, papers, strict=True):
-        files[f"tables/{table.name}.tex"] = to_latex(paper)
+    papers = {table.name: for_paper(table, results.manifest) for table in tables}
+    for table in tables:
+        files[f"tables/{table.name}.tex"] = to_latex(papers[table.name], paper)
         files[f"tables/{table.name}.md"] = to_markdown(table)
         files[f"tables/{table.name}.csv"] = to_csv(table)
-    in_appendix = [paper for name in APPENDIX for paper in papers if paper.name == name]
-    files["tables/appendix.tex"] = appendix_latex(use_of_test_nodes(results.manifest), in_appendix)
-    return files | _figures_and_page(results, papers, files) if with_figures else files
+    opening, details = use_of_test_nodes(results.manifest), [x for x in APPENDIX if x in papers]
+    files["tables/appendix.tex"] = appendix_latex(opening, [papers[x] for x in details], paper)
+    if not with_figures:
+        return files
+    figures, captions = _figures(results)
+    files |= figures | {"section.tex": section_latex(results, papers, captions, details, paper)}
+    return files | {"report.html": html_page(main, list(papers.values()), captions, files)}
 
 
 def printed_tables(results: Results, published: bool = False) -> str:
-    tables = _main_tables(results, published)
-    if all(row.encoding for row in results.manifest.rows.values()):  # it would repeat every score
+    tables, main = _main_tables(results, published), results.main()
+    if all(row.encoding for row in main.manifest.rows.values()):  # it would repeat every score
         tables = [table for table in tables if table.name != "accuracy"]
-    answers = [" ".join([question, *said]) for question, said in subject_verdict(results).items()]
-    answers += [whether_the_graph_helps(results, name) or "" for name in results.manifest.datasets]
+    tables[1:] = [replace(table, protocol="") for table in tables[1:]]
+    answers = [" ".join([question, *said]) for question, said in subject_verdict(main).items()]
+    answers += [whether_the_graph_helps(main, name) or "" for name in main.manifest.plain_datasets]
     return "\n".join([*map(to_text, tables), *(one_line(each) for each in answers if each)])
 
 
 def _main_tables(results: Results, published: bool) -> list[Table]:
-    tables = [encodings_table(results), paired_encodings_table(results), gains_table(results)]
-    tables += [accuracy_table(results), claims_table(results), paired_table(results)]
+    main = results.main()
+    tables = [encodings_table(main), paired_encodings_table(main), gains_table(main)]
+    tables += [accuracy_table(main), claims_table(main), ablations_table(results)]
     published |= results.manifest.study.published
-    return list(filter(None, [*tables, published_table(results) if published else None]))
+    tables += [paired_table(main), published_table(main) if published else None]
+    return list(filter(None, tables))
 
 
-def _figures_and_page(results: Results, tables: list[Table], linked: Files) -> Files:
+def _figures(results: Results) -> tuple[Files, dict[str, str]]:
+    """Return the figures' files, and each figure's caption."""
     # seaborn takes seconds to import, which Ctrl-C should not wait for.
     from harness.reports.figures.attention import attention
     from harness.reports.figures.canvas import draw
@@ -93,10 +110,12 @@ def _figures_and_page(results: Results, tables: list[Table], linked: Files) -> F
     from harness.reports.figures.variants import budgets, robustness
 
     files: Files = {}
-    captions = {}
-    usual = (gains, gaps, scores, homophily, cost, tuning, learning)
-    for plot in (*usual, attention, sensitivity, robustness, budgets):
-        for suffix, content in draw(plot, results).items():
+    captions, main = {}, results.main()
+    plain = main.only(list(main.manifest.rows), main.manifest.plain_datasets)
+    usual = (gains, gaps, scores, homophily, cost, tuning, learning, attention)
+    shown = dict.fromkeys(usual, plain) | {sensitivity: results, robustness: main, budgets: main}
+    for plot, part in shown.items():
+        for suffix, content in draw(plot, part).items():
             files[f"figures/{plot.__name__}.{suffix}"] = content
-            captions[plot.__name__] = plot.__doc__ or ""
-    return files | {"report.html": html_page(results, tables, captions, linked | files)}
+            captions[plot.__name__] = " ".join((plot.__doc__ or "").split())
+    return files, captions

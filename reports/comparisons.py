@@ -118,6 +118,13 @@ class Claim(NamedTuple):
     overall: Difference | None
     is_clear: bool
 
+    def summary(self, graphs: list[str]) -> tuple[Difference, bool] | None:
+        """Return the pooled gain or the one graph's, and whether it is clear. All must be there."""
+        if not graphs or not self.by_dataset.keys() >= set(graphs):
+            return None
+        only = self.by_dataset[graphs[0]]
+        return (self.overall, self.is_clear) if self.overall else (only.difference, only.is_clear)
+
 
 def claims(results: Results, subject: str) -> dict[str, Claim]:
     """By rival, the declared one first."""

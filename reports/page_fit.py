@@ -15,7 +15,7 @@ MARGIN = 8
 # Longer text in a column wraps.
 LONGEST_TEXT = 28
 # An appendix's long tables, which are set small even where larger type would fit.
-DENSE_TABLES = ("settings", "spaces", "cost", "environment")
+DENSE_TABLES = ("settings", "spaces", "cost", "effort", "environment")
 WIDTHS = dict.fromkeys(ascii_uppercase, 1.45) | dict.fromkeys("mwMW%&+", 1.65)
 WIDTHS |= dict.fromkeys("ijlrtfI.,:;'|()[]- ", 0.65) | dict.fromkeys("bdhnpu", 1.1)
 

@@ -19,10 +19,12 @@ def to_markdown(table: Table) -> str:
         return text + (f"<sup>{','.join(item.marks)}</sup>" if item.marks else "")
 
     header, *body = _lines(table, entry)
-    rule = [":--" if side == "l" else "--:" for side in table.align]
+    rule = [{"l": ":--", "c": ":-:", "r": "--:"}[side] for side in table.align]
     grid = "\n".join(f"| {' | '.join(line)} |" for line in [header, rule, *body])
     notes = [f"<sup>{mark}</sup> {escape.markdown(note)}" for note, mark in table.notes.items()]
-    return "\n\n".join([escape.markdown(table.caption), grid, *notes]) + "\n"
+    parts = [escape.markdown(table.caption), grid, *notes]
+    parts += map(escape.markdown, (table.remark, table.protocol))
+    return "\n\n".join(filter(None, parts)) + "\n"
 
 
 def to_csv(table: Table) -> str:
@@ -51,6 +53,7 @@ def to_text(table: Table) -> str:
     caption = table.caption.replace("in bold", "starred").replace(", second underlined", "")
     caption = textwrap.fill(caption, TERMINAL_WIDTH)
     notes = [f"({mark}) {escape.one_line(note)}" for note, mark in table.notes.items()]
+    notes += [textwrap.fill(x, TERMINAL_WIDTH) for x in (table.remark, table.protocol) if x]
     return "\n".join([caption, "", *grid, *([""] if notes else []), *notes]) + "\n"
 
 

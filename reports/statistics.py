@@ -22,7 +22,10 @@ FEWEST_SPLITS = 3
 FEWEST_GRAPHS = 3
 # The variance is raised by this factor, for the training nodes that splits share. It is the least
 # with which `python -m benchmarks.coverage` meets its target.
-WIDENING = 1.25
+WIDENING = 1.3
+# With fewer training than test nodes the splits' luck is most of the variance, even where a few
+# splits happen to agree. The degrees of freedom are then at most this many times the splits' own.
+FEW_LABELS_FREEDOM = 3
 
 Outcome = Literal["win", "loss", "equal", "undecided"]
 
@@ -121,6 +124,9 @@ def paired_difference(
         _by_blocks(first, second) if has_blocks else _wide(first, second, test_to_train)
     )
     variance = total(*parts, *_of_repeats(first, second, among))
+    if has_blocks and test_to_train > 1 and first.splits >= FEWEST_SPLITS:
+        most = FEW_LABELS_FREEDOM * (first.splits - 1)
+        variance = variance._replace(freedom=min(variance.freedom, most))
     if math.sqrt(variance.value) <= ROUNDING * max(abs(first.mean), abs(second.mean)):
         return Difference(mean, why_no_verdict="the difference never varies")
     return replace(t_test(mean, variance), floor=variance.value - reducible, is_wide=not has_blocks)
@@ -133,9 +139,10 @@ def _by_blocks(first: Scores, second: Scores) -> tuple[list[Variance], float]:
     counts a node that is tested twice rightly. The splits add what the blocks leave unexplained.
     """
     effects, splits = first.block_effects - second.block_effects, first.splits
-    of_nodes = _jackknife(effects.mean(axis=0)).times(WIDENING)
+    of_nodes = _jackknife(effects.mean(axis=0))
     if splits < FEWEST_SPLITS:
         return [of_nodes], 0.0
+    of_nodes = of_nodes.times(WIDENING)
     explained = sum(_jackknife(each).value for each in effects - effects.mean(axis=0))
     explained /= splits * (splits - 1)
     excess = WIDENING * max(_split_variance(first, second) / splits - explained, 0.0)

@@ -21,7 +21,7 @@ Line = list[Entry]
 
 @dataclass
 class Table:
-    """Rules divide the `groups` of lines. `align` has an l or an r for each column."""
+    """Rules divide the `groups` of lines. `align` has an l, c or r for each column."""
 
     name: str
     caption: str = ""
@@ -31,6 +31,8 @@ class Table:
     notes: dict[str, str] = field(default_factory=dict)
     headings: list[str] = field(default_factory=list)  # of the first groups, in LaTeX and HTML
     heading_column: int | None = None  # in LaTeX and HTML it becomes the groups' headings
+    remark: str = ""  # a footnote that belongs to no single entry
+    protocol: str = ""  # a paragraph after the caption. LaTeX and HTML have it once, elsewhere
     options: TableOptions = field(default_factory=TableOptions)
 
     def mark(self, *notes: str, kind: Footnote = "other") -> tuple[str, ...]:

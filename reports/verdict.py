@@ -8,6 +8,7 @@ from harness.reports.comparisons import (
     cell_difference,
     claims,
     column_contenders,
+    differences,
     margin_of,
     poolable,
     subject_of,
@@ -19,6 +20,7 @@ from harness.reports.tables import labels
 from harness.reports.tables.labels import SEARCHED_ONCE, interval, metric_of, subset
 from harness.reports.tables.paired import outcomes
 from harness.results.read import CellResult, Results
+from harness.words import listed
 
 NAMES_SHOWN = 4
 EFFECTS = {
@@ -27,6 +29,7 @@ EFFECTS = {
     "equal": "It makes no practical difference",
     "undecided": "Its effect is undecided",
 }
+GRAPH_HELPS = "the graph helps"
 AMONG_MANY = ", though among this many comparisons that can be chance"
 
 
@@ -50,7 +53,7 @@ def whether_the_graph_helps(results: Results, dataset: str) -> str | None:
     metric = manifest.datasets[dataset].metric_title
     # A network may beat trees without any edge, so it needs a network as its control.
     controls = {_is_a_network(cell) for cell in ranked if not manifest.rows[cell.row].reads_edges}
-    answer = "the graph helps" if found.low > 0 else "the graph is not shown to help"
+    answer = GRAPH_HELPS if found.low > 0 else "the graph is not shown to help"
     if found.low > 0 and _is_a_network(best[True]) not in controls:
         answer = "the gain may come from the learner, since none of its kind runs without edges"
     spread = (
@@ -69,19 +72,60 @@ def _is_a_network(cell: CellResult) -> bool:
     return any(fit.parameters for fit in cell.fits)
 
 
+def main_rival(results: Results, subject: str) -> str | None:
+    """Return the declared rival, or else the one over which the subject gains least."""
+    manifest = results.manifest
+    found = {
+        x: each
+        for x in manifest.rows
+        if x != subject and (each := differences(results, subject, x))
+    }
+
+    def mean_gain(rival: str) -> float:
+        return fmean(found[rival][x].mean for x in poolable(manifest, found[rival]) or found[rival])
+
+    return manifest.rival if manifest.rival in found else min(found, key=mean_gain, default=None)
+
+
+def leaders(results: Results) -> str:
+    """Say who has the best mean on each graph, and on how many that lead is shown."""
+    manifest, names = results.manifest, display_names(results.manifest)
+    led, shown = dict[str, list[str]](), 0
+    for name in manifest.plain_datasets:
+        if cells := [cell for cell in results.column(name) if cell.complete]:
+            led.setdefault(max(cells, key=lambda cell: cell.merit).row, []).append(names[name])
+            found = column_contenders(results, name)
+            shown += len(found.unbeaten) == 1 and not found.why_no_verdict
+    if not (graphs := sum(map(len, led.values()))):
+        return "No model has finished."
+    (first, where), *others = sorted(led.items(), key=lambda pair: -len(pair[1]))
+    parts = [f"{names[first]} has the best mean on {listed(where)}"]
+    parts += [f"{names[row]} on {listed(where)}" for row, where in others]
+    if graphs == 1:
+        return f"{parts[0]}, {'and beats every other model' if shown else 'which may be chance'}."
+    clear = f"On {shown} of the {graphs} graphs, the leader is shown to beat all other models."
+    clear = clear if shown else "No leader is shown to beat all other models."
+    return f"{'; '.join(parts)}. {clear}"
+
+
+def answer(results: Results) -> list[str]:
+    """Return at most three lines: the author's question, the reader's, and the graph's worth."""
+    own = [f"{x} {' '.join(said[:2])}" for x, said in subject_verdict(results).items()]
+    own += [f"{x}: {said[0]}" for x, said in encoding_verdicts(results).items()]
+    found = [whether_the_graph_helps(results, name) for name in results.manifest.plain_datasets]
+    graphs = [each for each in found if each]
+    if len(graphs) > 1:
+        helped = sum(GRAPH_HELPS in each for each in graphs)
+        graphs = [f"Using the edges is shown to help on {helped} of {len(graphs)} graphs."]
+    return [*own[:1], leaders(results), *graphs]
+
+
 def subject_verdict(results: Results) -> dict[str, list[str]]:
     """Answer whether the subject is better: against its main rival, or else its strongest."""
     manifest, names = results.manifest, display_names(results.manifest)
-    subject = subject_of(manifest)
-    found = {x: c for x, c in claims(results, subject).items() if c.by_dataset} if subject else {}
-    if subject is None or not found:
+    if (subject := subject_of(manifest)) is None or (rival := main_rival(results, subject)) is None:
         return {}
-
-    def mean_gain(rival: str) -> float:
-        judged = found[rival].by_dataset
-        return fmean(judged[name].difference.mean for name in poolable(manifest, judged) or judged)
-
-    rival = manifest.rival if manifest.rival in found else min(found, key=mean_gain)
+    found = claims(results, subject)
     claim, kind = found[rival], "main" if rival == manifest.rival else "strongest"
     sentences = [f"Its {kind} rival is {names[rival]}."]
     if claim.overall:
@@ -173,15 +217,15 @@ def _verdict(results: Results, dataset: str, names: dict[str, str]) -> list[str]
     found, digits = column_contenders(results, dataset), data.decimals(1)
     # Those that the main table prints in bold.
     printed = [round(x.merit, data.decimals(results.manifest.study.table.decimals)) for x in ranked]
-    leaders = ranked[: printed.count(printed[0])]
+    best = ranked[: printed.count(printed[0])]
     sentences = [
-        f"{' and '.join(names[cell.row] for cell in leaders)} {'tie' if leaders[1:] else 'leads'}, "
+        f"{' and '.join(names[cell.row] for cell in best)} {'tie' if best[1:] else 'leads'}, "
         f"with {fmean(ranked[0].scores):.{digits}f} ({metric_of(data)}).",
-        _lead(found, ranked, len(leaders), names) + subset(results),
+        _lead(found, ranked, len(best), names) + subset(results),
     ]
     # An own encoding is judged within each backbone, by `encoding_verdicts`.
     for cell in column:
-        if not results.manifest.rows[cell.row].built_in and cell not in leaders:
+        if not results.manifest.rows[cell.row].built_in and cell not in best:
             sentences.append(f"Your {names[cell.row]} {_standing(found, cell, ranked, digits)}.")
     if missing := len(column) - len(ranked):
         sentences.append(f"Of {len(column)} models, {missing} had no score.")
@@ -190,10 +234,10 @@ def _verdict(results: Results, dataset: str, names: dict[str, str]) -> list[str]
     return [*sentences, *filter(None, [whether_the_graph_helps(results, dataset)])]
 
 
-def _lead(found: Contenders, ranked: list[CellResult], leaders: int, names: dict[str, str]) -> str:
+def _lead(found: Contenders, ranked: list[CellResult], ahead: int, names: dict[str, str]) -> str:
     if found.why_no_verdict:
         return f"There is no verdict: {found.why_no_verdict}."
-    others = [cell.row for cell in ranked[leaders:]]
+    others = [cell.row for cell in ranked[ahead:]]
     if rivals := [names[row] for row in others if row in found.unbeaten]:
         if len(rivals) > NAMES_SHOWN:
             rivals[NAMES_SHOWN:] = [f"{len(rivals) - NAMES_SHOWN} more"]

@@ -9,6 +9,7 @@ import tomli_w
 from harness.errors import InputError, unknown
 from harness.files import text_of
 from harness.studies import FOLDER, suite_descriptions
+from harness.studies.variations import Variations, with_variations
 from harness.study.protocol import STOPPING
 from harness.study.study import Study, require_a_stopping_rule
 
@@ -38,13 +39,19 @@ def read_suite(name: str | Path, extended_by: tuple[Path, ...] = ()) -> Suite:
         raise InputError(f"{path} chooses a {key}, which no suite can; remove `{key}`")
     extends, stopping = entries.pop("extends", None), entries.pop("training", {})
     require_a_stopping_rule(stopping, path)
+    # `sweeps` may also be a list, of settings that rows of the suite's own pin.
+    varied = [key for key in Variations.model_fields if isinstance(entries.get(key), dict)]
+    variations = Variations.of({key: entries.pop(key) for key in varied}, f"{path}: ")
+    if "ablations" in entries:
+        raise InputError(f"{path}: write each ablation as in ablations.NAME = {{ setting = 0 }}")
     study = Study.of(entries | {"name": path.stem}, f"{path}: ")
     study = study.updated(stopping, f"{path}: training.")
     base = Suite(Study(), [])
     if extends is not None:
         source = path.parent / Path(extends).expanduser() if _names_a_file(extends) else extends
         base = read_suite(source, (*extended_by, path.resolve()))
-    return Suite(study.after(base.study), [path, *base.files] if is_a_file else [])
+    study = with_variations(study.after(base.study), variations)
+    return Suite(study, [path, *base.files] if is_a_file else [])
 
 
 def suite_entries(study: Study) -> dict[str, Any]:

@@ -49,10 +49,9 @@ def report(options: Namespace) -> int:
     from harness.reports.build import printed_tables
     from harness.reports.encodings import encodings_in
     from harness.results.lookup import narrowed
-    from harness.results.read import load_results
     from harness.results.snapshot import open_results
 
-    results = open_results(options.folder) if options.share else load_results(options.folder)
+    results = open_results(options.folder)
     manifest, table = results.manifest, TableOptions.of(given(options, TableOptions))
     table.require_known({*manifest.rows, *manifest.datasets})
     if "against" in table.named and table.against not in (encodings := encodings_in(manifest)):
@@ -72,8 +71,10 @@ def report(options: Namespace) -> int:
         share(results, options.share, published, with_code=options.with_code)
     elif options.with_code:
         raise InputError("--with-code adds to a shared folder; name one with --share")
-    else:
+    elif results.layout.records.is_dir():
         write_reports(results, published, folder=folder)
+    else:
+        _warn("This is a snapshot, so nothing was written; --share DEST writes its reports.")
     print(printed_tables(results, published))
     for path in results.damaged:
         _warn(f"warning: {path} is damaged; repeat the `run` command to make it again")

@@ -1,13 +1,21 @@
-"""A dataset with fewer training labels, noisy edges or another budget, whatever the seed."""
+"""Columns with fewer training labels, noisy edges, a given homophily or another budget.
+
+None of them depends on the run's seed.
+"""
 
 from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
+from harness.data.catalog import SYNTHETIC, CatalogEntry
 from harness.data.dataset import Dataset
 from harness.data.edge_list import EdgeList
+from harness.data.synthetic import block_model
+from harness.ops.links import binary_links
 from harness.results.records import Variant
+
+GENERATED_NODES = 900
 
 
 def with_variants(
@@ -21,6 +29,21 @@ def with_budget(dataset: Dataset, trials: int) -> Dataset:
     """The very same data, so that it shares every fit that two searches both ask for."""
     variant = Variant(of=dataset.name, kind="budget", amount=trials)
     return replace(dataset, name=f"{dataset.name} ({trials} trials)", variant=variant)
+
+
+def with_homophily(share: float) -> Dataset:
+    """Generate a block model in which that share of the edges joins equal classes."""
+    entry = CatalogEntry("block-model", "", GENERATED_NODES, None, SYNTHETIC, homophily=share)
+    features, labels, edges, splits = block_model(entry)
+    return Dataset(
+        f"Generated (homophily {share:g})",
+        features,
+        binary_links(edges[:, 0], edges[:, 1], len(labels)),
+        labels,
+        splits,
+        synthetic=True,
+        variant=Variant(of="Generated graphs", kind="homophily", amount=share),
+    )
 
 
 def _with_label_share(dataset: Dataset, share: float) -> Dataset:

@@ -13,6 +13,6 @@ def write_reports(
     folder = folder or results.layout.folder
     # Once asked for, the comparison is kept up to date rather than left stale.
     published = published or (folder / "tables" / "published.md").exists()
-    files = report_files(results, published, with_figures)
+    files = report_files(results, published, with_figures, folder.resolve().name)
     # An earlier figure that these records no longer give would contradict the tables.
     write_owned(folder, files, obsolete=OPTIONAL_FILES, from_older_release=True)

@@ -28,12 +28,12 @@ RETIRED = (
 )
 TABLES = (
     *("accuracy", "encodings", "encodings-paired", "gains", "paired", "standings", "cost"),
-    *("settings", "spaces", "published", "claims"),
+    *("settings", "spaces", "published", "claims", "ablations", "speed", "effort"),
 )
 FIGURES = ("gains", "scores", "gaps", "homophily", "sensitivity", "robustness", "budgets")
 FILES = (
     *("results.csv", "settings.json", "tables/references.bib", "tables/accuracy.tex"),
-    *("tables/encodings.tex", "tables/appendix.tex"),
+    *("tables/encodings.tex", "tables/appendix.tex", "tables/protocol.tex", "report.html"),
     *(f"tables/{name}.md" for name in TABLES),
     *(f"figures/{name}.{suffix}" for name in FIGURES for suffix in ("png", "pdf")),
 )
@@ -60,7 +60,7 @@ def share(
             f"{folder / SNAPSHOT_FILE} is the snapshot of another study, "
             f"{earlier.manifest.study.name}; choose another folder"
         )
-    reports = report_files(results, published, with_figures=True)
+    reports = report_files(results, published, with_figures=True, paper=folder.resolve().name)
     files = {
         SNAPSHOT_FILE: snapshot_json(results),
         PROVENANCE: provenance(results),

@@ -214,7 +214,7 @@ def _with_predictions(task: Task, loaded: LoadedPair, live: LiveFit) -> Outcome:
         if (curve := getattr(live.history, name))
     }
     with torch.no_grad(), live.trainer.at_kept_epoch() if live.trainer else nullcontext():
-        outputs, fitted_inputs = _all_outputs(model, task, loaded, live.fitted)
+        outputs, fitted_inputs = _all_outputs(model, task, loaded, live.fitted, fit)
         if not np.isfinite(outputs).all():
             raise Diverged("some logits of the kept epoch were not finite")
         if live.trainer:
@@ -225,13 +225,15 @@ def _with_predictions(task: Task, loaded: LoadedPair, live: LiveFit) -> Outcome:
 
 
 def _all_outputs(
-    model: BaseMethod, task: Task, loaded: LoadedPair, fitted: Fitted
+    model: BaseMethod, task: Task, loaded: LoadedPair, fitted: Fitted, fit: Fit
 ) -> tuple[np.ndarray, Fitted]:
-    """Of every node, and what was fitted, as the whole graph has it."""
+    """Return every node's outputs, and what was fitted on the whole graph. Time the pass too."""
 
     def outputs_of(scorer: BaseMethod) -> np.ndarray:
         nodes = torch.arange(scorer.graph.num_nodes, device=scorer.graph.device)
-        return method_logits(scorer, nodes).float().cpu().numpy()
+        started, logits = clock(nodes.device), method_logits(scorer, nodes)
+        fit.inference_seconds = round(clock(nodes.device) - started, 6)
+        return logits.float().cpu().numpy()
 
     if not task.predicted:
         return outputs_of(model), fitted

@@ -23,7 +23,8 @@ class PairSource:
 
     def __init__(self, graph: Graph, encoding: type[PairEncoding], settings: Settings) -> None:
         plain = graph.view(edges="undirected", features="raw")
-        self.fixed = plain.cached(_fixed_channels, encoding, tuple(settings.items()))
+        key: Any = encoding, tuple(settings.items())
+        self.fixed = plain.cached(_fixed_channels, *key)
         self.learned = None if self.fixed else encoding(plain, **settings).to(graph.device)
 
     def channels(self) -> Channels:

@@ -242,7 +242,7 @@ def plan_cells(
         if dataset.variant and dataset.variant.kind == "budget":
             trials = int(dataset.variant.amount)
         for row in rows:
-            if not row.info.runs_on(dataset.name_in_suite):
+            if not row.info.runs_on(dataset.name, dataset.variant):
                 continue
             protocol = study.protocol_of(row.key_in_suite, dataset.name_in_suite)
             protocol = protocol.updated({"repeats": repeats_of(row, dataset.name)})

@@ -10,7 +10,7 @@ from harness.data.audit_report import reading_summary
 from harness.data.dataset import Dataset
 from harness.data.load import Source
 from harness.data.schemes import USUAL_SCHEME
-from harness.data.variants import with_budget, with_variants
+from harness.data.variants import with_budget, with_homophily, with_variants
 from harness.errors import InputError
 from harness.limits import MOST_SPLITS
 from harness.output import console
@@ -58,6 +58,7 @@ def plan_request(request: Request) -> Plan:
         datasets = [
             each for name in sources for each in _loaded(name, sources[name], request, resolved)
         ]
+        datasets += map(with_homophily, sorted(set(study.homophily)))
         rows = [rehearsals.rehearsed(row, study, datasets) for row in rows]
     _require_the_named_task(request.columns.task, datasets)
     _require_the_named_splits(request.study.splits or 0, datasets)

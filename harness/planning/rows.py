@@ -156,6 +156,8 @@ def _backbone_row(
         own_ranges=list(study.ranges_of(key)),
         settings_from=row.settings_from,
         published_as=row.published_as,
+        without=row.without,
+        swept=row.swept,
         stopping={dataset: study.protocol_of(key, dataset) for dataset in ruled},
     )
     return RowPlan(name, key, code, Pair(found), info, _files_of(spec, loaded))

@@ -58,9 +58,7 @@ def predict(request: PredictionRequest, warn: Warn) -> Predicted:
         names = [x.rpartition(":")[2] if isinstance(x, str) else x.__name__ for x in parts]
         cells = [results.cells[find_row(results, "+".join(names)), column]]
     else:
-        trained = [
-            cell for cell in results.column(column) if cell.complete and cell.origin != "copied"
-        ]
+        trained = [x for x in results.main().column(column) if x.complete and x.origin != "copied"]
         cells = sorted(trained, key=lambda cell: -cell.val_merit) or results.column(column)[:1]
     for cell in cells:
         title, summary = f"{cell.row}-{column}", beside_a_constant(results, cell)
@@ -79,7 +77,7 @@ def predict(request: PredictionRequest, warn: Warn) -> Predicted:
 
 
 def _column(results: Results, request: PredictionRequest) -> str:
-    datasets = [name for name, data in results.manifest.datasets.items() if not data.variant]
+    datasets = results.manifest.plain_datasets
     if (given := request.dataset) is None:
         if len(datasets) > 1:
             raise InputError(f"name the graph with --dataset, from {', '.join(datasets)}")

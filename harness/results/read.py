@@ -106,13 +106,18 @@ class Results:
     def column(self, dataset: str) -> list[CellResult]:
         return [self.cells[row, dataset] for row in self.manifest.rows]
 
-    def only(self, rows: list[str], datasets: list[str]) -> "Results":
+    def main(self) -> "Results":
+        """Return these results without the ablations and sweeps, unless there is nothing else."""
+        rows = [name for name, row in self.manifest.rows.items() if not row.is_a_variation]
+        return self.only(rows, list(self.manifest.datasets), is_a_subset=False) if rows else self
+
+    def only(self, rows: list[str], datasets: list[str], is_a_subset: bool = True) -> "Results":
         chosen: dict[str, dict[str, Any]] = {
             "rows": {row: self.manifest.rows[row] for row in rows},
             "datasets": {name: self.manifest.datasets[name] for name in datasets},
         }
         cells = {(row, name): self.cells[row, name] for row in rows for name in datasets}
-        omitted = self.omitted_rows + len(self.manifest.rows) - len(chosen["rows"])
+        omitted = self.omitted_rows + is_a_subset * (len(self.manifest.rows) - len(rows))
         manifest = self.manifest.model_copy(update=chosen)
         return replace(self, manifest=manifest, cells=cells, omitted_rows=omitted)
 

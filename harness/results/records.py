@@ -121,6 +121,13 @@ class RowInfo(_Part):
     lineage: Lineage | None = None
     starts_from: list[str] = []  # the studies that --starts named, or "none"
     starts: list[Start] = []
+    without: list[str] = []  # as in the suite's row
+    swept: str = ""
+
+    @property
+    def is_a_variation(self) -> bool:
+        """Whether it is an ablation or a point of a sweep, and so stays out of the main table."""
+        return bool(self.without or self.swept)
 
     @property
     def is_users_own(self) -> bool:
@@ -131,7 +138,9 @@ class RowInfo(_Part):
         encoding = self.encoding.name if self.encoding else ""
         return migrate.settings(self.model, encoding, settings, fit.approximation)
 
-    def runs_on(self, dataset: str) -> bool:
+    def runs_on(self, dataset: str, variant: "Variant | None" = None) -> bool:
+        if variant:
+            return not self.is_a_variation and self.runs_on(variant.of)
         return self.only is None or dataset in self.only
 
     def is_same_as(self, other: "RowInfo") -> bool:
@@ -143,10 +152,10 @@ class RowInfo(_Part):
 
 
 class Variant(_Part):
-    """A column that is `of` another, with fewer labels, noisy edges or another number of trials."""
+    """A column that is `of` another, with fewer labels, other edges or another number of trials."""
 
     of: str
-    kind: Literal["label_share", "edge_noise", "budget"]
+    kind: Literal["label_share", "edge_noise", "homophily", "budget"]
     amount: float
 
 
@@ -210,6 +219,10 @@ class Manifest(Record):
     def rival(self) -> str | None:
         return self._row_named(self.study.rival)
 
+    @property
+    def plain_datasets(self) -> list[str]:
+        return [name for name, data in self.datasets.items() if not data.variant]
+
     def _row_named(self, given: str | None) -> str | None:
         """A suite names a user's class with its file, as in net.py:Mine."""
         return next((x for x in (given, (given or "").rpartition(":")[2]) if x in self.rows), None)
@@ -230,8 +243,7 @@ class Manifest(Record):
 
     def leaves_out(self, row: str, dataset: str) -> bool:
         """Whether the suite keeps the row off this column on purpose."""
-        variant = self.datasets[dataset].variant
-        return not self.rows[row].runs_on(variant.of if variant else dataset)
+        return not self.rows[row].runs_on(dataset, self.datasets[dataset].variant)
 
     def has_outdated(self, cell: "Cell") -> bool:
         """Whether the cell's model, its pinned settings or its data have changed since it ran."""
@@ -286,6 +298,7 @@ class Fit(Record):
     best_epoch: int = 0
     seconds: float = 0.0
     setup_seconds: float = 0.0
+    inference_seconds: float | None = None  # of one pass that scores every node
     parameters: int = 0
     peak_bytes: int = 0
     own_bytes: int | None = None

@@ -47,7 +47,9 @@ def expected_fits(space: Space, graphs: int) -> int:
 
 def practise(problems: dict[str, Problem], names: Sequence[str]) -> Steps[Practice]:
     """`problems` has one for each graph, and `names` are the settings that a candidate holds."""
-    races = {graph: Race(_kept_small(problem)) for graph, problem in problems.items()}
+    races = {
+        graph: Race(_kept_small(problem), is_hasty=True) for graph, problem in problems.items()
+    }
     yield from side_by_side([_race_new(race, [{}]) for race in races.values()])
     # A model whose defaults fail on a graph does not apply to it.
     races = {graph: race for graph, race in races.items() if race.trials[0].scores}

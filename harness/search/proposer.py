@@ -26,6 +26,8 @@ FASTER = 0.4
 SAMPLED_A_ROUND = 6
 # With so few trials, TPE over all settings at once seldom comes near the leader.
 CHANGED_AT_ONCE = 3
+# A number moves by at most this share of its range. Most longer steps end at chance.
+LONGEST_STEP = 0.25
 # After this many proposals in a row that were all tried before, the space is taken to be spent.
 MOST_REPEATED = 20
 
@@ -126,7 +128,14 @@ def _changed(problem: Problem, trials: list[Trial], seed: int) -> Settings:
 
     free = [name for name, each in space.items() if len(unconditional(each).extremes) > 1]
     names = sorted(free, key=turn)[:CHANGED_AT_ONCE]
-    return base | suggest({name: space[name] for name in names}, trials, seed)
+    changes = suggest({name: space[name] for name in names}, trials, seed)
+    for name in names:
+        if isinstance(values := unconditional(space[name]), Uniform):
+            now, wanted = (place_of(values, each[name] or 0) for each in (base, changes))
+            changes[name] = value_at(
+                values, min(max(wanted, now - LONGEST_STEP), now + LONGEST_STEP)
+            )
+    return base | changes
 
 
 def _grown(problem: Problem, race: Race) -> Iterator[Settings]:

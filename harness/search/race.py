@@ -5,10 +5,11 @@ and end best. Here a trial that is still learning gets credit for that.
 """
 
 from dataclasses import dataclass, field
-from statistics import fmean
+from statistics import fmean, median
 from typing import NamedTuple
 
 from harness.results.records import Fit, Trial
+from harness.search.growth import log_size
 from harness.search.problem import FitRequest, Problem, Steps
 
 
@@ -47,10 +48,13 @@ class Runner:
 
 
 class Race:
-    """All trials of one search. A later trial races against the earlier ones' stored curves."""
+    """All trials of one search. A later trial races against the earlier ones' stored curves.
 
-    def __init__(self, problem: Problem) -> None:
-        self.problem = problem
+    A hasty race, which practice uses for its hundreds of trials, may prune a slow starter.
+    """
+
+    def __init__(self, problem: Problem, is_hasty: bool = False) -> None:
+        self.problem, self.is_hasty = problem, is_hasty
         self.runners: list[Runner] = []
 
     @property
@@ -76,9 +80,21 @@ class Race:
         if runner.score_at(epochs) > self.problem.chance and not runner.is_learning_at(epochs):
             slack *= OVERFITTING_SHARE
         can_catch_up = runner.hope_at(epochs) + slack >= max(scores)
-        # A model that has just been made larger starts more slowly than its rivals did.
-        can_catch_up |= runner.trial.stage == "growth" and pause is PAUSES[0]
-        return ahead < pause.places or can_catch_up
+        return ahead < pause.places or can_catch_up or self._is_spared(runner, epochs, pause)
+
+    def _is_spared(self, runner: Runner, epochs: int, pause: Pause) -> bool:
+        """Say whether it is too early to judge a trial that may start flat and still win.
+
+        With batch norm, validation scores can lag a hundred epochs behind. The list's entries won
+        somewhere in practice, and pruning its smaller ones would save little.
+        """
+        trial = runner.trial
+        if self.is_hasty or pause not in PAUSES[:2]:
+            return False
+        if pause is PAUSES[0] and (trial.stage == "growth" or runner.is_learning_at(epochs)):
+            return True
+        sizes = [log_size(self.problem, x.settings) for x in self.trials if x.stage == "list"]
+        return trial.stage == "list" and log_size(self.problem, trial.settings) <= median(sizes)
 
     def _train(self, runners: list[Runner], pause_at: int | None) -> Steps[None]:
         if not runners:

@@ -33,6 +33,8 @@ class Row(Options):
     training_on: dict[str, dict[str, Any]] = {}
     settings_from: str = ""
     published_as: str = ""
+    without: list[str] = []  # the components of the reference that this ablation lacks
+    swept: str = ""  # the setting of which this row is one point in a sweep
 
 
 class Study(Protocol):
@@ -59,6 +61,7 @@ class Study(Protocol):
     table: TableOptions = TableOptions()
     label_shares: list[Annotated[float, Field(gt=0, le=1)]] = []
     edge_noise: list[Annotated[float, Field(ge=0, le=1)]] = []
+    homophily: list[Annotated[float, Field(ge=0, le=1)]] = []
     budgets: list[PositiveInt] = []
 
     def after(self, base: "Study") -> "Study":

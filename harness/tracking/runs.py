@@ -8,9 +8,11 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from harness.reports.render import to_markdown
+from harness.reports.table import Table, entries
 from harness.results.read import CellResult
 from harness.results.records import Fit, Manifest, Search
-from harness.results.winners import winners
+from harness.results.winners import rounded, winners
 
 # A longer curve is thinned to about this many points. The records keep every epoch.
 CURVE_POINTS = 100
@@ -18,10 +20,21 @@ CURVE_POINTS = 100
 # push cells out of it. A run's name has its model and dataset, which leaves room for the scores.
 VIEW = {
     "searchFilter": "tags.kind != 'trial' and tags.kind != 'final'",
-    "orderByKey": "metrics.`test_mean`",
+    "orderByKey": "metrics.`higher_is_better`",
     "orderByAsc": False,
-    "selectedColumns": ["metrics.`test_mean`", "metrics.`test_std`"],
+    "selectedColumns": [
+        "metrics.`test_mean`",
+        "metrics.`test_std`",
+        "params.`metric`",
+        "tags.`state`",
+    ],
+    "columnWidths": {"attributes.`Run Name`": 400},
 }
+# MLflow has no status for a cell that was declined, and shows this one in grey.
+STATUS = {"failed": "FAILED", "declined": "KILLED"}
+# MLflow limits a description's length.
+TRIALS_DESCRIBED = 20
+TRAINED_ON = "The winner then trained on with more patience, so `val` is above its trial's score."
 
 
 @dataclass(frozen=True)
@@ -33,7 +46,7 @@ class Run:
     parameters: Mapping[str, Any] = field(default_factory=dict)
     metrics: Mapping[str, float] = field(default_factory=dict)
     seconds: float = 0.0
-    failed: bool = False
+    state: str = ""
     curves: Mapping[str, dict[int, float]] = field(default_factory=dict)
 
 
@@ -62,7 +75,8 @@ def runs_of(manifest: Manifest, result: CellResult) -> tuple[Run, list[Run]]:
         **{f"version.{library}": version for library, version in cell.versions.items()},
     }
     name, summary = f"{cell.row} on {cell.dataset}", result.summary()
-    parent = Run(name, tags, parameters, summary, result.seconds(), result.state == "failed")
+    summary |= {"higher_is_better": result.merit} if result.complete else {}
+    parent = Run(name, tags, parameters, summary, result.seconds(), result.state)
     # A snapshot keeps no curves, and each run takes MLflow about 40 ms:
     # children would add minutes to a command that joins one row to a large table.
     return parent, [] if cell.origin == "copied" else children
@@ -88,7 +102,7 @@ def _children(manifest: Manifest, result: CellResult, search: Search) -> Iterato
         tags = {"kind": "trial", "state": trial.state, "winner": str(trial is winner)}
         name = f"{title}, trial {number}{' (winner)' if trial is winner else ''}"
         parameters = trial.settings | _names(manifest, result)
-        yield Run(name, tags, parameters, metrics, trial.seconds, trial.state == "failed")
+        yield Run(name, tags, parameters, metrics, trial.seconds, trial.state)
     for fit in result.fits:
         if fit.repeat == search.repeat and fit.split in search.splits:
             parameters = (
@@ -104,11 +118,30 @@ def _children(manifest: Manifest, result: CellResult, search: Search) -> Iterato
                 k: sign * t.estimate for k, t in enumerate(search.trials) if t.estimate is not None
             }
             curves = thinned(fit, sign) | ({} if is_shared else {"val_by_trial": tried})
-            yield Run(name, {"kind": "final"}, parameters, metrics, fit.seconds, curves=curves)
+            tags = {"kind": "final"}
+            if search.trials and result.cell and not is_shared:
+                described = _trials_table(search, list(result.cell.space), sign)
+                tags["mlflow.note.content"] = described + f"\n{TRAINED_ON}" * (
+                    fit.length == "longer"
+                )
+            yield Run(name, tags, parameters, metrics, fit.seconds, curves=curves)
+
+
+def _trials_table(search: Search, settings: list[str], sign: int) -> str:
+    """Describe the best trials in Markdown, numbered as in the curve `val_by_trial`."""
+    table = Table("trials", "The trials, best first.", "rrl" + "r" * len(settings), groups=[[]])
+    table.header = entries("Trial", "val", "State", *settings)
+    for number, trial in sorted(enumerate(search.trials), key=lambda pair: -pair[1].merit):
+        score = "" if trial.estimate is None else f"{sign * trial.estimate:.4g}"
+        values = (rounded(trial.settings.get(name)) for name in settings)
+        state = "pruned" if trial.state == "dropped" else trial.state
+        table.groups[0].append(entries(str(number), score, state, *values))
+    del table.groups[0][TRIALS_DESCRIBED:]
+    return to_markdown(table)
 
 
 def thinned(fit: Fit, sign: int = 1) -> dict[str, dict[int, float]]:
-    """By epoch, with the kept one and the last always among them."""
+    """Return each curve at fewer epochs, among which are the kept one and the last."""
     epochs = {fit.best_epoch, *range(fit.epochs, 0, -(1 + fit.epochs // CURVE_POINTS))}
     return {
         key: {e: (sign if key == "val" else 1) * values[e - 1] for e in sorted(epochs)}

@@ -14,10 +14,10 @@ from harness.results.read import CellResult, Results
 from harness.results.records import Manifest, digest
 from harness.tracking import mlflow_store
 from harness.tracking.mlflow_store import EXPERIMENT
-from harness.tracking.runs import Run, runs_of
+from harness.tracking.runs import STATUS, Run, runs_of
 
 # Raise it when runs are logged differently, so that existing stores are brought up to date.
-VIEW_REVISION = 4
+VIEW_REVISION = 5
 NOT_CONTENT = {"versions", "hardware", "later_environments", "origin"}
 TABLES = Run("tables", {"kind": "tables"})
 ENVIRONMENT = {
@@ -170,6 +170,6 @@ class Tracker:
             points += [Metric(f"curve/{key}", value, now, epoch) for epoch, value in curve.items()]
         parameters = [Param(key, str(value)) for key, value in run.parameters.items()]
         self.client.log_batch(run_id := created.info.run_id, points, parameters)
-        status = "FAILED" if run.failed else "FINISHED"
+        status = STATUS.get(run.state, "FINISHED")
         self.client.set_terminated(run_id, status, now + round(1000 * run.seconds))
         return run_id

@@ -12,6 +12,7 @@ from harness.model.hops import cap_note, shell_entries
 from harness.model.space import HOPS, WIDTHS
 from harness.model.token_table import TokenTable, batch_note, batch_size_for, token_bytes
 from heterpos import theory
+from heterpos.encodings.heterpos import HeterPosEncoding
 from heterpos.network import MPformer
 from heterpos.options import Aggregation, Encoding, Frequencies, Readout, Shells, Start
 from heterpos.tree2token import Tree2Token
@@ -109,9 +110,11 @@ class MPformerModel(Model):
     def diagnostics(self, train_nodes: Tensor) -> dict[str, float]:
         if self.batch_size and len(train_nodes) > self.batch_size:
             return {}  # the bounds need every training node's tokens at once
-        if hasattr(self, ENCODING_MODULE):
-            return {}  # they are stated for the network's own encoding
-        return theory.measure(self.network, self._tokens(train_nodes))
+        encoding = getattr(self, ENCODING_MODULE, None)
+        if encoding and type(encoding) is not HeterPosEncoding:
+            return {}  # they are stated for HeterPos and for no encoding
+        added = encoding.position if encoding else None
+        return theory.measure(self.network, self._tokens(train_nodes), added)
 
     @classmethod
     def memory(cls, graph: Graph, settings: Mapping[str, Any]) -> float:

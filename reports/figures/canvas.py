@@ -35,14 +35,20 @@ def panels(
     return figure, [figure.add_subplot(rows, columns, k + 1) for k in range(count)]
 
 
+def paper_panels(count: int) -> tuple[Figure, list[Axes]]:
+    """Lay out panels so that they stay legible across a paper's page."""
+    return panels(count, 2 if count == 4 else 3, width=2.2 if count > 1 else 3.2, height=1.9)
+
+
 def model_styles(results: Results, markers: bool) -> dict[str, dict[str, Any]]:
     """A model looks the same in every figure, and differs from the others by more than colour."""
     return {
         row: {
             "color": COLOURS[k % len(COLOURS)],
-            "marker": MARKERS[k % len(MARKERS)] if markers else "",
+            "marker": MARKERS[k % len(MARKERS)],
             # Shifted on each round of the colours, or the 21st line would look like the first.
             "linestyle": "" if markers else DASHES[(k + k // len(COLOURS)) % len(DASHES)],
+            "markersize": 5 if markers else 3,
         }
         for k, row in enumerate(results.manifest.rows)
     }
@@ -51,9 +57,22 @@ def model_styles(results: Results, markers: bool) -> dict[str, dict[str, Any]]:
 def plot_models(
     axis: Axes, results: Results, rows: list[tuple[str, float, float]], markers: bool
 ) -> None:
+    """Draw each model's points or line. Several scores at one x give a mean and a band."""
     styles = model_styles(results, markers)
     for model, points in pd.DataFrame(rows, columns=["model", "x", "y"]).groupby("model"):
-        axis.plot(points.x, points.y, **styles[model])
+        if markers:
+            axis.plot(points.x, points.y, **styles[model])
+        else:
+            plot_band(axis, points.x, points.y, **styles[model])
+
+
+def plot_band(axis: Axes, x: pd.Series, y: pd.Series, **style: Any) -> None:
+    """Draw the mean of `y` at each `x`, in a band of one standard deviation."""
+    mean, spread = y.groupby(x).mean(), y.groupby(x).std()
+    (line,) = axis.plot(mean.index, mean, markevery=math.ceil(len(mean) / 8), **style)
+    if spread.notna().any():
+        band: dict[str, Any] = {"color": line.get_color(), "alpha": 0.15, "linewidth": 0}
+        axis.fill_between(mean.index, mean - spread, mean + spread, **band)
 
 
 def model_legend(figure: Figure, results: Results, shown: set[str], markers: bool) -> None:
@@ -63,8 +82,9 @@ def model_legend(figure: Figure, results: Results, shown: set[str], markers: boo
 
 
 def legend_on_top(figure: Figure, handles: list[Any], names: list[str]) -> None:
-    figure.set_figheight(figure.get_figheight() + 0.19 * math.ceil(len(names) / 2))
-    figure.legend(handles, names, loc="outside upper left", ncols=2, frameon=False)
+    columns = max(int(figure.get_figwidth() / 1.5), 2)
+    figure.set_figheight(figure.get_figheight() + 0.19 * math.ceil(len(names) / columns))
+    figure.legend(handles, names, loc="outside upper left", ncols=columns, frameon=False)
 
 
 @contextmanager

@@ -30,7 +30,7 @@ def caveats(results: Results) -> list[str]:
 
 
 def add_notes(figure: Figure, notes: list[str]) -> None:
-    """After any that it has."""
+    """Print these notes under the figure, after any that it has already."""
     notes = [figure.get_supxlabel(), *notes]
     width = int(CHARACTERS_AN_INCH * figure.get_figwidth())
     if lines := [line for note in notes for line in textwrap.wrap(note, width)]:

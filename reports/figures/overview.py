@@ -5,6 +5,7 @@ from itertools import accumulate
 from math import isfinite
 from statistics import fmean, mode
 
+import numpy as np
 import seaborn as sns
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
@@ -84,7 +85,17 @@ def learning(results: Results) -> Figure | None:
             (k + 1, cell.sign * merit) for k, merit in enumerate(cell.fits[0].curves.get("val", []))
         ]
 
-    return _by_dataset(results, curve, "epoch", "validation")
+    figure = _by_dataset(results, curve, "epoch", "validation")
+    for axis in figure.axes if figure else ():
+        # An untrained model's R² or error can be a thousand times as far off as any later epoch's.
+        later = [
+            y for line in axis.lines for y in np.array_split(line.get_ydata(), 4)[1:] if len(y)
+        ]
+        low, high = (pick(np.concatenate(later)) for pick in (min, max)) if later else (0, 0)
+        if (room := high - low) > 0:
+            bottom, top = axis.get_ylim()
+            axis.set_ylim(max(bottom, low - 2 * room), min(top, high + 2 * room))
+    return figure
 
 
 def _by_dataset(

@@ -1,28 +1,29 @@
-"""How the score moves with fewer training labels, with noisy edges, and with the budget."""
-
-from statistics import fmean
+"""How the score moves with fewer training labels, noisy edges, homophily and the budget."""
 
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from harness.reports.figures.canvas import model_legend, panels, plot_models, score_label
+from harness.reports.figures.canvas import model_legend, paper_panels, plot_models, score_label
 from harness.results.read import Results
 from harness.results.records import DatasetInfo
 
 AXES = {
     "label_share": "training labels kept (%)",
     "edge_noise": "edges moved (%)",
+    "homophily": "edges within a class (%)",
     "budget": "trials for each model",
 }
 
 
 def robustness(results: Results) -> Figure | None:
-    """The mean test score with a share of the training labels, and with edges moved at random."""
-    return _sweeps(results, "label_share", "edge_noise")
+    """The test score as the labels or the edges change. Every model is tuned again at each point,
+    and bands span one standard deviation over splits.
+    """
+    return _sweeps(results, "label_share", "edge_noise", "homophily")
 
 
 def budgets(results: Results) -> Figure | None:
-    """The mean test score after a whole search with each number of trials."""
+    """The test score after a search with each number of trials, with one standard deviation."""
     return _sweeps(results, "budget")
 
 
@@ -33,12 +34,12 @@ def _sweeps(results: Results, *kinds: str) -> Figure | None:
             sweeps.setdefault((variant.of, variant.kind), [variant.of]).append(name)
     if not sweeps:
         return None
-    figure, axes = panels(len(sweeps), 4)
+    figure, axes = paper_panels(len(sweeps))
     for axis, ((dataset, kind), names) in zip(axes, sweeps.items(), strict=True):
         cells = [cell for cell in results.complete() if cell.dataset in names]
-        points = sorted((c.row, _place(datasets[c.dataset], kind), fmean(c.scores)) for c in cells)
+        points = [(c.row, _place(datasets[c.dataset], kind), x) for c in cells for x in c.scores]
         plot_models(axis, results, points, markers=False)
-        ylabel = score_label(results, dataset, "mean test")
+        ylabel = score_label(results, names[-1], "test")
         axis.set(title=dataset, xlabel=AXES[kind], ylabel=ylabel)
         axis.xaxis.set_major_locator(MaxNLocator(5, integer=True))
     model_legend(figure, results, {cell.row for cell in results.complete()}, markers=False)
@@ -46,7 +47,7 @@ def _sweeps(results: Results, *kinds: str) -> Figure | None:
 
 
 def _place(data: DatasetInfo, kind: str) -> float:
-    """On the axis of that kind of variant, for a variant or for the dataset itself."""
+    """Return where a variant, or the dataset itself, lies on the axis of that kind."""
     if kind == "budget":
         return data.trials
     if data.variant:

@@ -1,95 +1,41 @@
-"""The tables of an appendix: cost, chosen settings, search spaces, datasets and software."""
+"""The tables of an appendix: chosen settings, search spaces, datasets and software."""
 
-from collections import Counter
-from statistics import fmean, median_low
+from itertools import chain
 
 from harness.reports.bibliography import keys_for
 from harness.reports.names import display_names
-from harness.reports.table import Entry, Line, Table, entries
+from harness.reports.table import Entry, Table, entries
 from harness.reports.tables import labels
-from harness.results.read import CellResult, Results
+from harness.results.read import Results
 from harness.results.records import Cell
-from harness.results.winners import winners
-
-
-def cost_table(results: Results) -> Table:
-    table = Table("cost", align="llrrrrrrr")
-    table.caption = (
-        "Cost in CPU seconds on one thread. Set-up is what a fit's precomputed inputs and "
-        "its construction cost, at most. Training is the mean selected fit, and tuning the sum "
-        "over trials. Memory is what a selected fit added to its process, beside torch and "
-        "shared inputs. Trials are completed / pruned / failed. Practice is the tuning on "
-        "generated graphs that made the row's opening list, once for all datasets: seconds (fits)."
-    )
-    table.header = entries(
-        *("Dataset", "Model", "Parameters", "Set-up", "Training", "Tuning", "Memory (MB)"),
-        *("Trials", "Practice"),
-    )
-    machines = {each.hardware for c in results.complete() if c.cell for each in c.cell.environments}
-    if len(machines) > 1:
-        table.caption += " Several machines took part, whose times do not compare."
-    table.groups = [
-        [[Entry(name), _model(table, cell), *_costs(table, cell)] for cell in results.column(name)]
-        for name in results.manifest.datasets
-    ]
-    return table
-
-
-def _model(table: Table, cell: CellResult) -> Entry:
-    devices = sorted({fit.device.partition(":")[0] for fit in cell.fits} - {"cpu"})
-    notes = [
-        f"Run on {device}: times are by the wall clock, while other fits may share the device, so "
-        "they do not compare with CPU times. Memory is the card's on CUDA, and else the host's."
-        for device in devices
-    ]
-    return Entry(cell.row, marks=labels.origin(table, cell) + table.mark(*notes))
-
-
-def _costs(table: Table, cell: CellResult) -> Line:
-    if not cell.complete:
-        return [labels.missing(table, cell), *entries(*[""] * 6)]
-    trials = [trial for search in cell.searches for trial in search.trials]
-    states = Counter(trial.state for trial in trials)
-    times = entries(
-        f"{fmean(fit.parameters for fit in cell.fits):,.0f}",
-        f"{max(fit.setup_seconds for fit in cell.fits):.2f}",
-        f"{fmean(fit.seconds for fit in cell.fits):.2f}",
-        f"{sum(trial.seconds for trial in trials):.1f}",
-    )
-    counts = f"{states['complete']} / {states['dropped']} / {states['failed']}"
-    assert cell.cell is not None
-    fits, seconds = cell.cell.practice_fits, cell.cell.practice_seconds
-    return [
-        *times,
-        _memory(table, cell),
-        *entries(counts, f"{seconds:.0f} ({fits})" if fits else ""),
-    ]
-
-
-def _memory(table: Table, cell: CellResult) -> Entry:
-    """The low median, since the first fit in a process also computes inputs and loads code."""
-    if own := [fit.own_bytes for fit in cell.fits if fit.own_bytes is not None]:
-        return Entry(f"{median_low(own) / 1e6:.0f}")
-    peak = max(fit.peak_bytes for fit in cell.fits)
-    note = "The whole process's peak, which is all that was recorded."
-    return Entry(f"{peak / 1e6:.0f}", marks=table.mark(note)) if peak else Entry("")
+from harness.results.winners import span, typical
 
 
 def settings_table(results: Results) -> Table:
-    table = Table("settings", align="lll", heading_column=1)
+    """A group for each model, with a line for each setting and a column for each dataset."""
+    datasets = results.manifest.plain_datasets
+    table = Table("settings", align="ll" + "r" * len(datasets) + "l", heading_column=0)
     table.caption = (
-        "The settings that the searches chose, rounded. Where they differ, a number is given as "
-        "its median and range, and anything else with how often it won."
+        "The chosen hyperparameters. Each split is tuned alone, so a number is the median over "
+        "splits, and any other value the most frequent. The last column covers every search."
     )
-    table.header = entries("Model", "Dataset", "Chosen")
-    for dataset in results.manifest.datasets:
-        lines = [
-            entries(result.row, dataset, _chosen(result.cell))
-            for result in results.column(dataset)
-            if result.cell and result.searches and _searched(result.cell)
-        ]
-        if lines:
-            table.groups.append(lines)
+    table.header = entries("Model", "Setting", *datasets, "All winners")
+    for row in results.manifest.rows:
+        cells = [results.cells[row, name] for name in datasets]
+        searched = {x.dataset: _searched(x.cell) if x.cell and x.searches else {} for x in cells}
+        lines = []
+        for setting in dict.fromkeys(name for names in searched.values() for name in names):
+            won = [
+                [
+                    each.settings.get(setting)
+                    for each in x.searches
+                    if setting in searched[x.dataset]
+                ]
+                for x in cells
+            ]
+            usual = [typical(values) if values else "" for values in won]
+            lines.append(entries(row, setting, *usual, span(list(chain(*won)))))
+        table.groups += [lines] if lines else []
     return table
 
 
@@ -97,10 +43,6 @@ def _searched(cell: Cell) -> dict[str, str]:
     """Each setting that had more than one value to try, and its range."""
     ranges = cell.space if cell.trials > 1 else {}
     return {name: written for name, written in ranges.items() if "," in written}
-
-
-def _chosen(cell: Cell) -> str:
-    return "; ".join(f"{name} {winners(cell, name)}" for name in _searched(cell))
 
 
 def spaces_table(results: Results) -> Table:
@@ -159,7 +101,8 @@ def datasets_table(results: Results) -> Table:
         "Dataset", "Nodes", "Edges", "Features", "Outputs", "Homophily", "Source"
     )
     table.groups = [[]]
-    for name, data in results.manifest.datasets.items():
+    for name in results.manifest.plain_datasets:
+        data = results.manifest.datasets[name]
         sizes = (f"{size:,}" for size in (data.nodes, data.edges, data.features, data.classes))
         homophily = "" if data.homophily is None else f"{data.homophily:.2f}"
         source = Entry(data.citation, cites=tuple(keys_for(name) if data.citation else ()))

@@ -29,8 +29,9 @@ def comparison_table(results: Results, first: str, second: str) -> Table:
     table = Table("comparison", align="lrrrl", groups=[[]])
     table.caption = (
         f"The gain of {first} over {second} in test {labels.metric(manifest)}. "
-        f"{labels.interval_method(results)} {labels.margin(manifest)} {labels.protocol(results)}"
+        f"{labels.interval_method(results)} {labels.margin(manifest)}"
     )
+    table.protocol = labels.protocol(results)
     table.header = entries("Dataset", "Gain", "95% interval", "p", "Verdict")
     for name in manifest.datasets:
         cells = results.cells[first, name], results.cells[second, name]

@@ -2,13 +2,13 @@
 
 from dataclasses import replace
 
-from harness.reports.comparisons import column_contenders, poolable
+from harness.reports.comparisons import poolable
 from harness.reports.encodings import baseline, gains, grid, leads
 from harness.reports.names import encoding_names
 from harness.reports.table import Entry, Line, Table, entries
 from harness.reports.tables import labels
-from harness.reports.tables.accuracy import score_column
 from harness.reports.tables.paired import BOLD, LOST_STAR, lead
+from harness.reports.tables.scores import score_lines
 from harness.results.read import Results
 
 
@@ -18,19 +18,20 @@ def encodings_table(results: Results) -> Table | None:
         return None
     table = _by_backbone("encodings", results)
     table.caption = (
-        f"Test {labels.metric(manifest)}: mean ± sample standard deviation. Each "
-        "backbone is judged alone: its best encoding is in bold, and ties are within it. "
-        + labels.protocol(results)
+        f"Test {labels.metric(manifest)}: {labels.mean_over(manifest)}. Each backbone is judged "
+        f"alone, with its best encoding in bold.{labels.subset(results)}"
     )
-    for backbone, rows in backbones.items():
-        part = replace(results.only(list(rows.values()), list(manifest.datasets)), omitted_rows=0)
-        columns = [
-            score_column(table, part, name, {}, column_contenders(part, name), "with its backbone")
-            for name in manifest.datasets
-        ]
-        scores = [[replace(entry, underlined=False) for entry in column] for column in columns]
-        lines = zip(rows, *scores, strict=True)
-        table.groups.append([[*entries(backbone, encoding), *line] for encoding, *line in lines])
+    table.protocol = labels.protocol(results)
+    datasets = list(manifest.datasets)
+    parts = [results.only(list(rows.values()), datasets) for rows in backbones.values()]
+    for backbone, lines in zip(
+        backbones, score_lines(table, parts, "with its backbone"), strict=True
+    ):
+        table.groups.append([])
+        for encoding, row in backbones[backbone].items():
+            scores = [replace(entry, underlined=False) for entry in lines[row].scores]
+            names = [Entry(backbone), Entry(encoding, marks=lines[row].marks)]
+            table.groups[-1].append([*names, *scores])
     if guesses := labels.constant_guess(table, manifest):
         table.groups.append([[*entries("Constant guess", ""), *guesses]])
     return table
@@ -44,7 +45,7 @@ def paired_encodings_table(results: Results) -> Table | None:
     table.caption = (
         f"The lead in test {labels.metric(manifest)} over the same backbone with the encoding "
         f"{encoding_names(manifest)[against]}, with its 95% interval. {BOLD} "
-        f"{labels.interval_method(results)} {labels.protocol(results)}"
+        f"{labels.interval_method(results)}{labels.subset(results)}"
     )
     found = leads(results)
     for backbone, rows in backbones.items():

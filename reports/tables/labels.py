@@ -12,7 +12,11 @@ from harness.results.read import CellResult, Results
 from harness.results.records import DatasetInfo, Manifest
 from harness.study.protocol import NO_LISTS, PER_CLASS, TEMPORAL, Protocol
 
-KEPT = {"metric": "best validation score", "loss": "lowest validation loss", "last": "last epoch"}
+KEPT = {
+    "metric": "epoch with the best validation score",
+    "loss": "epoch with the lowest validation loss",
+    "last": "last epoch",
+}
 SPACES = {"laptop": "the default spaces", "full": "the full spaces"}
 SELECTION = {
     "shared": "shared selection (one setting for all splits, by mean validation score)",
@@ -21,10 +25,12 @@ SELECTION = {
 INDUCTIVE = "inductive (no validation or test node, nor its edges, is seen in training)"
 SEARCHED_ONCE = "Where all splits share one search, this holds only for the settings that it found."
 WIDE = "the wider ones for overlapping splits (Nadeau and Bengio 2003)"
+UNLESS = ", unless a note says otherwise"
 USED_WEIGHTS = "Used the edges' weights."
 VARIANTS = {
     "label_share": "With only that share of each split's training labels.",
     "edge_noise": "With that share of its edges moved to random pairs of nodes.",
+    "homophily": "A block model in which that share of the edges joins equal classes.",
     "budget": "The same graph, searched with that many trials for each model.",
 }
 ORIGINS = {
@@ -37,31 +43,44 @@ def protocol(results: Results) -> str:
     manifest, rule = results.manifest, results.manifest.study
     trials = _by_dataset(manifest, lambda data: counted(data.trials, "trial"))
     untuned = all(data.trials == 1 for data in manifest.datasets.values())
-    search = f", by {_search(results)}"
-    own_rules = any(row.stopping for row in manifest.rows.values())
-    parts = [
-        _splits(manifest),
-        f"{trials} for each model{', so no tuning' if untuned else search}",
-        SELECTION[rule.selection],
-        f"unless a note says otherwise, {stopping(rule)}" if own_rules else stopping(rule),
-        f"seed {rule.seed}",
-    ]
+    sentences = [f"Scores are means over {_splits(manifest)}."]
     if any(data.inductive for data in manifest.datasets.values()):
-        parts.insert(
-            1, _by_dataset(manifest, lambda data: INDUCTIVE if data.inductive else "transductive")
+        setting = _by_dataset(manifest, lambda x: INDUCTIVE if x.inductive else "transductive")
+        sentences.append(f"The setting is {setting}.")
+    if untuned:
+        sentences.append(f"There is {trials} for each model, so no tuning.")
+    else:
+        sentences.append(
+            f"Hyperparameters are tuned with {trials} for each model, by {_search(results)}."
         )
+        sentences.append(f"We use {SELECTION[rule.selection]}.")
+    own_rules = any(row.stopping for row in manifest.rows.values())
+    sentences.append(f"Training runs for {stopping(rule)}{UNLESS if own_rules else ''}.")
     if rule.max_parameters:
-        parts.append(f"at most {rule.max_parameters:,} parameters")
+        sentences.append(f"A model has at most {rule.max_parameters:,} parameters.")
     repeats = usual_repeats(results)
-    mixed = any(cell.repeats != repeats for cell in results.complete())
-    unless = " unless a note says otherwise" if mixed else ""
+    unless = UNLESS if any(cell.repeats != repeats for cell in results.complete()) else ""
     if repeats > 1:
-        parts.append(f"{repeats} independent repeats of the whole procedure{unless}")
+        sentences.append(f"There are {repeats} independent repeats of the whole procedure{unless}.")
     elif rule.selection == "shared" and not untuned:
-        parts.append(f"one repeat{unless}, so the search's luck is not counted")
-    elif mixed:
-        parts.append(f"one repeat{unless}")
-    return "; ".join(parts) + "." + subset(results)
+        sentences.append(f"There is one repeat{unless}, so the search's luck is not counted.")
+    elif unless:
+        sentences.append(f"There is one repeat{unless}.")
+    return " ".join([*sentences, f"All runs derive from seed {rule.seed}."])
+
+
+def mean_over(manifest: Manifest) -> str:
+    """Say briefly what a cell of scores is. The protocol has each dataset's own budget."""
+
+    def span(counts: set[int], noun: str) -> str:
+        return f"{min(counts)} to " * (len(counts) > 1) + counted(max(counts), noun)
+
+    kind = "inductive " * all(data.inductive for data in manifest.datasets.values())
+    splits = span({data.splits for data in manifest.datasets.values()}, f"{kind}split")
+    trials = {data.trials for data in manifest.datasets.values()}
+    tuning = "no tuning" if trials == {1} else f"{span(trials, 'tuning trial')} for each model"
+    shared = " and one setting for all splits" * (manifest.study.selection == "shared")
+    return f"mean ± sample standard deviation over {splits}, with {tuning}{shared}"
 
 
 def usual_repeats(results: Results) -> int:
@@ -194,7 +213,7 @@ def interval_method(results: Results) -> str:
     fits = [fit for cell in results.complete() for fit in cell.fits]
     if not any(fit.block_effects for fit in fits):
         return f"The intervals are {WIDE}, since these results keep no blocks of test nodes."
-    ours = "The intervals count the luck of the test nodes, in blocks, and of the splits"
+    ours = "The intervals count the sampling error of the test nodes, in blocks, and of the splits"
     lacking = {x.dataset for x in results.complete() if not all(f.block_effects for f in x.fits)}
     names = ", ".join(display_names(results.manifest)[name] for name in sorted(lacking))
     return f"{ours}. On {names} some are {WIDE}, for lack of blocks." if lacking else f"{ours}."

@@ -74,9 +74,10 @@ def paired_table(results: Results) -> Table | None:
     table = Table("paired", align="l" + "r" * len(manifest.datasets))
     table.caption = (
         f"The lead over {display_names(manifest)[reference]} in test {labels.metric(manifest)}, "
-        f"with its 95% interval. {BOLD} {labels.interval_method(results)} "
-        f"{labels.protocol(results)}"
+        f"with its 95% interval. {BOLD} {labels.interval_method(results)}"
+        f"{labels.subset(results)}"
     )
+    table.protocol = labels.protocol(results)
     table.header = [Entry("Model")]
     table.header += [labels.dataset_heading(table, manifest, name) for name in manifest.datasets]
     rows, cells = [row for row in manifest.rows if row != reference], results.cells

@@ -21,6 +21,7 @@ KNOWN, LABELS = torch.arange(0, 40, 3), torch.arange(14) % 3
 
 def fitted(name, graph, guess=None, **settings):
     method = find_model(name)(graph, **settings)
+    method.receive_labels(KNOWN, LABELS)
     method.fit(SimpleNamespace(nodes=KNOWN, labels=LABELS, train=lambda *_: guess))
     return method.predict(torch.arange(40))
 

@@ -86,6 +86,8 @@ def test_no_legend_is_clipped_and_the_cost_figure_says_whom_it_leaves_out(run, c
         "run", "--from", "out", "--models", "label-propagation,mlp", "--out", "new", "--no-tracking"
     )
     results = load_results(Path("new"))
+    for cell in results.complete():
+        cell.cell.hardware += "of another make" * (cell.origin == "copied")
     figure = overview.cost(results)
     canvas.draw(lambda _: figure, results)
     assert "other hardware: C&S" in flat(figure.get_supxlabel())

@@ -11,8 +11,8 @@ import pytest
 import harness
 from harness.data.load import load_dataset
 from harness.reports.comparisons import differences
-from harness.reports.figures.sensitivity import _sweep
 from harness.reports.render import to_text
+from harness.reports.sweeps import _sweep
 from harness.reports.tables.accuracy import accuracy_table
 from harness.reports.tables.comparison import comparison_frame, comparison_table
 from harness.reports.tables.paired import LOST_STAR, claims_table
@@ -38,7 +38,7 @@ def lines_of(table):
 
 
 def test_a_gap_is_a_win_a_loss_practically_equal_or_undecided():
-    results = table_of({"Mine": 80, "mlp": 70, "gat": 85, "gcn": 80.1, "sage": 79.55}, spread=1.0)
+    results = table_of({"Mine": 80, "mlp": 70, "gat": 85, "gcn": 80.0, "sage": 79.5}, spread=0.85)
     counts = {row: line[-1].text for row, line in lines_of(claims_table(results)).items()}
     assert counts == {"mlp": "1/0/0/0", "gat": "0/1/0/0", "gcn": "0/0/1/0", "sage": "0/0/0/1"}
     said = flat(to_text(comparison_table(results, "Mine", "sage")))

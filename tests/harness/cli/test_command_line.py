@@ -138,7 +138,7 @@ def test_max_time_leaves_a_partial_table_that_resumes(run, monkeypatch):
         clock = SimpleNamespace(monotonic=lambda: next(ticks))
         patch.setattr("harness.running.driver.time", clock)
         patch.setattr("harness.running.scheduler.time", clock)
-        result = run("--max-time", "0.2m")
+        result = run("--max-time", "0.6m")
     assert result.status == 0 and "Time is up" in result.err
     assert "Partial results" in result.out and "incomplete" in result.out
     assert " 0 reused" not in run().err

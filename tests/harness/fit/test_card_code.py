@@ -1,6 +1,7 @@
 """The code that a graphics card runs, tested on the CPU."""
 
 from contextlib import contextmanager
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -162,5 +163,5 @@ def test_workers_are_spread_over_the_cards(monkeypatch):
     monkeypatch.setattr("harness.workers.pool._Worker", Worker)
     pool = Pool(5, devices=["cuda:0", "cuda:1"])
     for _ in range(5):
-        pool.submit(None)
+        pool.submit(SimpleNamespace(continues=None, key=""))
     assert started == ["cuda:0", "cuda:1", "cuda:0", "cuda:1", "cuda:0"]

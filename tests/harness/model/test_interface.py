@@ -149,7 +149,7 @@ def test_a_log_range_can_include_zero():
     drawn = [suggest(space, earlier, seed) for seed in range(20)]
     assert all(each[name] in space[name] for each in drawn for name in space)
     assert any(each["decay"] == 0 for each in drawn)
-    spread = islice(covering(space, 0), 40)
+    spread = islice(covering(space, {"decay": 0.0, "count": 1}, 0), 40)
     assert 4 <= sum(each["decay"] == 0 for each in spread) <= 16
 
 

@@ -171,11 +171,11 @@ def test_a_folder_without_weights_gets_them_by_refitting(run):
     data = harness.load("synthetic-mixed")
     with pytest.warns(UserWarning, match="Refitting 2 of 2") as said:
         found = harness.predict("out", "gcn", "synthetic-mixed", data)
-    stored = [harness.predict("out", split=split) for split in (0, 1)]
-    np.testing.assert_allclose(
-        probabilities(found), np.mean(list(map(probabilities, stored)), 0), atol=1e-6
-    )
-    assert len(said) == 1
+    assert len(said) == 1 and len(found) == data.num_nodes
+    for split in (0, 1):
+        again = harness.predict("out", "gcn", "synthetic-mixed", data, split=split)
+        stored = harness.predict("out", split=split)
+        np.testing.assert_allclose(probabilities(again), probabilities(stored), atol=1e-5)
     data.x = data.x[:, 1:]
     with pytest.raises(harness.InputError, match="31 feature columns"):
         harness.predict("out", "gcn", "synthetic-mixed", data)

@@ -191,9 +191,9 @@ def test_a_labelled_node_is_predicted_only_by_the_splits_that_held_it_out(random
 def test_without_a_model_the_best_on_validation_that_can_score_is_taken(random, nodes, cli):
     nodes = nodes.assign(f0=nodes.f0 + nodes.label)
     cliques = np.argwhere(nodes.label.to_numpy()[:, None] == nodes.label.to_numpy())[::7]
-    score(["mlp", "label-propagation"], save("old", nodes, both_ways(*cliques.T)), out="out")
+    score(["mlp", "correct-and-smooth"], save("old", nodes, both_ways(*cliques.T)), out="out")
     shutil.move("old", "new")  # so that nothing could be refitted
-    assert "label-propagation scores" in cli("predict", "out").err
+    assert "correct-and-smooth scores" in cli("predict", "out").err
     said = cli("predict", "out", "--graph", "new").err
     assert "fits itself to one graph" in said and "mlp scores" in said and "efit" not in said
 

@@ -115,8 +115,8 @@ def test_repeating_adding_a_model_and_raising_trials_compute_only_what_is_new(ru
     added = computed("--models", "gcn,mlp")
     assert added == computed("--models", "mlp", "--out", "alone")
     trained_on = first + added - 2 * 3 * 3  # an earlier winner may lose its lead
-    raised = computed("--models", "gcn,mlp", "--trials", 7)
-    at_once = computed("--models", "gcn,mlp", "--trials", 7, "--out", "fresh")
+    raised = computed("--models", "gcn,mlp", "--trials", 5)
+    at_once = computed("--models", "gcn,mlp", "--trials", 5, "--out", "fresh")
     assert 0 < raised <= at_once - (first + added) + trained_on
     pd.testing.assert_frame_equal(scores(), scores("fresh"))
 

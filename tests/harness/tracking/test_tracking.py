@@ -8,6 +8,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from urllib.parse import urlparse
 
+import numpy as np
 import pandas as pd
 import psutil
 import pytest
@@ -29,6 +30,7 @@ from tests.helpers import (
     scores,
     start,
 )
+from tests.own_graphs import noise, save
 
 pytestmark = pytest.mark.slow
 
@@ -36,6 +38,10 @@ os.environ.update(ENVIRONMENT)
 # Whether the element is what a click near its left edge would hit.
 IS_IN_VIEW = """const box = arguments[0].getBoundingClientRect();
 return arguments[0].contains(document.elementFromPoint(box.left + 20, box.top + box.height / 2))"""
+IS_WHOLE = """const text = document.createRange(); text.selectNodeContents(arguments[0]);
+const cell = arguments[0].closest("[col-id]").getBoundingClientRect();
+return text.getBoundingClientRect().right <= cell.right"""
+EDGES = "const box = arguments[0].getBoundingClientRect(); return [box.left, box.right]"
 WAITING = """
 import pathlib, time
 from harness.baselines.mlp import MLP
@@ -269,6 +275,33 @@ def test_the_breadcrumb_leads_to_the_runs_and_another_folder_forgets_the_filter(
             find(browser, "//body//*[contains(text(), 'second-folder')]")
 
 
+@needs_chromium
+def test_the_first_view_has_whole_names_the_metric_and_the_lowest_error_first(cli):
+    random = np.random.default_rng(0)
+    x = noise(random, 80, 2)
+    graph = save("a-graph-with-a-rather-long-name", x | {"label": 3 * x["f0"] + 0.5})
+    Path("nets.py").write_text(WAITING)
+    models = "mlp,link,correct-and-smooth,nets.py:Failing"
+    options = ["--models", models, "--datasets", graph, "--metric", "mae", "--trials", 2]
+    cli("run", "--suite", TINY, *options, "--splits", 1, "--jobs", 1, "--out", "out")
+    states = {
+        x.data.tags["model"]: x.info.status for x in runs(Path("out"), "tags.kind = 'result'")
+    }
+    assert (states["correct-and-smooth"], states["Failing"]) == ("KILLED", "FAILED")
+    best = scores().set_index("model").test.idxmin()
+    with served(Path("out")) as link, chromium() as browser:
+        browser.get(link)
+        name = find(browser, f"//div[@row-index='0']//a[starts-with(., '{best} on')]")
+        longest = find(browser, "//a[starts-with(., 'correct-and-smooth on')]")
+        assert browser.execute_script(IS_WHOLE, longest)
+        for column, text in (("metric", "mae"), ("state", "declined"), ("state", "failed")):
+            cell = find(browser, f"//div[contains(@col-id, '{column}')][contains(., '{text}')]")
+            assert browser.execute_script(IS_IN_VIEW, cell)
+        name.click()
+        click(browser, "//a[contains(., 'final, split 0')]")
+        find(browser, "//th[.='lr']")
+
+
 def test_ui_serves_a_live_run_with_its_failed_cells_and_its_encodings(tmp_path):
     (tmp_path / "nets.py").write_text(WAITING)
     models = f"mlp,{tmp_path}/nets.py:Failing,{tmp_path}/nets.py:Waiting"
@@ -322,16 +355,19 @@ def test_the_report_page_opens_with_its_verdict_and_reads_on_a_phone(original):
             return browser.execute_script(f"return {query}")
 
         headings = each("h2", "x.textContent")
-        assert headings[0] == "Verdict" and len(set(headings)) == len(headings)
+        assert headings[:2] == ["Every split", "Scores"] and len(set(headings)) == len(headings)
+        assert 1 <= len(each("h1 + ul li", "1")) <= 3
         assert each("html", "x.scrollWidth") == [300]
-        assert max(each("img", "x.getBoundingClientRect().right")) <= 300
-        assert set(each("td", "getComputedStyle(x).position")) == {"static"}  # none covers a digit
-        settings = find(browser, "//div[@class='wide'][.//th[.='Chosen']]")
-        assert settings.get_property("scrollWidth") <= 300
-        table = find(browser, "//div[@class='wide'][.//th[.='Parameters']]")
-        scroll = "arguments[0].scrollIntoView(); arguments[0].scrollLeft = 1000"
-        browser.execute_script(scroll, table)
-        assert table.get_property("scrollLeft") > 0
+        assert min(each("img", "x.width / x.naturalWidth")) > 0.59
+        table = find(browser, "//div[contains(@class, 'wide')][.//th[.='Set-up']]")
+        browser.execute_script(
+            "arguments[0].scrollIntoView(); arguments[0].scrollLeft = 130", table
+        )
+        name, *figures = table.find_elements("xpath", ".//tr[td[.='GCN']]/td")
+        left, right = browser.execute_script(EDGES, name)
+        assert table.get_property("scrollLeft") > 0 and 0 <= left < 20
+        for start_of_cell, end in (browser.execute_script(EDGES, x) for x in figures):
+            assert end <= right + 1 or start_of_cell >= right - 1  # none is half hidden
         assert {"references.bib", "cost.tex", "scores.pdf"} <= set(each("a", "x.download"))
         assert set(each("a", "x.protocol")) == {"data:"}
 
