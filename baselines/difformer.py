@@ -8,6 +8,7 @@ from harness.baselines.layers.linear_attention import linear_attention
 from harness.model import Choice, Graph, Linear, Model, Uniform, take_rows
 from harness.model.layers import DenseLinear
 from harness.model.space import DEPTHS, WIDTHS
+from harness.ops.layer_norm import LayerNorm
 from harness.ops.masks import fused_dropout
 
 
@@ -48,7 +49,7 @@ class DIFFormer(Model):
         self.adjacency = graph.adjacency("gcn", self_loops=True, edge_weights=True)
         self.project = Linear(graph.num_features, width)
         self.maps = nn.ModuleList(DenseLinear(width, (2 + value_map) * width) for _ in range(depth))
-        norm_type = nn.LayerNorm if norm else nn.Identity
+        norm_type = LayerNorm if norm else nn.Identity
         self.first_norm = norm_type(width)
         self.norms = nn.ModuleList(norm_type(width) for _ in range(depth))
         self.classify = nn.Linear(width, graph.num_classes)

@@ -20,6 +20,7 @@ from harness.model import (
 )
 from harness.model.space import WIDTHS
 from harness.ops.edges import edge_products
+from harness.ops.elu import elu
 
 DECAY_EXPONENT = 3
 
@@ -62,9 +63,9 @@ class GGCN(Model):
 
     def forward(self, nodes: Tensor) -> Tensor:
         x = dropout(self.graph.x, self.rate, self.training)
-        total, h = F.elu(self.project(x)), self.layers[0](x)
+        total, h = elu(self.project(x)), self.layers[0](x)
         for index, share in enumerate(self.shares, start=1):
-            total = total + share * dropout(F.elu(h), self.rate, self.training)
+            total = total + share * dropout(elu(h), self.rate, self.training)
             h = self.layers[index](total)
         return h[nodes]
 

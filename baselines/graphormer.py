@@ -22,6 +22,7 @@ from harness.baselines.layers.transformer import (
 from harness.model import Graph, Linear, Model, SparseMatrix, dropout
 from harness.model.hops import distances_among
 from harness.model.layers import require_whole_heads
+from harness.ops.layer_norm import LayerNorm
 
 MAX_DEGREE = 63
 MAX_DISTANCE = PADDING - 2
@@ -78,7 +79,7 @@ class Graphormer(Model):
             distances = torch.arange(MAX_DISTANCE + 2)
             self.bias = nn.Parameter(-slopes[:, None] * distances - far_penalty * (distances > 1))
         self.layers = nn.ModuleList(TransformerLayer(width, dropout) for _ in range(depth))
-        self.classify = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, graph.num_classes))
+        self.classify = nn.Sequential(LayerNorm(width), nn.Linear(width, graph.num_classes))
 
     def forward(self, nodes: Tensor) -> Tensor:
         h = self.project(dropout(self.graph.x, self.input_dropout, self.training))

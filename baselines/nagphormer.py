@@ -14,6 +14,7 @@ from harness.model.layers import DenseLinear
 from harness.model.space import HOPS, WIDTHS
 from harness.model.token_table import TokenTable, batch_note, batch_size_for, token_bytes
 from harness.model.tokens import TokenLayer
+from harness.ops.layer_norm import LayerNorm
 
 
 class NAGphormer(Model):
@@ -65,7 +66,7 @@ class NAGphormer(Model):
         self.features = Linear(graph.num_features, width)
         self.positions = Linear(eigenvectors, width, bias=False) if eigenvectors else None
         self.layers = nn.ModuleList(TokenLayer(width, heads, dropout, F.gelu) for _ in range(depth))
-        self.norm, self.score = nn.LayerNorm(width), nn.Linear(2 * width, 1)
+        self.norm, self.score = LayerNorm(width), nn.Linear(2 * width, 1)
         self.classify = nn.Sequential(
             DenseLinear(width, width // 2), nn.ReLU(), nn.Linear(width // 2, graph.num_classes)
         )

@@ -15,6 +15,7 @@ from harness.model.layers import DenseLinear
 from harness.model.space import DEPTHS, WIDTHS
 from harness.ops.devices import is_host
 from harness.ops.edges import edge_products
+from harness.ops.layer_norm import LayerNorm
 from harness.ops.masks import fused_dropout
 
 TEMPERATURE = 0.25
@@ -53,7 +54,7 @@ class NodeFormer(Model):
     ) -> None:
         super().__init__(graph)
         self.edge_loss, self.rate = edge_loss, dropout
-        self.embed = nn.Sequential(Linear(graph.num_features, width), nn.LayerNorm(width), nn.ELU())
+        self.embed = nn.Sequential(Linear(graph.num_features, width), LayerNorm(width), nn.ELU())
         self.layers = nn.ModuleList(
             KernelLayer(graph, width, heads, hops, random_features) for _ in range(depth)
         )
@@ -87,7 +88,7 @@ class KernelLayer(nn.Module):
         self.heads, self.pattern = heads, graph.adjacency(self_loops=True).pattern
         self.relations = [graph.cached(_within, hop) for hop in range(1, hops + 1)]
         self.project = DenseLinear(width, 3 * heads * width)
-        self.mix, self.norm = DenseLinear(heads * width, width), nn.LayerNorm(width)
+        self.mix, self.norm = DenseLinear(heads * width, width), LayerNorm(width)
         self.relation_bias = nn.Parameter(torch.full((hops, heads, 1), 0.1))
         self.register_buffer("directions", orthogonal_gaussians(features, width, graph.device))
 

@@ -21,6 +21,7 @@ from harness.model import (
 from harness.model.layers import DenseLinear, require_whole_heads
 from harness.model.space import HOPS, WIDTHS
 from harness.ops.dense import each_product
+from harness.ops.layer_norm import LayerNorm
 
 Basis = Literal["monomial", "chebyshev"]
 
@@ -141,7 +142,7 @@ class PolyBlock(nn.Module):
     ) -> None:
         super().__init__()
         self.heads, self.rate = heads, rate
-        self.attention_norm, self.feed_norm = nn.LayerNorm(width), nn.LayerNorm(width)
+        self.attention_norm, self.feed_norm = LayerNorm(width), LayerNorm(width)
         self.token_in = TokenwiseLinear(tokens, width, int(expansion * width))
         self.token_out = TokenwiseLinear(tokens, int(expansion * width), width)
         self.query, self.key = (DenseLinear(width, width, bias=False) for _ in range(2))

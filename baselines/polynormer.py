@@ -13,6 +13,7 @@ from harness.model import Choice, Graph, Integer, Linear, Model, Uniform, dropou
 from harness.model.layers import DenseLinear
 from harness.model.space import DEPTHS, WIDTHS
 from harness.ops.dense import add_product, affine
+from harness.ops.layer_norm import LayerNorm
 from harness.ops.masks import fused_dropout
 
 
@@ -59,7 +60,7 @@ class Polynormer(Model):
             LocalLayer(graph, width, heads, dropout) for _ in range(depth)
         )
         self.global_layers = nn.ModuleList(GlobalLayer(width, heads) for _ in range(global_depth))
-        self.norm, self.mix = nn.LayerNorm(width), DenseLinear(width, width)
+        self.norm, self.mix = LayerNorm(width), DenseLinear(width, width)
         self.classify_local = nn.Linear(width, graph.num_classes)
         self.classify_global = nn.Linear(width, graph.num_classes)
         self.is_global = False
@@ -108,7 +109,7 @@ class LocalLayer(nn.Module):
         adjacency = graph.adjacency(self_loops=True)
         self.attention = GraphAttention(adjacency, width, width, heads, rate=0.0)
         self.own, self.gate = DenseLinear(width, width, bias=False), DenseLinear(width, width)
-        self.norm = nn.LayerNorm(width)
+        self.norm = LayerNorm(width)
         self.beta = nn.Parameter(torch.zeros(width))
 
     def forward(self, h: Tensor, rows: Tensor | None = None) -> Tensor:
@@ -127,7 +128,7 @@ class GlobalLayer(nn.Module):
         super().__init__()
         head_of = torch.arange(width) // (width // heads)
         self.register_buffer("same_head", (head_of[:, None] == head_of).float(), persistent=False)
-        self.project, self.norm = DenseLinear(width, 3 * width), nn.LayerNorm(width)
+        self.project, self.norm = DenseLinear(width, 3 * width), LayerNorm(width)
         self.beta = nn.Parameter(torch.zeros(width))
 
     def forward(self, h: Tensor, rows: Tensor | None = None) -> Tensor:

@@ -20,8 +20,9 @@ from harness.model import (
 )
 from harness.model.layers import DenseLinear
 from harness.model.space import DEPTHS, WIDTHS
+from harness.ops.layer_norm import LayerNorm
 from harness.ops.masks import fused_dropout
-from harness.ops.norms import norm_relu_dropout
+from harness.ops.norms import norm_dropout
 
 
 class SGFormer(Model):
@@ -72,7 +73,7 @@ class SGFormer(Model):
         self.graph_weight, self.attention_weight = graph_weight, attention_weight
         self.rate, self.attention_decay = dropout, attention_decay
         self.attention_rate = dropout if attention_dropout is None else attention_dropout
-        layer_norm, batch_norm = (nn.LayerNorm, nn.BatchNorm1d) if norm else (nn.Identity,) * 2
+        layer_norm, batch_norm = (LayerNorm, nn.BatchNorm1d) if norm else (nn.Identity,) * 2
         self.embed = nn.Sequential(Linear(graph.num_features, width), layer_norm(width))
         self.project, self.norm = DenseLinear(width, (2 + value_map) * width), layer_norm(width)
         sizes = list(pairwise([graph.num_features, *[width] * depth]))
@@ -100,7 +101,7 @@ class SGFormer(Model):
     def _local(self, nodes: Tensor) -> Tensor:
         h = self.graph.x
         for index, norm in enumerate(self.norms):
-            h = norm_relu_dropout(self._convolve(index, h, None), norm, self.rate, self.training)
+            h = norm_dropout(self._convolve(index, h, None), norm, "relu", self.rate, self.training)
         return self._convolve(-1, h, nodes)
 
     def _convolve(self, index: int, h: Matrix, nodes: Tensor | None) -> Tensor:

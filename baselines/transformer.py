@@ -16,6 +16,7 @@ from harness.baselines.layers.transformer import (
 )
 from harness.model import Choice, Graph, Linear, Model, dropout
 from harness.model.layers import require_whole_heads
+from harness.ops.layer_norm import LayerNorm
 
 
 class Transformer(Model):
@@ -49,7 +50,7 @@ class Transformer(Model):
         self.blocks = blocks_of(graph, size, random=True)
         self.project = Linear(graph.num_features, width)
         self.layers = nn.ModuleList(TransformerLayer(width, dropout) for _ in range(depth))
-        self.classify = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, graph.num_classes))
+        self.classify = nn.Sequential(LayerNorm(width), nn.Linear(width, graph.num_classes))
 
     def forward(self, nodes: Tensor) -> Tensor:
         h = self.project(dropout(self.graph.x, self.input_dropout, self.training))

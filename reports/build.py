@@ -69,13 +69,12 @@ def report_files(results: Results, published: bool, with_figures: bool, paper: s
         files[f"tables/{table.name}.tex"] = to_latex(papers[table.name], paper)
         files[f"tables/{table.name}.md"] = to_markdown(table)
         files[f"tables/{table.name}.csv"] = to_csv(table)
-    opening, details = use_of_test_nodes(results.manifest), [x for x in APPENDIX if x in papers]
-    files["tables/appendix.tex"] = appendix_latex(opening, [papers[x] for x in details], paper)
-    if not with_figures:
-        return files
-    figures, captions = _figures(results)
-    files |= figures | {"section.tex": section_latex(results, papers, captions, details, paper)}
-    return files | {"report.html": html_page(main, list(papers.values()), captions, files)}
+    opening, details = (
+        use_of_test_nodes(results.manifest),
+        [papers[x] for x in APPENDIX if x in papers],
+    )
+    files["tables/appendix.tex"] = appendix_latex(opening, details, paper)
+    return files | _figures_and_page(results, papers, files, paper) if with_figures else files
 
 
 def printed_tables(results: Results, published: bool = False) -> str:
@@ -95,6 +94,15 @@ def _main_tables(results: Results, published: bool) -> list[Table]:
     published |= results.manifest.study.published
     tables += [paired_table(main), published_table(main) if published else None]
     return list(filter(None, tables))
+
+
+def _figures_and_page(
+    results: Results, tables: dict[str, Table], linked: Files, paper: str
+) -> Files:
+    files, captions = _figures(results)
+    files["section.tex"] = section_latex(results, tables, captions, paper)
+    page = html_page(results.main(), list(tables.values()), captions, linked | files)
+    return files | {"report.html": page}
 
 
 def _figures(results: Results) -> tuple[Files, dict[str, str]]:

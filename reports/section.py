@@ -1,6 +1,6 @@
 """section.tex: a paper's experimental section, whose sentences follow from its own tables."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 
 from harness.reports.comparisons import (
     claims,
@@ -56,7 +56,6 @@ def section_latex(
     results: Results,
     tables: dict[str, Table],
     figures: dict[str, str],
-    appendix: Collection[str],
     paper: str,
 ) -> str:
     """`figures` has their captions. `paper` keeps these labels apart from another folder's."""
@@ -103,7 +102,7 @@ def section_latex(
         "settings": "the chosen hyperparameters",
         "spaces": "the search spaces",
     }
-    paragraph("Details", {name: details[name] for name in appendix})
+    paragraph("Details", details)
     return "\n".join(parts)
 
 

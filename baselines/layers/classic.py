@@ -4,13 +4,13 @@ from itertools import pairwise
 from typing import Literal, cast
 
 from torch import Tensor, nn
-from torch.nn import functional as F
 
 from harness.baselines.layers.last_rows import LastRows
 from harness.model import Choice, Graph, Linear, Matrix, Model, Uniform, dropout, take_rows
 from harness.model.space import DEPTHS, WIDTHS, Space
+from harness.ops.layer_norm import LayerNorm
 from harness.ops.masks import fused_dropout
-from harness.ops.norms import norm_relu_dropout
+from harness.ops.norms import norm_dropout
 
 Norm = Literal["none", "layer", "batch"]
 Activation = Literal["relu", "elu"]
@@ -62,7 +62,7 @@ class ClassicModel(Model):
             self.layer(*size, last=index == hidden) for index, size in enumerate(sizes)
         )
         self.skips = nn.ModuleList(Linear(*size, bias=False) for size in sizes if residual)
-        norm_type = {"none": nn.Identity, "layer": nn.LayerNorm, "batch": nn.BatchNorm1d}[norm]
+        norm_type = {"none": nn.Identity, "layer": LayerNorm, "batch": nn.BatchNorm1d}[norm]
         self.norms = nn.ModuleList(norm_type(width) for _ in range(hidden))
 
     def layer(self, inputs: int, outputs: int, last: bool) -> nn.Module:
@@ -79,10 +79,7 @@ class ClassicModel(Model):
         last = LastRows(self.norms, nodes, may_skip_rows)
         for index, (norm, rows) in enumerate(zip(self.norms, last.by_layer, strict=True)):
             h = self._apply_layer(index, h, rows)
-            if self.activation == "relu":
-                h = norm_relu_dropout(h, norm, self.rate, self.training, rows)
-            else:
-                h = fused_dropout(F.elu(norm(h)), self.rate, self.training, rows=rows)
+            h = norm_dropout(h, norm, self.activation, self.rate, self.training, rows)
         if self.classify is not None:
             return self.classify(last.taken_from(cast(Tensor, h)))
         return self._apply_layer(-1, h, nodes)

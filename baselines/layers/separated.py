@@ -10,6 +10,7 @@ from harness.baselines.layers.edge_attention import edge_attention_bytes
 from harness.model import Choice, Graph, Linear, Model, Uniform, dropout, take_rows
 from harness.model.layers import DenseLinear, require_whole_heads
 from harness.model.space import DEPTHS, WIDTHS
+from harness.ops.layer_norm import LayerNorm
 
 
 class SeparatedModel(Model):
@@ -34,8 +35,8 @@ class SeparatedModel(Model):
         require_whole_heads(width, heads)
         self.rate, self.project = dropout, Linear(graph.num_features, width)
         blocks = [block for _ in range(depth) for block in self.blocks(width, heads)]
-        self.layers = nn.ModuleList(nn.Sequential(nn.LayerNorm(width), each) for each in blocks)
-        self.classify = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, graph.num_classes))
+        self.layers = nn.ModuleList(nn.Sequential(LayerNorm(width), each) for each in blocks)
+        self.classify = nn.Sequential(LayerNorm(width), nn.Linear(width, graph.num_classes))
 
     def blocks(self, width: int, heads: int) -> list[nn.Module]:
         raise NotImplementedError

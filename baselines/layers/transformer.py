@@ -8,6 +8,7 @@ from torch.nn import functional as F
 from harness.model import Choice, Uniform, take_rows
 from harness.model.layers import DenseLinear
 from harness.model.space import DEPTHS, WIDTHS, Space
+from harness.ops.layer_norm import LayerNorm
 from harness.ops.masks import fused_dropout
 
 Attend = Callable[[Tensor, Tensor, Tensor], Tensor]
@@ -31,7 +32,7 @@ class TransformerLayer(nn.Module):
     def __init__(self, width: int, rate: float) -> None:
         super().__init__()
         self.rate = rate
-        self.attention_norm, self.feed_norm = nn.LayerNorm(width), nn.LayerNorm(width)
+        self.attention_norm, self.feed_norm = LayerNorm(width), LayerNorm(width)
         self.project, self.mix = DenseLinear(width, 3 * width), DenseLinear(width, width)
         self.expand, self.shrink = DenseLinear(width, width), DenseLinear(width, width)
 

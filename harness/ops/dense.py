@@ -10,9 +10,8 @@ import torch
 from torch import Tensor
 
 from harness.ops.kernels import arrays, has_kernels
-from harness.ops.tiles import WIDE_LANES, multiply
+from harness.ops.tiles import HAS_WIDE_VECTORS, WIDE_LANES, multiply
 
-HAS_WIDE_VECTORS = torch.backends.cpu.get_cpu_capability() == "AVX512"
 # Below this many multiplications, a call through Python costs more than the tile saves.
 SMALLEST_PRODUCT = 2**21
 

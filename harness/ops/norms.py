@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.autograd.function import once_differentiable
 
+from harness.ops.elu import elu
 from harness.ops.kernels import arrays, has_kernels, kernel
 from harness.ops.masks import COUNTER_STEP, counter_at, draw_mask, fused_dropout, mask_entry, word
 
@@ -15,10 +16,17 @@ STRETCH = 1024
 KEEP_ALL = (0, 0, 0.0)
 
 
-def norm_relu_dropout(
-    x: Tensor, norm: nn.Module, rate: float, training: bool, rows: Tensor | None = None
+def norm_dropout(
+    x: Tensor,
+    norm: nn.Module,
+    activation: str,
+    rate: float,
+    training: bool,
+    rows: Tensor | None = None,
 ) -> Tensor:
-    """`dropout(relu(norm(x)))` for a matrix. `rows` is as for `fused_dropout`."""
+    """Return `dropout(activation(norm(x)))` for a matrix. `rows` is as for `fused_dropout`."""
+    if activation == "elu":
+        return fused_dropout(elu(norm(x)), rate, training, rows=rows)
     if isinstance(norm, nn.BatchNorm1d) and has_kernels(x) and rate < 1 and len(x) > 1:
         if training:
             draw = draw_mask(rate) if rate else KEEP_ALL

@@ -6,6 +6,7 @@ All arrays are contiguous float32 matrices, and a product's columns must fill wh
 from typing import Any
 
 import numpy as np
+import torch
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
@@ -14,6 +15,7 @@ from numba.extending import intrinsic
 from harness.ops.kernels import helper, inner_helper, kernel
 
 WIDE_LANES = 16
+HAS_WIDE_VECTORS = torch.backends.cpu.get_cpu_capability() == "AVX512"
 # A panel of the right matrix stays in the first cache, and a band of the left one in the second.
 PANEL_ROWS, PANEL_COLUMNS, BAND_ROWS = 128, 64, 512
 
@@ -71,7 +73,8 @@ def _tile(rows: int, vectors: int) -> Any:
 
 
 _four_by_four, _eight_by_two, _eight_by_one = _tile(4, 4), _tile(8, 2), _tile(8, 1)
-_one_by_one = _tile(1, 1)
+# AVX2 and ARM have room for fewer sums, and a larger tile would spill into memory.
+_four_by_one, _one_by_one = _tile(4, 1), _tile(1, 1)
 
 
 @helper
@@ -117,7 +120,8 @@ def _cover(left: Any, right: Any, start: Any, into: Any, sizes: Any) -> None:
     (rows, terms, columns), column = sizes, 0
     while column < columns:
         width = 64 if columns - column >= 64 else 32 if columns - column >= 32 else 16
-        row, height = 0, 4 if width == 64 else 8
+        width = width if HAS_WIDE_VECTORS else WIDE_LANES
+        row, height = 0, 8 if HAS_WIDE_VECTORS and width < 64 else 4
         while row < rows:
             if rows - row < height:
                 height = 1
@@ -128,6 +132,8 @@ def _cover(left: Any, right: Any, start: Any, into: Any, sizes: Any) -> None:
                 target = (into[0], into[1] + row * into[2] + at, into[2])
                 if height == 1:
                     _one_by_one(own, panel, first, target, terms)
+                elif not HAS_WIDE_VECTORS:
+                    _four_by_one(own, panel, first, target, terms)
                 elif width == 64:
                     _four_by_four(own, panel, first, target, terms)
                 elif width == 32:

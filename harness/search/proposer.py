@@ -1,5 +1,6 @@
 """Says which settings to try next, from the trials so far. docs/protocol.md explains the order."""
 
+import math
 import random
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
@@ -129,12 +130,12 @@ def _changed(problem: Problem, trials: list[Trial], seed: int) -> Settings:
     free = [name for name, each in space.items() if len(unconditional(each).extremes) > 1]
     names = sorted(free, key=turn)[:CHANGED_AT_ONCE]
     changes = suggest({name: space[name] for name in names}, trials, seed)
-    for name in names:
+    for name in changes:
         if isinstance(values := unconditional(space[name]), Uniform):
             now, wanted = (place_of(values, each[name] or 0) for each in (base, changes))
-            changes[name] = value_at(
-                values, min(max(wanted, now - LONGEST_STEP), now + LONGEST_STEP)
-            )
+            if abs(wanted - now) > LONGEST_STEP:
+                step = math.copysign(draw.uniform(0, LONGEST_STEP), wanted - now)
+                changes[name] = value_at(values, now + step)
     return base | changes
 
 

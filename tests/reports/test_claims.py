@@ -71,9 +71,11 @@ def test_a_pages_sentences_marks_and_intervals_agree(seed):
     for row in rows:
         gaps = [differences(results, row, rival)["g"] for rival in rows if rival != row]
         is_beaten, entry = any(gap.high < 0 for gap in gaps), lines_of(main)[row][0]
-        assert is_beaten != bool(entry.bold or entry.marks)
+        marks_losses = any(note.startswith("A rival") for note in main.notes) or bool(main.remark)
+        is_tied = not entry.bold and bool(entry.marks) != marks_losses
+        assert is_beaten != (entry.bold or is_tied)
         named = re.search(r"shown to be better than ([^.]*)", said)
-        assert (row in (named[1].split(" or ") if named else ())) == bool(entry.marks)
+        assert (row in (named[1].split(" or ") if named else ())) == is_tied
     for rival, (entry, counts) in lines_of(claims_table(results)).items():
         compared = comparison_frame(results, "Mine", rival).iloc[0]
         assert entry.text == f"{compared.gain:+z.1f} [{compared.low:+z.1f}, {compared.high:+z.1f}]"

@@ -22,12 +22,12 @@ def test_eight_datasets_fit_a_conference_page_without_shrinking(cli):
     assert "continued" not in latex and "Overfull" not in typeset([latex], packages="booktabs")
 
 
-def test_a_caption_counts_the_splits_once_and_says_where_they_were_generated():
+def test_the_protocol_counts_the_splits_once_and_says_where_they_were_generated():
     results = large_table()
     for name in ("texas", "actor"):
         results.manifest.datasets[name].split_scheme = "50/25/25"
-    caption = accuracy_table(results).caption
-    assert ". 10 splits, generated as a stratified 50/25/25 on texas, actor" in caption
+    protocol = accuracy_table(results).protocol
+    assert "over 10 splits, generated as a stratified 50/25/25 on texas, actor" in protocol
 
 
 def test_the_homophily_figure_names_each_dataset_legibly():

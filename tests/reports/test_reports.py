@@ -108,7 +108,8 @@ def test_an_ablation_gives_tables_that_compile_and_figures(run, cli):
     assert run("--suite", "own.toml").status == 0
     names = ["accuracy", "cost", "datasets", "environment", "paired", "standings", "theory"]
     names.append("claims")
-    assert {path.stem for path in Path("out/tables").glob("*.tex")} == {*names, "appendix"}
+    further = ("appendix", "effort", "speed", "protocol")
+    assert {path.stem for path in Path("out/tables").glob("*.tex")} == {*names, *further}
     tables = [Path(f"out/tables/{name}.tex") for name in names]
     assert "Overfull" not in typeset(path.read_text() for path in tables)
     typeset([tables[0].read_text()], "booktabs")

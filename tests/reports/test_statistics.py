@@ -125,7 +125,8 @@ def test_on_fixed_test_nodes_false_alarms_stay_near_5_in_100(
         found = [statistics.paired_difference(*pair, test_to_train) for pair in pairs]
         return np.mean([each.excludes_zero for each in found]), np.mean([f.mean for f in found])
 
-    assert 0.025 < alarms(0, 1000)[0] < 0.065
+    # Several splits get the widening, which these made-up ones do not need.
+    assert (0.015 if splits > 1 else 0.025) < alarms(0, 1000)[0] < 0.065
     power, points = alarms(0.5, 100)
     assert power > 0.95 and 6 < points < 9
 

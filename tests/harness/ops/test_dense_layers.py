@@ -11,7 +11,7 @@ from torch import nn
 from harness.ops import dense
 from harness.ops.extremes import neighbour_extremes
 from harness.ops.masks import fused_dropout
-from harness.ops.norms import norm_relu_dropout
+from harness.ops.norms import norm_dropout
 from tests.helpers import assert_same_function
 
 
@@ -52,13 +52,13 @@ def test_the_fused_batch_norm_equals_torchs_with_the_same_mask(shape, rate):
     twin = deepcopy(norm)
     twin.weight, twin.bias = norm.weight, norm.bias
     torch.manual_seed(1)
-    fast = norm_relu_dropout(x, norm, rate, training=True)
+    fast = norm_dropout(x, norm, "relu", rate, training=True)
     torch.manual_seed(1)
     plain = fused_dropout(twin(x), rate, True, relu=True)
     assert_same_function(fast, plain, [x, norm.weight, norm.bias], 3e-4)
     torch.testing.assert_close(norm.state_dict(), twin.state_dict(), atol=1e-4, rtol=1e-4)
     with torch.no_grad():
-        found = norm_relu_dropout(x, norm.eval(), rate, training=False)
+        found = norm_dropout(x, norm.eval(), "relu", rate, training=False)
         torch.testing.assert_close(found, norm(x).relu(), atol=1e-4, rtol=1e-4)
 
 
@@ -78,7 +78,7 @@ def test_the_fused_batch_norm_has_torchs_variance_wherever_a_hub_is(hub):
     x = torch.randn(10_000, 512)
     x[hub] *= 1000
     ours, torchs = (nn.BatchNorm1d(512, momentum=1.0) for _ in range(2))
-    norm_relu_dropout(x, ours, 0.0, True), torchs(x)
+    norm_dropout(x, ours, "relu", 0.0, True), torchs(x)
     torch.testing.assert_close(ours.running_var, torchs.running_var, rtol=1e-3, atol=0)
 
 
