@@ -12,11 +12,12 @@ from harness.reports.names import display_names
 from harness.reports.render import to_markdown
 from harness.reports.table import Table, entries
 from harness.reports.tables.accuracy import accuracy_table
-from harness.reports.tables.encodings import encodings_table, paired_encodings_table
+from harness.reports.tables.encodings import encodings_table
 from harness.reports.tables.labels import interval
 from harness.reports.tables.paired import paired_table
 from harness.reports.tables.published import published_table
-from harness.reports.verdict import encoding_verdicts, verdicts
+from harness.reports.tables.standings import standings_table
+from harness.reports.verdict import encoding_verdicts, leaders
 from harness.results.read import Results
 from harness.results.snapshot import OURS, open_results
 
@@ -25,7 +26,8 @@ START, END = "<!-- `python -m benchmarks.publish` writes from here -->\n", "<!--
 OPENING = """# Results
 
 `python -m benchmarks.publish` writes this page from [our snapshots](../snapshots.md).
-`report NAME --share DEST` makes their other tables and figures.
+`report NAME` prints a snapshot's other tables, and with `--published` other papers' figures.
+All were tuned by the search of version 0.4, and have its wider intervals.
 """
 
 
@@ -51,14 +53,12 @@ def heterpos_table(results: Results) -> Table:
 
 
 TABLES: dict[str, list[Callable[[Results], Table | None]]] = {
-    "encodings": [heterpos_table, encodings_table, paired_encodings_table],
-    "heterophily": [accuracy_table, published_table],
-    "transformers": [accuracy_table, published_table],
-    "regression": [accuracy_table, paired_encodings_table],
+    "encodings": [heterpos_table, encodings_table],
+    "heterophily": [accuracy_table],
+    "transformers": [accuracy_table, standings_table],
+    "regression": [accuracy_table],
     "authors": [published_table],
-    "reproduce": [published_table],
     "ablation-control": [paired_table],
-    "sensitivity": [paired_table],
 }
 
 
@@ -68,9 +68,9 @@ def results_page() -> str:
         results = open_results(OURS / name)
         parts.append(f"## {name}\n\n[How it was made]({name}/provenance.md).\n")
         if accuracy_table in TABLES[name]:
-            said = verdicts(results).items()
-            parts.append("".join(f"- **{graph}.** {' '.join(words)}\n" for graph, words in said))
-        parts += [to_markdown(table) for make in TABLES[name] if (table := make(results))]
+            parts.append(f"{leaders(results)}\n")
+        tables = filter(None, (make(results) for make in TABLES[name]))
+        parts += [to_markdown(replace(table, protocol="")) for table in tables]
     return "\n".join(parts)
 
 

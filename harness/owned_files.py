@@ -60,7 +60,7 @@ def write_owned(
 
 
 def require_unedited(folder: Path) -> None:
-    """For a command that would otherwise be refused only after hours."""
+    """Refuse an edited report now, for a command that would otherwise find it only after hours."""
     known = _listed(folder) or {}
     _refuse(folder, _not_ours(folder, known, known))
 

@@ -45,7 +45,7 @@ def _sources(manifest: Manifest) -> list[tuple[str, RowInfo | EncodingInfo]]:
 
 
 def keys_of(row: RowInfo | EncodingInfo, manifest: Manifest) -> list[str]:
-    """A user's entry keeps its key, unless another entry has that key too."""
+    """Return a source's BibTeX keys. A user's entry keeps its own, unless another has it too."""
     if row.built_in:
         return keys_for(row.model if isinstance(row, RowInfo) else row.name)
     if not row.citation:
@@ -59,7 +59,7 @@ def keys_of(row: RowInfo | EncodingInfo, manifest: Manifest) -> list[str]:
 
 
 def _bibtex_key(citation: str) -> str | None:
-    """None unless it is one whole entry, since a stray brace would swallow those after it."""
+    """Return the key, or None unless it is one whole entry. A stray brace would swallow others."""
     found = BIBTEX.fullmatch(citation.strip())
     depths = list(accumulate({"{": 1, "}": -1}.get(c, 0) for c in found[2])) if found else [-1]
     return found[1] if found and min(depths) >= 0 == depths[-1] else None
@@ -79,7 +79,7 @@ def _own_entry(key: str, citation: str) -> str:
 
 
 def keys_for(name: str) -> list[str]:
-    """Of a built-in model, encoding or dataset, which our entries list as their keywords."""
+    """Find the entries that list a built-in model, encoding or dataset among their keywords."""
     lists = {key: re.search(r"keywords = \{(.*)\}", x) for key, x in known_entries().items()}
     return [key for key, found in lists.items() if found and name in found[1].split(", ")]
 

@@ -70,7 +70,10 @@ def pooled_over(manifest: Manifest, by_dataset: dict[str, Difference]) -> Differ
 
 
 def margin_of(manifest: Manifest, data: DatasetInfo) -> float:
-    """In the labels' units a point is a hundredth of the constant guess's score."""
+    """Return the margin.
+
+    In the labels' units a point is a hundredth of a constant guess's score.
+    """
     return manifest.study.table.margin * (
         1 if data.in_percent else abs(data.constant_score or 0) / 100
     )
@@ -127,7 +130,7 @@ class Claim(NamedTuple):
 
 
 def claims(results: Results, subject: str) -> dict[str, Claim]:
-    """By rival, the declared one first."""
+    """Compare the subject with each rival, the declared one first."""
     manifest, cells = results.manifest, results.cells
     rivals = sorted((x for x in manifest.rows if x != subject), key=lambda x: x != manifest.rival)
     pairs = [(cells[subject, x], cells[row, x]) for row in rivals for x in manifest.datasets]
@@ -154,7 +157,7 @@ class Standings(NamedTuple):
 
 
 def standings(results: Results) -> Standings | None:
-    """Among the models that are complete on all graphs that can be pooled."""
+    """Rank the models that are complete on all graphs that can be pooled."""
     manifest, cells = results.manifest, results.cells
     graphs = poolable(manifest, manifest.datasets)
     rows = [row for row in manifest.rows if all(cells[row, name].complete for name in graphs)]

@@ -93,7 +93,10 @@ def gains(results: Results) -> dict[str, Gain]:
 
 
 def _pooled(results: Results, cells: list[Judged]) -> Difference:
-    """Every graph weighs the same. Its backbones share its splits, so they are averaged first."""
+    """Pool over graphs, equally.
+
+    A graph's backbones share its splits, so they are averaged first.
+    """
     differences, pairs = [], [each.pair for each in cells]
     for dataset in dict.fromkeys(cell.dataset for cell, _ in pairs):
         sides = zip(*(pair for pair in pairs if pair[0].dataset == dataset), strict=True)

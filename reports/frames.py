@@ -16,7 +16,7 @@ COLUMNS = [
 
 
 def fits_frame(results: Results) -> pd.DataFrame:
-    """`state` is that of the whole cell: average only the rows where it is "complete"."""
+    """List the selected fits. `state` is the whole cell's, so average only "complete" rows."""
     rows = []
     for cell in results.cells.values():
         model, encoding = results.manifest.model_and_encoding(cell.row)
@@ -38,7 +38,7 @@ def results_csv(results: Results) -> str:
 
 
 def settings_json(results: Results) -> str:
-    """JSON keeps every digit, so that a chosen setting can be run again exactly."""
+    """Write the chosen settings with every digit, so that they can be run again exactly."""
     chosen = [
         {
             "model": results.manifest.model_and_encoding(cell.row)[0],

@@ -30,7 +30,7 @@ Group = tuple[str, list[Line]]
 
 
 def to_latex(table: Table, paper: str = "") -> str:
-    """`paper` goes into the labels, so that one paper can hold the tables of several folders."""
+    """Typeset a table. `paper` goes into its label, to tell several folders' tables apart."""
     layout = lay_out(table)
     parts = [(block, page) for block in layout.blocks for page in _pages(table, layout)]
     floats = [_float(table, layout, *part, paper, first=part is parts[0]) for part in parts]

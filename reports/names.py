@@ -56,7 +56,7 @@ def encoding_names(manifest: Manifest) -> dict[str, str]:
 
 
 def for_paper(table: Table, manifest: Manifest) -> Table:
-    """With display names, and with citations in the tables of scores."""
+    """Return the table with display names, and with citations if it is one of scores."""
     names, options = display_names(manifest), manifest.study.table
     cited = table.name in ("accuracy", "encodings") and options.cite
     # A row that is made from another model is that model's ablation, and cites nothing.
@@ -89,7 +89,7 @@ def for_paper(table: Table, manifest: Manifest) -> Table:
 
 
 def _with_headings(table: Table) -> Table:
-    """A column that is the same within each group takes less room as the groups' headings."""
+    """Turn a column that is the same within each group into the groups' headings."""
     if (column := table.heading_column) is None:
         return table
     return replace(

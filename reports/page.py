@@ -56,7 +56,7 @@ FIGURES = {
 def html_page(
     results: Results, tables: list[Table], figures: dict[str, str], files: Mapping[str, str | bytes]
 ) -> str:
-    """`figures` has their captions. The page holds every file that it links to."""
+    """Render the page, which holds every file that it links to. `figures` has their captions."""
 
     def embedded(name: str) -> str:
         content = files[name]

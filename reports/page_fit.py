@@ -73,13 +73,13 @@ def lay_out(table: Table) -> PageFit:
 
 
 def printed_lines(line: Line, layout: PageFit) -> int:
-    """Wrapping leaves some room unused at the end of each line."""
+    """Estimate a line's height, allowing for the room that wrapping leaves unused."""
     widths = (1.1 * _width(line[k], layout.density) / room for k, room in layout.wraps.items())
     return max([1, *map(math.ceil, widths)])
 
 
 def _widths(table: Table, density: Density) -> tuple[list[float], dict[int, float]]:
-    """Of each column with its gaps, and of the text in those that wrap."""
+    """Return each column's width with its gaps, and the width of the text in those that wrap."""
     lines = [table.header, *(line for group in table.groups for line in group)]
     columns = zip(*lines, strict=True)
     natural = [max(_width(entry, density) for entry in set(column)) for column in columns]

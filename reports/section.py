@@ -58,7 +58,7 @@ def section_latex(
     figures: dict[str, str],
     paper: str,
 ) -> str:
-    """`figures` has their captions. `paper` keeps these labels apart from another folder's."""
+    """Write the section. `figures` has their captions, and `paper` goes into the labels."""
     main = results.main()
     main = main.only(list(main.manifest.rows), main.manifest.plain_datasets, is_a_subset=False)
     # Columns with fewer labels and the like have their figure, and stay out of these two.
@@ -70,7 +70,7 @@ def section_latex(
     parts = [OPENING, protocol_latex(main)]
 
     def paragraph(title: str, shown: dict[str, str], findings: Iterator[str] | None = None) -> None:
-        """`shown` says what each table or figure gives. Those that this run lacks are skipped."""
+        """Add a paragraph on those of `shown` that this run has, each with what it gives."""
         sentences, floats = [], []
         for name, content in shown.items():
             if name in tables:

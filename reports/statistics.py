@@ -185,7 +185,10 @@ def search_variance(replicates: np.ndarray) -> float:
 
 
 def _of_repeats(first: Scores, second: Scores, among: Sequence[Scores]) -> list[Variance]:
-    """A model with one repeat is taken to vary as the other does, or as those of `among` do."""
+    """Estimate the searches' variance.
+
+    A model with one repeat is taken to vary as the others do.
+    """
 
     def of_one_repeat(models: Sequence[Scores]) -> Variance:
         repeated = [each for each in models if each.repeats > 1]

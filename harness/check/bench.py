@@ -31,7 +31,7 @@ def require(condition: object, otherwise: str) -> None:
 
 
 def split_like(split: Supervision) -> Supervision:
-    """With that split's target, and its first training labels in both parts."""
+    """Return a small split with that split's target, and its first training labels in both parts."""
     labels = split.train_labels[np.arange(len(EVEN)) % len(split.train_labels)]
     return replace(split, train_nodes=EVEN, train_labels=labels, val_nodes=ODD, val_labels=labels)
 
@@ -39,7 +39,7 @@ def split_like(split: Supervision) -> Supervision:
 def awkward_graph(
     dense: bool = False, edges: int = 150, columns: int = FEATURES, target: Target = TARGET
 ) -> Graph:
-    """Directed, in two components, with isolated nodes and a node without features."""
+    """Make a directed graph of two components, with isolated nodes and a featureless one."""
     random = np.random.default_rng(0)
     pairs = random.integers(0, 27, (edges, 2)) + 27 * random.integers(0, 2, (edges, 1))
     features = random.random((NODES, columns)) * (random.random((NODES, columns)) < 0.1)

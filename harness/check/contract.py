@@ -63,7 +63,7 @@ def check_model(spec: Spec) -> Iterator[tuple[str, str | None]]:
 
 
 def _load(spec: Spec) -> LoadedPair:
-    """An encoding is checked inside a backbone of ours that takes its kind."""
+    """Load the model, or the encoding inside a backbone of ours that takes its kind."""
     names = {*builtin_modules(), *builtin_modules("encoding")}
     if isinstance(spec, str) and ":" not in spec and ".py" not in spec and spec not in names:
         raise unknown("model or encoding", spec, names)

@@ -32,7 +32,7 @@ def files_read() -> Iterator[dict[str, str]]:
 
 @cache
 def _add_hook() -> None:
-    """Once, since Python has no way to remove one."""
+    """Install the audit hook, only once, since Python has no way to remove one."""
 
     def see(event: str, arguments: tuple[Any, ...]) -> None:
         if _watchers and event == "open" and not isinstance(arguments[0], int):

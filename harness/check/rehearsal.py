@@ -60,7 +60,7 @@ class Rehearsal:
 
 
 def try_import(spec: Spec, kind: Kind) -> None:
-    """It matters only whether this returns. The caller meets any error in its own import."""
+    """Import the code, to see whether that crashes or hangs. The caller reports other errors."""
     with suppress(Exception, SystemExit):
         load(spec, kind)
 
@@ -86,7 +86,7 @@ def rehearse(code: Code, cases: list[Settings], graphs: list[RealGraph]) -> Rehe
 
 
 def stages_for(real: RealGraph | None) -> Iterator[tuple[str, Graph, Supervision]]:
-    """A model may be written for one number of features and outputs, or for one graph."""
+    """Yield graphs to rehearse on, since a model may be written for one shape or one graph."""
     yield "small", awkward_graph(), SMALL_SPLIT
     if real:
         (data, split), columns = real, real[0].features.shape[1]
@@ -113,7 +113,7 @@ def _on_stage(
 
 
 def behaviour_of(pair: Pair, settings: Settings, graph: Graph, split: Supervision) -> Behaviour:
-    """Raises CheckFailed for a fault. A model that does not repeat is known by its size alone."""
+    """Record a few steps, or only the size of a model that does not repeat. Raises CheckFailed."""
     if reason := refusal(pair, graph.isolated(), settings):
         raise Declined(reason)
     weights = _Weights()
@@ -153,7 +153,7 @@ def _few_steps(
 
 
 def _rates(trainer: Trainer) -> list[float]:
-    """Sums of the learning rate's logarithm over a whole fit, in which nothing gains any more."""
+    """Summarise the learning rate's schedule over a whole fit that has stopped improving."""
     rates = []
     with suppress(Exception):  # a schedule may end early
         for _ in range(SCHEDULED_EPOCHS if trainer.schedule else 1):

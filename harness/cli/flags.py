@@ -24,7 +24,7 @@ def add_flags(parser: argparse.ArgumentParser, kind: type[Options], title: str) 
 
 
 def given(arguments: argparse.Namespace, kind: type[Options]) -> dict[str, Any]:
-    """By field."""
+    """Return the value of each flag that was given, keyed by the option's name."""
     values = {}
     for key, (spelling, flag) in kind.flags().items():
         if (text := getattr(arguments, f"{kind.__name__}.{key}")) is not None:
@@ -38,7 +38,7 @@ def given(arguments: argparse.Namespace, kind: type[Options]) -> dict[str, Any]:
 
 
 def _parser_of(shape: str) -> Callable[[Any], Any]:
-    """A value is read as --help shows it: N, a,b, or ID=TEXT for a flag that may be repeated."""
+    """Return the parser for a value that --help shows as N, a,b or, if repeatable, ID=TEXT."""
     if "=" in shape:
         parse = _parser_of(shape.partition("=")[2])
         return lambda pairs: {k: parse(v) for k, v in (pair.split("=", 1) for pair in pairs)}

@@ -126,7 +126,10 @@ def _label_pairs(dataset: Dataset) -> np.ndarray | None:
 
 
 def _equal_rows(matrix: sparse.csr_array, labels: np.ndarray, fewest: int) -> np.ndarray:
-    """A group number for each node. A row with under `fewest` non-zeros is a group of its own."""
+    """Number the groups of equal rows.
+
+    A row with under `fewest` non-zeros is alone in its group.
+    """
     matrix = matrix.sorted_indices()
     groups: defaultdict[object, int] = defaultdict(lambda: len(groups))
     numbers = []

@@ -69,7 +69,7 @@ def _twitch(stem: str, nodes: int, edges: int) -> CatalogEntry:
 
 
 def _amounts(*described: Any) -> CatalogEntry:
-    """With the shares of Jia and Benson's splits, which they did not publish."""
+    """Describe a regression graph, with the shares of Jia and Benson's unpublished splits."""
     return replace(CatalogEntry(*described), metric="r2", task="regression", scheme="60/20/20")
 
 

@@ -119,7 +119,7 @@ class Dataset:
 
     @property
     def num_edges(self) -> int:
-        """Undirected pairs."""
+        """Count the undirected pairs."""
         return self.undirected.nnz // 2
 
     @property
@@ -145,7 +145,7 @@ class Dataset:
 
     @cached_property
     def hash(self) -> str:
-        """Covers everything that can change a score."""
+        """Hash everything that can change a score."""
         # Further generated splits follow from the same rule, so adding them keeps every fit.
         splits = self.splits[:SPLITS] if self.split_scheme else self.splits
         nodes = [part for split in splits for part in split]

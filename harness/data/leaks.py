@@ -16,7 +16,7 @@ CHANCE_TWINS, LARGEST_GROUP_SHARE = 0.01, 0.05
 
 
 def originals(dataset: Dataset) -> np.ndarray:
-    """For each node, the first with the same record and label, unless they are alike by nature.
+    """Return each node's first duplicate in record and label, unless they are alike by nature.
 
     Where features are few, as a mine's count of neighbours is, equal rows are no duplicates.
     """
@@ -34,7 +34,7 @@ def originals(dataset: Dataset) -> np.ndarray:
 
 
 def _fingerprints(features: sparse.csr_array) -> np.ndarray:
-    """Of each row's bits, so that no large column drowns the differences in a small one."""
+    """Hash each row's bits, so that no large column drowns the differences in a small one."""
     weights, found = np.random.RandomState(1).rand(features.shape[1]), []
     for start in range(0, features.shape[0], ROWS_AT_ONCE):
         rows = features[start : start + ROWS_AT_ONCE]
@@ -44,7 +44,7 @@ def _fingerprints(features: sparse.csr_array) -> np.ndarray:
 
 
 def _log_chances(features: sparse.csr_array) -> np.ndarray:
-    """Of each row, if every column were drawn alone from its own values."""
+    """Return each row's log probability, if every column were drawn alone from its values."""
     entries, rows = features.tocoo(), features.shape[0]
     alike = pd.Series(entries.data).groupby([entries.col, entries.data]).transform("size")
     zeros = np.log((rows - np.bincount(entries.col, minlength=features.shape[1])).clip(1) / rows)
@@ -52,7 +52,10 @@ def _log_chances(features: sparse.csr_array) -> np.ndarray:
 
 
 def follows_order(links: sparse.csr_array, places: np.ndarray) -> bool:
-    """Then a node's share of outgoing edges tells its place, as when each edge is stored once."""
+    """Say whether the edges' direction follows this order of the nodes.
+
+    Then a node's share of outgoing edges tells its place, as when each edge is stored once.
+    """
     sources, targets = (places[ends] for ends in links.nonzero())
     one_way = max((sources < targets).sum(), (sources > targets).sum())
     return len(sources) >= FEWEST_EDGES and one_way >= ONE_WAY_SHARE * len(sources)

@@ -57,7 +57,7 @@ def dataset_name(spec: str) -> str:
 
 
 def load_dataset(spec: str, columns: Columns | None = None) -> Dataset:
-    """A built-in name wins over a folder of that name, which `./cora` still reaches."""
+    """Load a dataset. A built-in name wins over a folder of that name, which `./cora` reaches."""
     name, path = dataset_name(spec), Path(spec).expanduser()
     columns = columns or Columns()
     if spec in CATALOG:

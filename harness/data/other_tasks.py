@@ -30,7 +30,7 @@ BANDS_OF_VIEWS = """
 
 
 def read_counties(entry: CatalogEntry) -> Parts:
-    """One quantity is the target. The others are standardised, and a gap gets their mean."""
+    """Read the counties. All but the target are standardised, and a gap gets their mean."""
 
     def table(name: str, **options: Any) -> pd.DataFrame:
         path = f"{entry.commit}/datasets/election/{name}"

@@ -56,7 +56,7 @@ class Preparation(Record):
         return list(dict.fromkeys(names))
 
     def apply(self, dataset: Dataset) -> sparse.csr_array:
-        """A category that was not seen is all zeros."""
+        """Encode a graph's columns as in training. A category that was not seen is all zeros."""
         described = described_features(dataset)
         has_gaps = any(feature.kind == "gap" for feature in described)
         if described == self.features and not self.scales and not has_gaps:
@@ -71,7 +71,7 @@ class Preparation(Record):
         return matrix
 
     def _column(self, feature: Feature, given: "FeatureColumns") -> tuple[np.ndarray, np.ndarray]:
-        """Its rows that may not be zero, and their values."""
+        """Return a column's rows that may not be zero, and their values."""
         name = feature.column
         if feature == CONSTANT:
             return np.arange(given.nodes), np.ones(given.nodes)
@@ -155,7 +155,7 @@ def fit_preparation(dataset: Dataset, visible: np.ndarray | slice, rescale: bool
 
 
 def _scale_for(non_zeros: np.ndarray, count: int) -> Scale | None:
-    """None for a column that trains well as it is. Ranks tame any scale, and heavy tails too."""
+    """Return a rank scaling, which tames any scale or tail, or None if the column needs none."""
     is_sparse = len(non_zeros) < SPARSE_BELOW * count
     if np.all(non_zeros == 1):  # a flag
         return None

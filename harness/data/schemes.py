@@ -50,7 +50,7 @@ def require_scorable(dataset: Dataset) -> None:
 
 
 def temporal_splits(dataset: Dataset) -> list[Split]:
-    """Nodes of one time stay together, so coarse times can give fewer splits."""
+    """Split by time. Nodes of one time stay together, so coarse times can give fewer splits."""
     if dataset.times is None:
         raise InputError(
             f"temporal splits need the time of each node of {dataset.name}; name its column with "

@@ -56,7 +56,10 @@ def _stages(dataset: Dataset, split: int | None) -> Stages:
         return math.inf if times is None else times[part].max()
 
     def visible(until: float, *hidden: np.ndarray) -> np.ndarray:
-        """Under temporal splits, an unlabelled node is hidden too until its time has come."""
+        """Say which nodes are visible.
+
+        Under temporal splits even an unlabelled one waits for its time.
+        """
         present = everyone if times is None else everyone[times <= until]
         return np.setdiff1d(present, np.concatenate([[], *hidden]))
 

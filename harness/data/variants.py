@@ -61,7 +61,7 @@ def _with_label_share(dataset: Dataset, share: float) -> Dataset:
 
 
 def _with_noise(dataset: Dataset, share: float) -> Dataset:
-    """That share of the edges is moved to random pairs of nodes, each with its weight."""
+    """Move that share of the edges to random pairs of nodes, each with its weight."""
     edges, random = dataset.timed_edges or _edges_of(dataset), np.random.RandomState(0)
     pairs = edges.pairs.copy()
     moved = random.permutation(len(pairs))[: round(share * len(pairs))]

@@ -98,7 +98,10 @@ def _joined_manifest(parts: list[Results]) -> Manifest:
 
 
 def _under_identities_of(manifest: Manifest, part: Results) -> Results:
-    """One row has another identity in a folder where it once had to start afresh."""
+    """Give a part's cells the identities that the merged rows have.
+
+    One row has another identity in a folder where it once had to start afresh.
+    """
     cells = dict(part.cells)
     for key, result in cells.items():
         if result.cell:
@@ -123,7 +126,7 @@ def _conflicts(ours: Manifest, theirs: Manifest) -> list[str]:
 
 
 def _copy_records(part: Results, out: Path) -> None:
-    """Trials' fits too, so that the new folder resumes."""
+    """Copy a part's records, with the trials' fits, so that the new folder resumes."""
     folder = part.layout.folder
     # Not by copytree, which would copy on past a full disk and hide the cause among all its errors.
     for source in (path for name in COPIED for path in (folder / name).rglob("*")):

@@ -46,7 +46,7 @@ def share(
     is_a_source: bool = False,
     with_code: bool = False,
 ) -> None:
-    """`is_a_source` says that `results` already hold the folder's own snapshot."""
+    """Write the snapshot and reports. `is_a_source` says that `results` hold the folder's own."""
     folder = folder.expanduser()
     if not results.complete():
         raise ResultsError("there is no complete cell to share; finish the run first")
@@ -77,7 +77,7 @@ def share(
 
 
 def _code(results: Results) -> dict[str, str]:
-    """They lie where the commands of provenance.md look for them."""
+    """Return the user's suite and code, by the paths at which provenance.md looks for them."""
     sources = read_record(Sources, results.layout.sources, [])
     if sources is None:
         raise ResultsError(
@@ -123,7 +123,7 @@ def provenance(results: Results) -> str:
 
 
 def _command(study: Study) -> list[str]:
-    """A built-in suite with flags, if that makes this very study. Otherwise it needs its file."""
+    """Return a command for this very study: a built-in suite with flags, or else its own file."""
     words = ["--suite", STUDY_FILE]
     if study.name in suite_descriptions():
         suite, columns = load_suite(study.name), next(iter(study.columns.values()), Columns())

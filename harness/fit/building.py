@@ -31,7 +31,10 @@ def refusal(pair: Pair, graph: Graph, settings: Settings) -> str | None:
 def rebuilt(
     loaded: LoadedPair, graph: Graph, settings: Settings, seed: int, state: State
 ) -> BaseMethod:
-    """Ready for `state`. A buffer that describes the graph leaves its own state, and so stays."""
+    """Build the model again, to load `state` into.
+
+    Buffers that describe the graph leave `state`.
+    """
 
     def built_on(graph: Graph) -> BaseMethod:
         # Its draws stay apart, so that the hidden nodes cannot change the training's.

@@ -105,7 +105,7 @@ def _checked_code(code: Code, working_folder: Path) -> LoadedPair:
 
 
 def parameters_of(model: BaseMethod) -> int:
-    """A lazy layer has no size until its first pass. A method counts the networks that it holds."""
+    """Count the parameters, after a first pass if any are lazy. A method counts its networks'."""
     if isinstance(model, Model) and any(map(is_lazy, model.parameters())):
         method_logits(model, torch.arange(2, device=model.graph.device))
     networks = [model] if isinstance(model, Model) else vars(model).values()
@@ -113,7 +113,7 @@ def parameters_of(model: BaseMethod) -> int:
 
 
 def preload(code: Code, device: str) -> None:
-    """So that a slow import is no fit's time. The fit itself reports any error."""
+    """Import the code beforehand, so that no fit is charged for it. The fit reports any error."""
     prepare_torch(device)  # the code keeps torch's switches as they are when it is imported
     with suppress(Exception, SystemExit):
         checked_code(code)

@@ -31,7 +31,7 @@ def total_bytes() -> int:
 
 
 def _limit_files() -> Iterator[Path]:
-    """Those of this process's control group and its ancestors, in either version of cgroups."""
+    """Yield the memory limits' files of this control group and its ancestors, in both versions."""
     for line in MEMBERSHIP.read_text().splitlines() if MEMBERSHIP.exists() else ():
         _, controllers, name = line.split(":", 2)
         group = Path(name.lstrip("/"))
@@ -43,7 +43,7 @@ def _limit_files() -> Iterator[Path]:
 
 
 def keep_freed_memory() -> None:
-    """Or glibc returns large tensors to the system, and faults them in again every epoch.
+    """Stop glibc from returning large tensors to the system, to fault them in every epoch.
 
     A call, since Dask's nanny sets the environment variable that would do it to the opposite.
     """
@@ -53,14 +53,14 @@ def keep_freed_memory() -> None:
 
 
 def is_out_of_memory(error: BaseException) -> bool:
-    """torch raises a plain RuntimeError on a CPU, and cuBLAS has words of its own."""
+    """Recognise the error. torch raises a plain RuntimeError on a CPU, and cuBLAS has its own."""
     phrases = ("can't allocate memory", "not enough memory", "out of memory", "ALLOC_FAILED")
     said = isinstance(error, RuntimeError) and any(phrase in str(error) for phrase in phrases)
     return said or isinstance(error, MemoryError)
 
 
 def memory_limit(device: torch.device = CPU) -> float:
-    """Bytes that one fit may need. It ignores --jobs, which must not change any result."""
+    """Return the bytes that one fit may need. It ignores --jobs, which must change no result."""
     text = os.environ.get("HARNESS_MEMORY_GB")
     try:
         return 1e9 * float(text) if text else (card_bytes(device) or total_bytes()) / 2

@@ -39,7 +39,7 @@ def fit_method(
     final: bool,
     validator: Any = None,
 ) -> Trained:
-    """`validator` is the method built again, if the validation nodes are in another graph."""
+    """Fit on one split. `validator` is the method built again, if validation has another graph."""
     if isinstance(method, Model):
         trainer = Trainer(method, split, settings, validator)
         trainer.train(history := trainer.new_history(protocol))

@@ -39,7 +39,7 @@ def helper_seconds() -> float:
 
 @contextmanager
 def one_thread() -> Iterator[None]:
-    """For a process that is the user's own, and so gets its threads back."""
+    """Limit the user's own process to one thread, and give it its threads back afterwards."""
     threads = torch.get_num_threads()
     torch.set_num_threads(1)
     try:

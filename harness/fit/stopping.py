@@ -55,7 +55,7 @@ class History:
 
     @property
     def epochs(self) -> int:
-        """Those after the warm-up."""
+        """Count the epochs after the warm-up."""
         return len(self.val) - self.warmup_epochs
 
     @property

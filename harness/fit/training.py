@@ -30,7 +30,7 @@ LOOP_REVISION = 2
 
 
 def clock(device: torch.device) -> float:
-    """On a CPU it counts this process alone, so that other programs do not add to a cost."""
+    """Return seconds. On a CPU they are this process's alone, so other programs add to no cost."""
     if device.type == "cpu":
         return time.process_time()
     torch.get_device_module(device).synchronize()
@@ -163,7 +163,9 @@ class Trainer:
 
     @contextmanager
     def at_kept_epoch(self) -> Iterator[None]:
-        """Afterwards the model is at its latest epoch again, and so can train on."""
+        """Load the best epoch's weights, and afterwards the latest again, so that training can go
+        on.
+        """
         latest = copy_state(self.model)
         self.load_kept_epoch()
         yield
@@ -220,7 +222,7 @@ def _adam(groups: list[Any], lr: float, weight_decay: float) -> torch.optim.Adam
 
 
 def _make_gradient_dense(weight: Tensor) -> None:
-    """Adam refuses sparse gradients."""
+    """Convert a sparse gradient, which Adam would refuse."""
     if weight.grad is not None and weight.grad.is_sparse:
         weight.grad = weight.grad.to_dense()
 
@@ -240,7 +242,7 @@ def _groups_of(model: Model) -> list[Any]:
 
 
 def _encoding_groups(model: Model, groups: list[dict[str, Any]]) -> list[dict[str, Any]]:
-    """A backbone that groups its own weights does not know of its encoding's."""
+    """Group the encoding's weights, which a backbone that groups its own does not know of."""
     grouped = {id(weight) for group in groups for weight in group["params"]}
     weights = getattr(model, ENCODING_MODULE, nn.Module()).parameters()
     left = [weight for weight in weights if id(weight) not in grouped]
@@ -248,7 +250,7 @@ def _encoding_groups(model: Model, groups: list[dict[str, Any]]) -> list[dict[st
 
 
 def copy_state(model: Model) -> State:
-    """A lazy layer that has never been called has no weights to keep."""
+    """Copy the weights, less those of any lazy layer that has never been called."""
     state = model.state_dict().items()
     return {
         name: x.clone() if isinstance(x, Tensor) else deepcopy(x)

@@ -74,6 +74,6 @@ def as_weights(state: State, code: list[str], fitted: Fitted, target: Target) ->
 
 
 def as_state(weights: Weights, model: type[BaseMethod]) -> State:
-    """A network gets tensors, and a method NumPy's arrays."""
+    """Convert stored weights to tensors for a network, or to NumPy's arrays for a method."""
     convert = torch.as_tensor if issubclass(model, Model) else np.asarray
     return {name: convert(array) for name, array in weights.arrays.items()} | weights.others

@@ -93,7 +93,7 @@ class LearnedColumns(nn.Module):
 def _fixed_vectors(
     graph: Graph, encoding: type[NodeEncoding], settings: tuple[tuple[str, Any], ...]
 ) -> Tensor | None:
-    """With rows of size 1 on average. None if the encoding has something to learn."""
+    """Compute the encoding, with rows of size 1 on average, or None if it has parameters."""
     built = encoding(graph if is_ours(encoding) else graph.isolated(), **dict(settings))
     if not hasattr(built, "graph"):
         raise InterfaceError(

@@ -25,7 +25,7 @@ class EarlierGraph:
         return later_nodes == self.nodes and np.array_equal(self.new_rows, np.arange(self.nodes))
 
     def extended(self, name: str, neighbour_means: sparse.csr_array) -> np.ndarray:
-        """An old node keeps its row, and a new one gets the mean of its neighbours' rows."""
+        """Extend a value to a later graph: a new node gets the mean of its neighbours' rows."""
         if name not in self.fitted:
             raise Declined(f"its {name} were not kept with its weights, so it must be run again")
         if not len(self.new_rows):

@@ -48,7 +48,10 @@ def inputs_of(module: nn.Module, has_edge_weights: bool) -> tuple[list[str], dic
 
 
 def _role(position: int, parameter: Parameter, names: set[str]) -> str | None:
-    """Under any other name, the first argument is the features and the second the edges."""
+    """Say what an argument expects.
+
+    Under an unknown name, the first is features, the second edges.
+    """
     if parameter.name in NAMED_INPUTS:
         return parameter.name
     if position == 0 and "x" not in names:

@@ -35,7 +35,7 @@ class PyGModel(Model):
 
     @cached_property
     def _arguments(self) -> tuple[list[str], dict[str, str]]:
-        """Found on first use: a subclass with its own `forward` may call the module as it likes."""
+        """Match the module's arguments on first use, since a subclass may call it as it likes."""
         if not callable(self.network):
             raise InterfaceError(f"build of {type(self).__name__} must return a torch module")
         return inputs_of(self.network, self.graph.has_edge_weights)
@@ -57,7 +57,7 @@ class PyGModel(Model):
         return logits[nodes]
 
     def _first_call(self) -> Any:
-        """It shows whether the module needs its inputs in a plainer form."""
+        """Call the module once, to see whether it needs its inputs in a plainer form."""
         self._tried_modes.add(self.training)
         with DataAssignments() as assignments:
             try:
@@ -94,7 +94,8 @@ class PyGModel(Model):
         return self._whole(role)
 
     def _whole(self, name: str) -> Tensor:
-        """An input as the graph has it, although `Dropout(inplace=True)` changed the last copy.
+        """Return an input as the graph has it, even if `Dropout(inplace=True)` changed the last
+        copy.
 
         A learned encoding changes the graph's own, and so its version.
         """
@@ -107,7 +108,7 @@ class PyGModel(Model):
 
 
 def _sparse_links(graph: Graph) -> Tensor:
-    """As PyG's ToSparseTensor gives it, for layers that normalise it themselves."""
+    """Return the adjacency as ToSparseTensor would, for layers that normalise it themselves."""
     links = graph.weighted_links.sorted_indices()
     offsets, columns = (torch.tensor(each).long() for each in (links.indptr, links.indices))
     values = torch.tensor(links.data, dtype=torch.float32)

@@ -38,7 +38,7 @@ class Streams(NamedTuple):
 
 @contextmanager
 def own_streams(seed: int) -> Iterator[None]:
-    """Draws inside depend on `seed` alone, and leave later draws outside as they would be."""
+    """Seed the random draws inside, and leave later draws outside as they would be."""
     outside = Streams.now()
     seed_everything(seed)
     try:

@@ -129,7 +129,7 @@ def unconditional(values: Range) -> Choice | Uniform:
 
 
 def without_unused(settings: Settings, space: Space, defaults: Settings) -> Settings:
-    """`settings`, with the default wherever a condition does not hold."""
+    """Put each setting whose `When` condition does not hold back to its default."""
 
     def unused(name: str) -> bool:
         values = space.get(name)
@@ -139,5 +139,5 @@ def without_unused(settings: Settings, space: Space, defaults: Settings) -> Sett
 
 
 def within(space: Space, settings: Mapping[str, Any]) -> Settings:
-    """Those of `settings` that `space` searches, at a value that it could try."""
+    """Keep the settings that `space` searches, if it could try their values."""
     return {name: value for name, value in settings.items() if value in space.get(name, ())}

@@ -22,7 +22,7 @@ Tokenise = Callable[[Graph, Tensor], Tensor]
 
 
 def batch_size_for(graph: Graph, batch_size: int) -> int | None:
-    """None stands for full batches. The setting's default, 0, lets the graph's size decide."""
+    """Return the batch size, or None for full batches. At 0, the graph's size decides."""
     return batch_size or (USUAL_BATCH if graph.num_nodes > FULL_BATCH_UP_TO else None)
 
 

@@ -106,7 +106,10 @@ class CellPlan:
         return [within(self.space, each.settings) for each in others]
 
     def _weights_up_to(self, final: bool) -> float:
-        """A user's own graph may be gone or changed by the time that its weights are wanted."""
+        """Return the most bytes of weights to keep.
+
+        A user's graph may be gone when they are wanted.
+        """
         if self.keep_weights and final:
             return math.inf
         return USUAL_WEIGHT_BYTES if self.dataset.described and not self.dataset.variant else 0
@@ -118,7 +121,9 @@ class CellPlan:
         return SizeLimit(limit, self.row.code, self.dataset, self.space).shrink
 
     def seed_for(self, repeat: int, *purpose: str | int) -> int:
-        """Independent of the model and the data, so that rows are paired split by split."""
+        """Return the seed, the same for every model and graph, so that rows are paired split by
+        split.
+        """
         later = ["repeat", repeat] if repeat else []
         return int(digest(self.protocol.seed, *purpose, *later)[:7], 16)
 
@@ -143,7 +148,10 @@ class CellPlan:
         )
 
     def task(self, wanted: FitRequest, repeat: int = 0) -> Task:
-        """Its key covers all that the fit's numbers depend on, so no pause and no other trial."""
+        """Describe a fit.
+
+        Its key covers all that its numbers depend on, so no pause or other trial.
+        """
         data, split = self.dataset, wanted.split
         seed = self.inherited.seeds.get((repeat, split), self.seed_for(repeat, "final", split))
 
@@ -234,7 +242,7 @@ def plan_cells(
     device: str,
     repeats_of: Callable[[RowPlan, str], int],
 ) -> list[CellPlan]:
-    """Cheap datasets come first, and a column is finished before the next is begun."""
+    """Plan every cell. Cheap datasets come first, and each is finished before the next."""
     cells = []
     for dataset in sorted(datasets, key=effort):
         splits = len(dataset.splits[: study.on(dataset.name_in_suite, "splits")])

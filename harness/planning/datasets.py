@@ -26,7 +26,7 @@ from harness.words import named
 def dataset_for_run(
     source: Source, columns: Columns, study: Study, as_in: DatasetInfo | None = None
 ) -> Dataset:
-    """`as_in` describes a table's column that it is to be again. The caller compares the hashes."""
+    """Load and check a dataset. With `as_in`, load it as in that column of an existing table."""
     dataset = read_source(source, columns)
     scheme = (as_in.split_scheme if as_in else "") or study.split_scheme
     if scheme not in ("own", dataset.split_scheme):
@@ -54,7 +54,7 @@ def dataset_for_run(
 
 
 def _refuse_splits_across_time(dataset: Dataset) -> None:
-    """A graph with times has generated splits that are not temporal only if the user asked."""
+    """Refuse a graph's own splits if they train on nodes later than the test nodes."""
     if (times := dataset.times) is None or dataset.split_scheme:
         return
     if any(
@@ -105,7 +105,7 @@ def _less_later_edges(dataset: Dataset) -> Dataset:
 
 
 def with_scaling(dataset: Dataset) -> Dataset:
-    """Only a user's own graph is rescaled. A built-in one is as its authors published it."""
+    """Rescale a user's own graph. A built-in one stays as its authors published it."""
     if not dataset.described:
         return dataset
     odd = list(fit_preparation(dataset, slice(None), rescale=True).scales)

@@ -39,7 +39,7 @@ def check_suite_names(study: Study, datasets: Iterable[str]) -> None:
 def check_table_names(
     study: Study, suite: Study, rows: Sequence[RowPlan], present: Sequence[str]
 ) -> None:
-    """A table option may also name what this run leaves out."""
+    """Refuse unknown names in the table's options, which may name what this run leaves out."""
     models = [name.rpartition(":")[2] for name in (*suite.models, *study.models, *study.model)]
     known = {*models, *builtin_modules(), *CATALOG, *(Path(name).stem for name in study.datasets)}
     study.table.require_known({*known, *present, *(row.name for row in rows)})

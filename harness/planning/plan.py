@@ -105,7 +105,7 @@ def _loaded(name: str, source: Source, request: Request, resolved: Resolved) -> 
 
 
 def _require_the_named_splits(wanted: int, datasets: list[Dataset]) -> None:
-    """Beside a graph that has so many, one with fewer uses all of its own."""
+    """Refuse more splits than any graph has. A graph with fewer uses all of its own."""
     most = max(datasets, key=lambda dataset: len(dataset.splits))
     if wanted > (available := len(most.splits)):
         other = "" if available == MOST_SPLITS else f", or a --split-scheme such as {USUAL_SCHEME}"

@@ -51,7 +51,7 @@ class PracticePlan:
         return prefixed_space(space) if encoding else space
 
     def _defaults(self, graph: str) -> Settings:
-        """An encoding's host has its best settings for each graph."""
+        """Return the starting settings. An encoding's host has its best ones for that graph."""
         pair = self.row.pair
         if pair.encoding is None:
             return pin(pair.model, pair.switches_off(), self.row.name)
@@ -72,7 +72,7 @@ class PracticePlan:
         return cells
 
     def task(self, wanted: FitRequest, repeat: int = 0) -> Task:
-        """A request's `split` is the number of its graph. No practice fit needs predictions."""
+        """Describe a fit, with no predictions. A request's `split` is the number of its graph."""
         return self.cells[wanted.split].task(wanted._replace(split=0, to_beat=float("inf")))
 
     def steps(self) -> Steps[Practice]:

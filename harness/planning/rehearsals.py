@@ -41,7 +41,10 @@ class Rehearsals:
         self._sandbox.close()
 
     def import_fault(self, spec: Spec, kind: Kind) -> str:
-        """A class that was given as an object has been imported already."""
+        """Say why importing it would crash or hang.
+
+        A class given as an object is imported already.
+        """
         location = spec.rpartition(":")[0] if isinstance(spec, str) else ""
         if location and location not in self._faults:
             self._faults[location] = ""
@@ -112,6 +115,6 @@ def _cases(row: RowPlan, study: Study) -> list[Settings]:
 
 
 def _may_differ_here(code: Code) -> bool:
-    """A file is imported afresh. A class or a module may have been changed in this process."""
+    """Say whether this process may have changed the code. A file is always imported afresh."""
     specs = [spec for spec in (code.model, code.encoding) if spec is not None]
     return any(not isinstance(spec, str) or (":" in spec and ".py:" not in spec) for spec in specs)

@@ -96,7 +96,7 @@ def _joining(snapshot: Snapshot, named: Study, request: Request) -> Study:
 
 
 def _without_code(study: Study) -> Study:
-    """A file from elsewhere must never get code imported, so it may name only built-in models."""
+    """Keep only built-in models, since a file from elsewhere must never get code imported."""
     encodings = {OWN_ENCODING, *builtin_modules("encoding")}
     rows = {
         name: study.row(name).updated(

@@ -17,7 +17,7 @@ SHIPPED = FOLDER / "practice"
 
 
 def practice_space(plug_in: type[PlugIn], directed: bool = True) -> Space:
-    """A backbone practises without its own encoding, so that its list suits no encoding better."""
+    """Return the space without the backbone's own encoding, so that its list favours none."""
     pinned = plug_in.without_encoding if issubclass(plug_in, BaseMethod) else {}
     return search_space(plug_in, pinned, directed)
 

@@ -16,7 +16,7 @@ from harness.study.protocol import NO_LISTS
 def with_starts(
     rows: list[RowPlan], named: Sequence[str | Path], resolved: Resolved, say: Callable[[str], None]
 ) -> list[RowPlan]:
-    """Without the option, a row keeps the starts that it has in the folder or the snapshot."""
+    """Give rows the winners of --starts. Without it, a row keeps those that it had before."""
     theirs = resolved.snapshot.manifest.rows if resolved.snapshot else {}
     if not named:
         known = theirs | (resolved.earlier.rows if resolved.earlier else {})

@@ -36,7 +36,7 @@ def _files(kind: Kind) -> dict[str, tuple[str, Path]]:
 
 
 def _folder(package: str) -> Path:
-    """Found without importing the package, which would import torch."""
+    """Find a package's folder without importing it, which would import torch."""
     top, *children = package.split(".")
     spec = find_spec(top)
     assert spec and spec.submodule_search_locations

@@ -57,7 +57,10 @@ class Loaded(Generic[Found]):
 
 
 def load(spec: Spec, kind: Kind) -> Loaded[Any]:
-    """Raises InputError for a wrong name. Anything else was raised by the user's own code."""
+    """Import a plug-in.
+
+    A wrong name raises InputError, and any other error is the user's code's.
+    """
     name = name_of(spec, kind)
     if not isinstance(spec, str):
         return Loaded(spec, None if builtin_name(spec) else Scope())

@@ -34,7 +34,10 @@ def identity(spec: Spec, loaded: Loaded[PlugIn]) -> str:
 
 
 def _file_of(model: type[PlugIn]) -> Path | None:
-    """None for a class from a notebook, a running script or a function. Needs its scope active."""
+    """Return the class's file, or None if a notebook, script or function made it.
+
+    Needs its scope.
+    """
     file = getattr(sys.modules.get(model.__module__), "__file__", None)
     if file is None or model.__module__ == "__main__" or "<locals>" in model.__qualname__:
         return None
@@ -49,7 +52,7 @@ def source_files(loaded: Loaded[PlugIn]) -> tuple[Path | None, frozenset[Path]]:
 
 
 def _revisions_of(modules: set[str]) -> list[int]:
-    """Those of the built-in plug-ins that a user's own is made from."""
+    """Return the revisions of the built-in plug-ins that a user's own is made from."""
     used = [name for name, module in builtin_modules().items() if module in modules]
     if "heterpos" in modules:
         used.append("mpformer")

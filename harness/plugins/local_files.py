@@ -13,13 +13,13 @@ SYSTEM_FOLDERS = ("/dev", "/etc", "/proc", "/sys", "/usr/lib", "/usr/share")
 
 
 def is_local(path: Path) -> bool:
-    """False for the files of Python, of the system, of installed packages and of the harness."""
+    """Say whether a file is the user's: not Python's, the system's, a package's or ours."""
     installed = {"site-packages", "dist-packages"} & set(path.parts)
     return not installed and not any(map(path.is_relative_to, _foreign_folders()))
 
 
 def file_digest(path: Path) -> str:
-    """Empty for a file that cannot be read, so that its absence is a state like any other."""
+    """Hash a file. One that cannot be read gives "", so that its absence is a state too."""
     with suppress(OSError), path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()[:16]
     return ""

@@ -15,7 +15,10 @@ FORM = "give a list of choices, or { low = 0.001, high = 0.1, log = true }"
 def with_ranges(
     space: Space, ranges: Mapping[str, Any], pair: Pair, pinned: Collection[str], row: str
 ) -> Space:
-    """A range keeps any condition that it had. One for an encoding counts only where it applies."""
+    """Replace ranges with the suite's, keeping conditions.
+
+    An encoding's counts only where it applies.
+    """
     space = dict(space)
     for name, written in ranges.items():
         owner = pair.encoding if name.startswith(PREFIX) else pair.model
@@ -53,7 +56,7 @@ def _range_of(written: Any, default: Value, where: str) -> Choice | Uniform:
 
 
 def moved_into(space: Space, settings: Settings) -> Settings:
-    """A default or a first trial that lies outside a range takes the nearest value inside it."""
+    """Move each setting that lies outside its range to the nearest value inside it."""
     moved = dict(settings)
     for name, values in space.items():
         if (now := settings[name]) not in values:

@@ -160,7 +160,10 @@ def load_pair(model: ModelSpec, encoding: EncodingSpec | None) -> LoadedPair:
 
 
 def tasks_of(model: type[BaseMethod]) -> Sequence[str]:
-    """A cross-entropy of one's own would train on amounts too, and give nonsense in silence."""
+    """List a model's tasks.
+
+    Its own cross-entropy would give nonsense on a regression in silence.
+    """
     is_plain = issubclass(model, Model) and (
         (model.training_loss, model.receive_labels) == (Model.training_loss, Model.receive_labels)
     )

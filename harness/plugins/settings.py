@@ -83,7 +83,7 @@ def build(model: type[Built], graph: Graph, settings: Settings) -> Built:
 
 
 def arguments_for(plug_in: type[PlugIn], settings: Settings) -> Settings:
-    """A constructor is given every setting that it names, a common one such as `lr` included."""
+    """Pick the settings that the constructor names, a common one such as `lr` included."""
     return {parameter.name: settings[parameter.name] for parameter in _parameters(plug_in)}
 
 

@@ -46,7 +46,7 @@ def _common_space(plug_in: type[PlugIn], full: bool) -> Space:
 
 
 def _without_ruled_out(space: Space, settings: Settings) -> Space:
-    """A condition on a setting that is not searched holds in every trial, or in none."""
+    """Settle each condition on a setting that is not searched, which holds always or never."""
     for name, values in space.items():
         if isinstance(values, When) and values.setting not in space:
             rest = {other: each for other, each in space.items() if other != name}

@@ -19,7 +19,7 @@ UNIT_FACTOR = 8
 def refuse_changed_columns(
     graph: Dataset, old_nodes: np.ndarray, fitted: list[Preparation], accepted: list[str]
 ) -> None:
-    """`accepted` are the columns that the user vouches for."""
+    """Refuse columns that look different on the new nodes, unless the user has `accepted` them."""
     new = np.setdiff1d(np.arange(graph.num_nodes), old_nodes)
     trained_on = dict.fromkeys(feature for each in fitted for feature in each.features)
     names = dict.fromkeys(

@@ -63,7 +63,7 @@ def later_graph(
 
 
 def _with_known_spellings(graph: Dataset, trained_on: set[Feature]) -> Dataset:
-    """`north` is the category `North`, unless the model knows both."""
+    """Read `north` as the category `North`, unless the model knows both."""
 
     def loosely(feature: Feature) -> Feature:
         return feature._replace(category=plainly(feature.category))

@@ -128,7 +128,7 @@ def _scored(
 def _code_of(
     results: Results, cell: CellResult, request: PredictionRequest
 ) -> tuple[Code, LoadedPair]:
-    """A folder never gets code imported. The user names their own again."""
+    """Load the row's code. A folder never gets code imported, so the user names their own again."""
     row, study = results.manifest.rows[cell.row], results.manifest.study
 
     def spec_of(given: Any, name: str, built_in: bool, option: str, given_as: str) -> Any:

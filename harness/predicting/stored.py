@@ -46,7 +46,7 @@ def averaged(
     of_another_graph: Iterable[np.ndarray] | None = None,
     places: np.ndarray | None = None,
 ) -> pd.DataFrame:
-    """`label` and the target's other columns. Each fit is calibrated on its validation nodes.
+    """Average the fits' predictions, calibrated on validation nodes, and derive `label`.
 
     Without a `split`, no fit has a say on a node of the run's graph that it trained or stopped on.
     `places` say where the run's nodes are in the other graph, with -1 for any that left.
@@ -111,7 +111,7 @@ def stored_predictions(
 
 
 def write_predictions(frame: pd.DataFrame, folder: Path, title: str, out: Path | None) -> Path:
-    """`title` names the file within the results folder, unless `out` is given."""
+    """Write the CSV file to `out`, or else under `title` in the results folder."""
     texts = frame.select_dtypes(exclude="number").map(spreadsheet, na_action="ignore")
     chances = frame.filter(regex="^p_").map("{:.6g}".format, na_action="ignore")
     content = frame.assign(**texts, **chances).to_csv(index=False, lineterminator="\n")

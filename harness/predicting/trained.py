@@ -67,7 +67,9 @@ class TrainedFit:
         return (weights, preparation) if weights and preparation else None
 
     def refit(self, dataset: Dataset, warn: Callable[[str], None]) -> None:
-        """With the same seed and settings, which on the same machine gives the same weights."""
+        """Train again with the same seed and settings, which on this machine gives the same
+        weights.
+        """
         manifest, fit = self.results.manifest, self.fit
         protocol = manifest.rows[self.cell.row].stopping.get(dataset.name, manifest.study.protocol)
         task = Task(
@@ -110,7 +112,7 @@ class TrainedFit:
         weights: Weights,
         preparation: Preparation,
     ) -> np.ndarray:
-        """`places` say where the run's nodes are in the later graph, with -1 for any that left."""
+        """Score a later graph. `places` locate the run's nodes in it, with -1 for any that left."""
         trained_by = [migrate.identity(each, later.weights is not None) for each in weights.code]
         if trained_by != self.code.identities:
             raise InputError(CHANGED.format(self.cell.row))

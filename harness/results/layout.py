@@ -34,7 +34,7 @@ class Layout:
         return self.records / "weights" / f"{key}.npz"
 
     def preparation(self, data_hash: str, split: int | None) -> Path:
-        """Only in the inductive setting has each split its own."""
+        """Locate the columns' preparation. Only in the inductive setting has each split its own."""
         return self.records / "preparations" / f"{digest(data_hash, split)}.json"
 
     def practice(self, key: str) -> Path:
@@ -57,7 +57,7 @@ AnyRecord = TypeVar("AnyRecord", bound=Record)
 
 
 def read_record(kind: type[AnyRecord], path: Path, damaged: list[Path]) -> AnyRecord | None:
-    """None if the record is missing or unreadable. An unreadable one is added to `damaged`."""
+    """Read a record, or return None. One that is there but unreadable is added to `damaged`."""
     try:
         entries = json.loads(path.read_bytes())
         if entries["format"] <= NEWEST_FORMAT:

@@ -14,7 +14,7 @@ def find_row(results: Results, model: str) -> str:
 
 
 def find_rows(results: Results, model: str) -> list[str]:
-    """As in `run`, a backbone's name stands for its rows with every encoding."""
+    """Find rows by name. As in `run`, a backbone's stands for its rows with every encoding."""
     name = model.rpartition(":")[2]
     rows = [row for row, info in results.manifest.rows.items() if name == (info.backbone or row)]
     return rows or [find_row(results, model)]

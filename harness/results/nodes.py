@@ -31,7 +31,7 @@ def save_nodes(layout: Layout, data_hash: str, nodes: Nodes) -> None:
 
 
 def load_nodes(layout: Layout, data_hash: str) -> Nodes | None:
-    """None if it is damaged, or in a folder of the first release."""
+    """Load the nodes' labels and parts, or None if they are damaged or of the first release."""
     try:
         with np.load(path := layout.nodes(data_hash)) as stored:
             if stored["format"] <= FORMAT:

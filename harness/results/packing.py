@@ -7,7 +7,7 @@ PROPOSAL = ("settings", "stage", "origins")
 
 
 def packed(cell: Stored) -> Stored:
-    """A trial becomes its place in `tried`, its estimate, its seconds, its state, and any more."""
+    """Shorten each trial to its place in `tried`, its estimate, seconds, state and any more."""
     names, tried = list(cell.get("space", ())), list[Any]()
     for search in cell.get("studies", ()):
         for number, trial in enumerate(search["trials"]):

@@ -23,7 +23,7 @@ def load_target(results: Results, dataset: str) -> Target:
 
 
 def stored_nodes(results: Results, dataset: str) -> Nodes | None:
-    """None in a folder of the first release, which kept no labels."""
+    """Load the labels and parts, or None in a folder of the first release, which kept none."""
     data_hash = results.manifest.datasets[dataset].hash
     nodes, path = load_nodes(results.layout, data_hash), results.layout.nodes(data_hash)
     if nodes is None and (path.exists() or not results.manifest.study.is_retired):
@@ -32,7 +32,7 @@ def stored_nodes(results: Results, dataset: str) -> Nodes | None:
 
 
 def final_fits(results: Results, cell: CellResult, split: int | None) -> dict[str, Fit]:
-    """By key: the selected fits of every split, or of one."""
+    """Return the selected fits of every split, or of one, by key."""
     where = f"{cell.row} on {cell.dataset}"
     if not cell.complete:
         reason = f" ({cell.reason})" if cell.reason else ""

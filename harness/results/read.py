@@ -46,7 +46,7 @@ class CellResult:
 
     @property
     def scores(self) -> list[float]:
-        """On the test nodes, in the metric's own direction."""
+        """Return the test scores, in the metric's own direction."""
         return [self.sign * fit.test for fit in self.fits if fit.test is not None]
 
     @property
@@ -63,7 +63,7 @@ class CellResult:
 
     @property
     def searched_once(self) -> bool:
-        """Then all splits share one search's luck, and the score holds for the settings found."""
+        """Say whether all splits share one search, so that the score holds only for its settings."""
         return self.cell is not None and self.cell.trials > 1 and len(self.searches) == 1
 
     @property

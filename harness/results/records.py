@@ -199,7 +199,9 @@ class DatasetInfo(_Part):
         return ours.title if ours else self.metric.rpartition(":")[2]
 
     def decimals(self, of_percent: int) -> int:
-        """A score in the labels' own units gets as many digits as one in percent."""
+        """Return the decimals that give a score in the labels' units as many digits as a
+        percentage.
+        """
         if self.in_percent or not self.constant_score:
             return of_percent
         return max(of_percent + 1 - math.floor(math.log10(abs(self.constant_score))), 0)
@@ -224,7 +226,7 @@ class Manifest(Record):
         return [name for name, data in self.datasets.items() if not data.variant]
 
     def _row_named(self, given: str | None) -> str | None:
-        """A suite names a user's class with its file, as in net.py:Mine."""
+        """Find a row, which a suite may name with its file, as in net.py:Mine."""
         return next((x for x in (given, (given or "").rpartition(":")[2]) if x in self.rows), None)
 
     def differences(self, other: "Manifest") -> list[str]:
@@ -251,7 +253,10 @@ class Manifest(Record):
         return not same_model or cell.data_hash != self.datasets[cell.dataset].hash
 
     def after(self, earlier: "Manifest") -> "Manifest":
-        """With the earlier rows and columns first. An unchanged row keeps its stopping rules."""
+        """Join with an earlier table, which comes first.
+
+        An unchanged row keeps its stopping rules.
+        """
         rows = earlier.rows | self.rows
         for name, row in earlier.rows.items():
             if row.identity == rows[name].identity:

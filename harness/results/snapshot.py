@@ -41,7 +41,7 @@ class Snapshot(Record):
 
 
 def snapshot_of(results: Results) -> Snapshot:
-    """Curves are left out, and so are the settings that no trial could change."""
+    """Make a snapshot, without curves or the settings that no trial could change."""
     cells = []
     for result in results.complete():
         assert result.cell is not None
@@ -55,7 +55,7 @@ def snapshot_of(results: Results) -> Snapshot:
 
 
 def snapshot_json(results: Results) -> str:
-    """A line for each cell, so that a new column is a small change under version control."""
+    """Write a line for each cell, so that a new column is a small change under version control."""
     snapshot = snapshot_of(results)
     # Most of a cell's fields are at their defaults, which a new format alone may change.
     dumps = (json.loads(each.model_dump_json(exclude_defaults=True)) for each in snapshot.cells)
@@ -88,7 +88,7 @@ def load_snapshot(folder: Path) -> Snapshot:
 
 
 def open_results(folder: Path) -> Results:
-    """A whole results folder, or a snapshot, for readers that need no curves or predictions."""
+    """Open a results folder or a snapshot, for readers that need no curves or predictions."""
     folder = _folder_of(folder)
     if Layout(folder).records.is_dir() or not (folder / SNAPSHOT_FILE).exists():
         return load_results(folder)
@@ -108,7 +108,7 @@ def open_results(folder: Path) -> Results:
 
 
 def _folder_of(path: Path) -> Path:
-    """Users give the file itself as readily as its folder, and ours by name or as in a clone."""
+    """Find a snapshot's folder from its file, its folder, our name for it or its path in a clone."""
     path = path.expanduser()
     path = path.parent if path.name == SNAPSHOT_FILE else path
     by_name = path.parent in (Path(), Path("docs", "results")) and not path.exists()

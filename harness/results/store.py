@@ -111,14 +111,17 @@ class Store:
             self._write(self.layout.fit(key), fit)
 
     def save_weights(self, key: str, weights: bytes, place: Path, preparation: Record) -> None:
-        """With the preparation of the columns that they were trained on, which fits share."""
+        """Store weights, with the preparation of the columns, which several fits share."""
         content = preparation.model_dump_json().encode()
         if not place.exists() or place.read_bytes() != content:
             write_atomically(place, content)
         write_atomically(self.layout.weights(key), weights)
 
     def save_copied_cell(self, cell: Cell, fits: list[Fit]) -> None:
-        """Its fits get keys of their own, so that a later repeat is not served them."""
+        """Store a snapshot's cell.
+
+        Its fits get keys of their own, which no later repeat can ask for.
+        """
         keys = {}
         for fit in fits:
             key = keys[fit.repeat, fit.split] = digest("copied", cell.row, fit.model_dump())

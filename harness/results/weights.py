@@ -26,7 +26,7 @@ class Weights(NamedTuple):
 
 
 def packed(weights: Weights) -> bytes:
-    """Raises TypeError for a state that is not made of arrays, numbers and text."""
+    """Serialise weights. Raises TypeError for a state that is not arrays, numbers and text."""
     names = list(weights.arrays)
     header: dict[str, Any] = {
         "format": FORMAT,
@@ -44,7 +44,7 @@ def packed(weights: Weights) -> bytes:
 
 
 def load_weights(path: Path) -> Weights | None:
-    """None if they are missing or damaged."""
+    """Load weights, or return None if they are missing or damaged."""
     try:
         with np.load(path, allow_pickle=False) as stored:
             header = json.loads(stored["header"].tobytes())

@@ -9,7 +9,7 @@ from harness.results.records import Cell
 
 
 def winners(cell: Cell, setting: str) -> str:
-    """As in `64`, `0.01 (0.003 to 0.05)` or `batch (7), layer (3)`."""
+    """Summarise them, as in `64`, `0.01 (0.003 to 0.05)` or `batch (7), layer (3)`."""
     values = [search.settings.get(setting) for search in cell.searches]
     if len(set(values)) == 1:
         return rounded(values[0])

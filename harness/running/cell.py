@@ -110,7 +110,7 @@ class CellRun(Job):
         self.store.save_fit(task.key, fit, predictions)
 
     def stored(self, task: Task) -> Fit | None:
-        """A selected fit is scored now, from the predictions that it left as a trial."""
+        """Return a stored fit. A selected one is scored now, from the predictions of its trial."""
         fit = super().stored(task)
         if fit is None or not task.final or fit.state != "ok":
             return fit
@@ -148,7 +148,7 @@ class CellRun(Job):
 
 
 def _search_steps(plan: CellPlan, number: int, remembered: list[Settings]) -> Steps[Search]:
-    """A search that a snapshot has made is not made again. Only its selected fits are."""
+    """Run one search. If a snapshot has made it, run only its selected fits again."""
     repeat, splits = plan.protocol.searches(plan.splits)[number]
     if number < len(plan.inherited.selections):
         selection = plan.inherited.selections[number]

@@ -65,7 +65,7 @@ def run_plan(plan: Plan, deadline: float = math.inf) -> Finished:
 
 @contextmanager
 def _terminated_as_by_ctrl_c() -> Iterator[None]:
-    """A batch scheduler ends a job with SIGTERM. A program's own handler is left in place."""
+    """Treat a batch scheduler's SIGTERM as Ctrl-C, unless the program has a handler of its own."""
 
     def stop(*_: object) -> None:
         signal.signal(signal.SIGTERM, signal.SIG_IGN)  # it may be sent to the job and to each task
@@ -100,7 +100,7 @@ def _begin(plan: Plan, store: Store) -> Manifest:
 
 
 def _sources(plan: Plan) -> dict[str, str]:
-    """Kept now, so that a later share holds the very text that ran."""
+    """Read the user's suite and code now, so that a later share holds the very text that ran."""
     files = {name: path for cell in plan.cells for name, path in cell.row.files.items()}
     texts = {name: decode_source(path.read_bytes()) for name, path in files.items()}
     for metric in (dataset.scorer for dataset in plan.datasets if dataset.scorer.code):

@@ -65,7 +65,7 @@ class Progress:
             )
 
     def still_running(self, titles: list[str]) -> None:
-        """A log has no bar, so it gets a line now and then."""
+        """Print a line now and then to a log, which has no progress bar."""
         if self._bar.disable and titles and time.monotonic() - self._last_line >= QUIET_SECONDS:
             fits = len(self._fits)
             self.say(f"{self._elapsed()}: {fits} fits done; now {titles[0]}{self._time_left()}")

@@ -46,7 +46,7 @@ def expected_fits(space: Space, graphs: int) -> int:
 
 
 def practise(problems: dict[str, Problem], names: Sequence[str]) -> Steps[Practice]:
-    """`problems` has one for each graph, and `names` are the settings that a candidate holds."""
+    """Practise on each graph's problem. `names` are the settings that a candidate holds."""
     races = {
         graph: Race(_kept_small(problem), is_hasty=True) for graph, problem in problems.items()
     }

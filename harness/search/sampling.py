@@ -18,7 +18,7 @@ FEWEST_FOR_IMPORTANCE = 8
 
 
 def suggest(space: Space, earlier: list[Trial], seed: int) -> Settings:
-    """TPE needs no random trials of its own, since the opening has come before it."""
+    """Ask TPE for settings. It needs no random trials, since the opening has come before it."""
     sampler = TPESampler(seed=seed, n_startup_trials=1, multivariate=False)
     return ask(sampler, space, earlier)[0]
 
@@ -72,7 +72,10 @@ def _distribution(values: Choice | Uniform) -> BaseDistribution:
 
 
 def _to_optuna(value: Any, values: Choice | Uniform) -> Any:
-    """A value outside the range, as a default or a larger size may be, counts as an end of it."""
+    """Put a value on Optuna's scale.
+
+    One outside the range, as a default may be, counts as an end.
+    """
     if isinstance(values, Choice):
         return value if value in values else values.values[-1]
     return place_of(values, value) if isinstance(value, int | float) else 0.0

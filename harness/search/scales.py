@@ -9,7 +9,7 @@ ZERO = 0.1
 
 
 def value_at(values: Uniform, place: float) -> float:
-    """Rounded to three digits, so that a chosen setting is easy to read and to type again."""
+    """Return the number at that place, to three digits, so that it is easy to read and to type."""
     low = _start(values)
     if _is_logarithmic(values):
         number = low * (values.high / low) ** place
@@ -22,7 +22,7 @@ def value_at(values: Uniform, place: float) -> float:
 
 
 def place_of(values: Uniform, number: float) -> float:
-    """A number outside the range, as a default may be, gets the nearer end."""
+    """Return a number's place. One outside the range, as a default may be, gets the nearer end."""
     low = _start(values)
     number = min(max(number, low), values.high)
     if _is_logarithmic(values):

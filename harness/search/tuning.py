@@ -19,7 +19,7 @@ class Selection(NamedTuple):
 
 
 def tune(problem: Problem, race: Race | None = None) -> Steps[Selection]:
-    """Past the opening no trial depends on the budget, so a larger one begins with the same."""
+    """Run the search. No trial depends on the budget, so a larger one begins with the same."""
     if problem.trials == 1 or not problem.space:
         return Selection([], [FitRequest(problem.defaults, split) for split in problem.splits])
     race = race or Race(problem)

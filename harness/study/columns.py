@@ -49,12 +49,12 @@ class Columns(Options):
     positive: Annotated[str | None, Flag("CLASS", "default: the rarer", "positive-class")] = None
 
     def headings(self, role: str) -> tuple[str, ...]:
-        """Those that the column of this role may have."""
+        """List the headings that the column of this role may have."""
         declared = getattr(self, role)
         return (declared,) if declared else USUAL_HEADINGS[role]
 
     def after(self, earlier: "Columns") -> "Columns":
-        """Declarations add up. An ignored column comes back only if now named as a feature."""
+        """Add to earlier declarations. An ignored column comes back only if named as a feature."""
         back = {key(name) for name in (*self.keep, *self.categorical)}
         lists = {
             "ignore": [name for name in earlier.ignore if key(name) not in back] + self.ignore,

@@ -24,7 +24,7 @@ class Options(BaseModel):
 
     @classmethod
     def of(cls, given: Mapping[str, Any] | None, where: str = "") -> Self:
-        """A value of None names nothing."""
+        """Validate these options, leaving out any that is None."""
         try:
             return cls.model_validate({k: v for k, v in (given or {}).items() if v is not None})
         except ValidationError as error:
@@ -32,7 +32,7 @@ class Options(BaseModel):
 
     @classmethod
     def flags(cls) -> dict[str, tuple[str, Flag]]:
-        """By field: how the flag is spelled, and the rest of it."""
+        """Return each option's flag and its spelling, keyed by the option's name."""
         return {
             key: (f"--{flag.name or key.replace('_', '-')}", flag)
             for key, field in cls.model_fields.items()

@@ -74,7 +74,7 @@ class Protocol(Options):
         return [(repeat, group) for repeat in range(self.repeats) for group in groups]
 
     def differences(self, other: "Protocol") -> dict[str, str]:
-        """By key. Repeats are a budget, which may be raised."""
+        """Describe each key that differs. Repeats do not count, since they may be raised."""
         return {
             key: f"{key} {getattr(self, key)}, not {getattr(other, key)}"
             for key in Protocol.model_fields

@@ -51,7 +51,7 @@ class Request(Options):
 
 
 def request_for(**options: Any) -> Request:
-    """From the fields of a study and of a request, side by side."""
+    """Build a request from its own fields and a study's, given side by side."""
     objects = {key: options.pop(key, None) for key in ("models", "encodings", "datasets")}
     objects = {key: list(given) for key, given in objects.items() if given is not None}
     study = {key: options.pop(key) for key in Study.flags().keys() & options.keys()}

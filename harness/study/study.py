@@ -125,7 +125,7 @@ class Study(Protocol):
         return row, [self.model[name] for name in visited]
 
     def for_sharing(self) -> "Study":
-        """With no path that names the user's own folders."""
+        """Return the study with no path that names the user's own folders."""
         rows = {
             _shortened(name): row.updated(_each(_shortened, row, "base", "encodings"))
             for name, row in self.model.items()

@@ -37,7 +37,7 @@ class TableOptions(Options):
     ] = list(get_args(Footnote))
 
     def after(self, earlier: "TableOptions") -> "TableOptions":
-        """Names add up, and a plain caption replaces an earlier one in LaTeX."""
+        """Add to earlier options. Names add up, and a plain caption replaces one in LaTeX."""
         names = {
             key: getattr(earlier, key) | getattr(self, key) for key in ("names", "names_latex")
         }

@@ -86,7 +86,7 @@ class Target(ABC):
 
     @classmethod
     def numbered(cls, labels: np.ndarray) -> list[str]:
-        """Names for labels that came without any."""
+        """Make up names for labels that came without any."""
         return list(map(str, range(labels.shape[1])))
 
     # Labels
@@ -104,7 +104,7 @@ class Target(ABC):
 
     @abstractmethod
     def agreement(self, first: np.ndarray, second: np.ndarray) -> float:
-        """Of the labels at the two ends of edges."""
+        """Measure how alike the labels at the two ends of edges are."""
 
     def without_tails(self, labels: np.ndarray) -> np.ndarray:
         """Return labels among which no few nodes decide a score, for the check of leaks."""
@@ -115,7 +115,7 @@ class Target(ABC):
 
     @abstractmethod
     def shown(self, labels: np.ndarray) -> np.ndarray:
-        """As the user would write them."""
+        """Return the labels as the user would write them."""
 
     # Training
 
@@ -123,7 +123,7 @@ class Target(ABC):
         return self
 
     def encoded(self, labels: np.ndarray) -> np.ndarray:
-        """As a model is given them."""
+        """Return the labels as a model is given them."""
         return labels.astype(np.float32)
 
     @abstractmethod
@@ -141,7 +141,7 @@ class Target(ABC):
     @staticmethod
     @abstractmethod
     def unlink(linked: np.ndarray) -> np.ndarray:
-        """For a method that gives no outputs but, say, probabilities."""
+        """Invert the link, for a method that gives, say, probabilities and no raw outputs."""
 
     def predictions(self, outputs: np.ndarray) -> np.ndarray:
         return self.link(outputs.astype(np.float64))
@@ -152,7 +152,7 @@ class Target(ABC):
         return next(iter(self.metrics))
 
     def why_undefined(self, metric: Metric, labels: np.ndarray) -> str | None:
-        """Said of the nodes of one part of a split."""
+        """Say why the metric is undefined on these labels of one part of a split, if it is."""
         return None
 
     def left_out(self, parts: list[np.ndarray]) -> str | None:

@@ -34,7 +34,7 @@ def _accuracy(chances: np.ndarray, labels: np.ndarray) -> float:
 
 
 def _counts(chances: np.ndarray, labels: np.ndarray) -> list[np.ndarray]:
-    """By class: the nodes that were called right, that have it, and that were called it."""
+    """Count each class's true positives, its nodes, and the nodes predicted as it."""
     called = chances.argmax(axis=1)
     groups = (labels[called == labels], labels, called)
     return [np.bincount(each, minlength=chances.shape[1]) for each in groups]
@@ -54,7 +54,7 @@ def _macro_f1(chances: np.ndarray, labels: np.ndarray) -> float:
 def _one_against_rest(
     measure: Callable[[np.ndarray, np.ndarray], float], chances: np.ndarray, labels: np.ndarray
 ) -> float:
-    """Of two classes the second is the positive one. More are averaged, less any that is absent."""
+    """Score the second of two classes, or average over more, less any that is absent."""
     if chances.shape[1] == 2:  # the odds stay apart where a probability has rounded to 1
         return measure(np.diff(Classes.unlink(chances.astype(float)))[:, 0], labels == 1)
     return fmean(measure(chances[:, each], labels == each) for each in np.unique(labels))
@@ -189,7 +189,7 @@ def _not_one_hot(given: GivenLabels) -> np.ndarray:
 
 
 def _from_one_hot(given: GivenLabels) -> tuple[np.ndarray, list[str]]:
-    """A row of zeros has no class, and so is unlabelled."""
+    """Convert one-hot rows to classes. A row of zeros is unlabelled."""
     require_within(given.where, "classes", len(given.headings))
     if (faulty := _not_one_hot(given) & given.numbers.any(axis=1)).any():
         raise InputError(
@@ -218,7 +218,7 @@ def _unknown_spellings(given: GivenLabels, labels: list[str]) -> set[str]:
 
 
 def _refuse_twins(places: dict[str, int], given: GivenLabels) -> None:
-    """`Cat` beside `cat` is far more often a slip than a class."""
+    """Refuse `Cat` beside `cat`, which is far more often a slip than a class."""
     spellings: dict[str, str] = {}
     for label, place in places.items():
         if (twin := spellings.setdefault(plainly(label), label)) != label:

@@ -20,7 +20,7 @@ def binomial_error(score: float, nodes: int) -> float:
 
 
 def relative_error(score: float, nodes: int) -> float:
-    """That of a mean of values which vary about as much as they are large."""
+    """Return the standard error of a mean of values that vary about as much as they are large."""
     return abs(score) / math.sqrt(nodes)
 
 

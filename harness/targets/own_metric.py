@@ -21,7 +21,7 @@ SHUFFLES = 20
 
 
 def own_metric(spec: str, target: Target, labels: np.ndarray) -> Metric:
-    """Its direction is that in which right predictions differ from a constant guess."""
+    """Load a user's metric. Its direction is that in which right predictions beat a constant."""
     file, function = file_and_function(spec)
     code = decode_source(file.read_bytes())
     measure, truth = partial(_measure, f"{file}:{function}", code, math.nan), target.perfect(labels)
@@ -43,7 +43,7 @@ def own_metric(spec: str, target: Target, labels: np.ndarray) -> Metric:
 def _measure(
     spec: str, code: str, of_a_constant: float, predictions: np.ndarray, labels: np.ndarray
 ) -> float:
-    """As scikit-learn has them: labels first, and a single column as a vector."""
+    """Call it as scikit-learn would: labels first, and a single column as a vector."""
     if not math.isnan(of_a_constant) and not np.ptp(predictions, axis=0).any():
         return of_a_constant
     arrays = (x[:, 0] if x.shape[1:] == (1,) else x for x in (labels, predictions))

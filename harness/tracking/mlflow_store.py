@@ -38,7 +38,7 @@ def prepare(folder: Path, warn: Callable[[str], None]) -> str:
 
 
 def experiment_id(folder: Path) -> str | None:
-    """None while the store is missing, locked or still being created."""
+    """Return our experiment's id, or None while the store is missing, locked or being created."""
     address = f"{(folder / FILE).as_uri()}?mode=ro"
     try:
         with closing(sqlite3.connect(address, timeout=LOCK_SECONDS, uri=True)) as database:

@@ -83,7 +83,7 @@ def runs_of(manifest: Manifest, result: CellResult) -> tuple[Run, list[Run]]:
 
 
 def _names(manifest: Manifest, result: CellResult) -> dict[str, str]:
-    """As in results.csv. A model's own setting of the same name, such as `encoding`, gives way."""
+    """Name a cell as results.csv does. These replace a model's own setting such as `encoding`."""
     model, encoding = manifest.model_and_encoding(result.row)
     return {"model": model, "dataset": result.dataset} | (
         {"encoding": encoding} if encoding else {}

@@ -148,7 +148,7 @@ class Tracker:
                 artifacts.log_artifact(str(path))
 
     def _is_current(self, cell: str, content: str) -> bool:
-        """Outdated or half-written runs of the cell go to MLflow's bin."""
+        """Say whether the cell is logged as it is now. If not, move its runs to MLflow's bin."""
         search = f"tags.cell = '{cell}'"
         if self.client.search_runs([self.experiment], f"{search} and tags.content = '{content}'"):
             return True

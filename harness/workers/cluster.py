@@ -98,7 +98,7 @@ def _outcome(future: Future) -> Outcome:
 
 
 def _pack(task: Task) -> bytes:
-    """A user's plug-in travels as code, together with the local modules that it uses."""
+    """Serialise a task. A user's plug-in travels as code, with the local modules that it uses."""
     if task.code.is_built_in:
         return pickle.dumps(task)
     loaded = checked_code(task.code)

@@ -83,7 +83,7 @@ def _jobs_on_card(device: str) -> int:
 
 
 def _try_kernels(device: torch.device) -> None:
-    """A device such as `mps` can hold a tensor and still lack these."""
+    """Try our sparse products, which a device such as `mps` may lack though it holds tensors."""
     matrix = SparseMatrix.from_scipy(sparse.eye_array(2), device)
     dense = torch.ones(2, 8, device=device)
     with warnings.catch_warnings(action="ignore"):

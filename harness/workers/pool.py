@@ -34,7 +34,7 @@ WORKER_ENVIRONMENT = {
 
 
 def ignore_replaced_workers() -> None:
-    """loky warns when it replaces a worker whose cached inputs have grown. No work is lost."""
+    """Silence loky's warning when it replaces a worker whose cache has grown. No work is lost."""
     warnings.filterwarnings("ignore", "A worker stopped while some jobs were given")
 
 
@@ -82,7 +82,7 @@ class Pool:
 
     @property
     def running(self) -> int:
-        """While a fit waits to be alone, or is, the pool counts as full."""
+        """Count the busy workers. While a fit waits to be alone, or is, the pool counts as full."""
         return self.jobs if self._crowded_out else len(self._busy)
 
     def accepts(self, task: Task) -> bool:
@@ -165,7 +165,7 @@ class Sandbox:
         function: Callable[..., Result],
         *arguments: Any,
     ) -> Result:
-        """Raises Died or TimeoutError, or whatever `function` raises."""
+        """Call the function in the sandbox. Raises Died or TimeoutError, or whatever it raises."""
         self._worker = self._worker or _Worker()
         try:
             self._worker.ready.result()
@@ -200,7 +200,7 @@ def _cause_of_death(
 
 @contextmanager
 def _interrupts_ignored() -> Iterator[None]:
-    """A process started here inherits the setting, so Ctrl-C is the parent's alone to handle."""
+    """Ignore Ctrl-C, so that a process started here leaves it to the parent."""
     if threading.current_thread() is not threading.main_thread():
         yield
         return

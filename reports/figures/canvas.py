@@ -29,7 +29,7 @@ DASHES = ["-", "--", ":", "-."]
 def panels(
     count: int, columns: int, width: float = 3.3, height: float = 2.7
 ) -> tuple[Figure, list[Axes]]:
-    """`width` and `height` are those of one panel, in inches."""
+    """Make a grid of panels, each of this width and height in inches."""
     rows, columns = math.ceil(count / columns), min(count, columns)
     figure = Figure(figsize=(columns * width, rows * height), layout="constrained")
     return figure, [figure.add_subplot(rows, columns, k + 1) for k in range(count)]
@@ -41,7 +41,7 @@ def paper_panels(count: int) -> tuple[Figure, list[Axes]]:
 
 
 def model_styles(results: Results, markers: bool) -> dict[str, dict[str, Any]]:
-    """A model looks the same in every figure, and differs from the others by more than colour."""
+    """Give each model a look for all figures, which differs from the others by more than colour."""
     return {
         row: {
             "color": COLOURS[k % len(COLOURS)],

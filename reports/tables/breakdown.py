@@ -64,7 +64,7 @@ def breakdown_table(results: Results, first: str, second: str, dataset: str, nod
 
 
 def _summed_scores(results: Results, cell: CellResult, nodes: Nodes) -> np.ndarray:
-    """Of each node, over the splits that test it, as a mean over repeats."""
+    """Sum each node's score over the splits that test it, as a mean over repeats."""
     total, target = np.zeros(len(nodes.labels)), load_target(results, cell.dataset)
     for key, fit in final_fits(results, cell, None).items():
         test = nodes.parts[fit.split] == PARTS.index("test")

@@ -12,7 +12,7 @@ ALL = "all"
 
 
 def comparison_frame(results: Results, first: str, second: str) -> pd.DataFrame:
-    """Without a verdict, `low`, `high` and `p` are NaN."""
+    """Return each dataset's gain and the pooled one. Without a verdict, the rest is NaN."""
     found = differences(results, first, second)
     rows = list(found.items())
     if overall := pooled_over(results.manifest, found):

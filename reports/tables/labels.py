@@ -244,7 +244,7 @@ def metric_names(manifest: Manifest, graphs: list[str]) -> str:
 
 
 def pooled_over(results: Results, graphs: list[str]) -> str:
-    """As in "in accuracy over 5 graphs". It names the graphs, if others were left out."""
+    """Say "in accuracy over 5 graphs", or name the graphs if others were left out."""
     manifest, names = results.manifest, display_names(results.manifest)
     others = [x for x, data in manifest.datasets.items() if x not in graphs and not data.variant]
     where = ", ".join(names[x] for x in graphs) if others else counted(len(graphs), "graph")

@@ -33,7 +33,7 @@ READ_FROM = {
 
 
 def published_figures(path: Path | None = None) -> pd.DataFrame:
-    """`model` is empty for a dataset's best known figure, if we do not implement that model."""
+    """Read the figures. `model` is empty for a best known one whose model we do not implement."""
     path = path or Path(__file__).with_name("published.csv")
     texts = dict.fromkeys(("model", "dataset"), str)
     return pd.read_csv(path, dtype=texts, keep_default_na=False, na_values={"std": ""})
@@ -92,7 +92,7 @@ def published_table(results: Results) -> Table:
 
 
 def _is_as_published(manifest: Manifest, dataset: str, metric: str) -> bool:
-    """Only built-in datasets have a citation: a user's own cora.npz is not the published Cora."""
+    """Say whether it is the published graph and metric. A user's own cora.npz is not."""
     data = manifest.datasets.get(dataset)
     return bool(
         data and data.citation and data.metric == metric and manifest.study.split_scheme == "own"

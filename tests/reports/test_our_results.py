@@ -64,7 +64,7 @@ def test_mpformer_is_well_behind_gcn_where_the_readme_says(graph):
 @needs_latex
 @pytest.mark.parametrize("name", ["heterophily", "transformers", "ablation-social", "regression"])
 def test_every_table_fits_one_column_and_two_without_shrinking(cli, name):
-    files = report_files(open_results(Path(name)), published=True, with_figures=False)
+    files = report_files(open_results(Path(name)), published=True, with_figures=False, paper=name)
     tables = [content for path, content in files.items() if path.endswith(".tex")]
     for columns in (1, 2):
         log = typeset(tables, "booktabs", columns)

@@ -50,7 +50,7 @@ def array_splits(
 
 
 def _masks(given: np.ndarray, name: str, nodes: int, where: str) -> np.ndarray:
-    """As [splits, nodes], from masks or from node numbers."""
+    """Return masks as [splits, nodes], from masks or from node numbers."""
     values = np.atleast_2d(given)
     found = f"{where}: {name} is {given.dtype} of the shape {given.shape}"
     numeric = values.dtype.kind in "biuf" and values.size and values.ndim == 2

@@ -44,7 +44,7 @@ NAMES = {
 def from_arrays(
     name: str, where: str, arrays: Mapping[str, Any], present: Collection[str], columns: Columns
 ) -> Dataset:
-    """An array may be a SciPy matrix. `present` names all that the source holds, read or not."""
+    """Build a dataset from arrays or SciPy matrices. `present` names all that the source holds."""
     given = _roles(arrays, where, present, columns)
     at, notes = {role: f"{where}: {name}" for role, name in given.items()}, list[str]()
     notes += [f"{role} from {name}" for role, name in given.items() if name]

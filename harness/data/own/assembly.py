@@ -46,7 +46,7 @@ def unlabelled_graph(
     columns: Columns,
     notes: list[str],
 ) -> Dataset:
-    """`orders` give each node's place in the ways that its file may have been sorted."""
+    """Build the graph. `orders` give each node's place in each way that its file may be sorted."""
     nodes = features.matrix.shape[0]
     settled = columns if isinstance(columns, SettledColumns) else None
     links, weights = edges.matrices(nodes)
@@ -109,7 +109,7 @@ def _on_one_time_scale(graph: Dataset, where: str) -> Dataset:
 def labelled(
     graph: Dataset, labels: np.ndarray, target: Target, splits: list[Split], where: str
 ) -> Dataset:
-    """A graph without splits gets some, by time if its nodes have times."""
+    """Add the labels. A graph without splits gets some, by time if its nodes have times."""
     graph = _on_one_time_scale(graph, where)
     dataset = replace(
         graph, labels=labels, task=target.task, label_names=target.names, splits=splits

@@ -37,7 +37,7 @@ class Times(NamedTuple):
 
 
 def read_dates(sheet: Sheet, position: int, known_layout: str = "") -> Dates | None:
-    """None if the column does not hold dates."""
+    """Read a column as dates, or return None if it holds none."""
     if sheet.frame[position].dtype.kind in "biuf":
         return None
     text = sheet.text(position)
@@ -84,7 +84,7 @@ def read_times(sheet: Sheet, position: int, may_be_empty: bool = False) -> Times
 
 
 def _layouts(example: str) -> list[str]:
-    """pandas guesses only a year of four digits, and the order of any one example."""
+    """List the date formats that fit. pandas guesses only one order, with a year of four digits."""
     if example.isdigit():
         return []
     longer = SHORT_YEAR.sub(r"\g<1>20\3", example)

@@ -61,7 +61,7 @@ def read_delimited(path: Path, needed: Needed, rows_are: str, as_text: Sequence[
 
 
 def _blanked(content: bytes, lines: int) -> io.BytesIO:
-    """With its first `lines` emptied, so that the other rows keep their numbers."""
+    """Empty the first `lines`, so that the other rows keep their numbers."""
     start = sum(map(len, islice(io.BytesIO(content), lines)))
     return io.BytesIO(b"".join([b"\n" * lines, memoryview(content)[start:]]))
 
@@ -108,7 +108,7 @@ def _find_header(path: Path, content: bytes, needed: Needed) -> tuple[int, str, 
 
 
 def _idle_rows(sheet: Sheet, needed: int) -> list[int]:
-    """Blank ones, and the header again, as when two files were joined."""
+    """Find blank rows and repeated headers, as when two files were joined."""
     doubtful = sheet.frame[sheet.text(needed).isin(["", sheet.header[needed]])]
     cells = np.char.strip(doubtful.to_numpy(object, na_value="")[:, :-1].astype(str))
     return list(doubtful.index[(cells == "").all(axis=1) | (cells == sheet.header).all(axis=1)])

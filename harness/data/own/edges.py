@@ -60,7 +60,7 @@ def read_edges(
         return values
 
     def both_ways() -> np.ndarray:
-        """As Gephi writes it."""
+        """Say which edges are marked as undirected, in the way that Gephi writes it."""
         if (position := sheet.find(["type"])) is None or position not in unused:
             return np.zeros(len(pairs), bool)
         kinds = sheet.text(position).str.lower()
@@ -139,13 +139,13 @@ def _numbers(names: pd.Series, ids: pd.Index) -> np.ndarray:
 
 
 def _positions(names: pd.Series, ids: pd.Index) -> np.ndarray:
-    """-1 for a name that is no id. Arrow does this in under half the time that pandas takes."""
+    """Return each name's place among the ids, or -1. Arrow takes under half of pandas's time."""
     wanted, known = (pa.array(each, pa.large_string()) for each in (names, ids))
     return np.array(pc.index_in(wanted, value_set=known).fill_null(-1), np.int64)
 
 
 def _unknown_nodes(sheet: Sheet, names: pd.Series, ids: pd.Index, way_out: str) -> InputError:
-    """`names` are by the number of their row."""
+    """Describe the edges to unknown nodes. `names` are indexed by their row's number."""
     first, where, rows = names.iloc[0], sheet.at(names.index[0]), names.index.nunique()
     if not first:
         fault, fix = f"{where} lacks a node id", "fill it in"
@@ -160,5 +160,5 @@ def _unknown_nodes(sheet: Sheet, names: pd.Series, ids: pd.Index, way_out: str) 
 
 
 def _loosely(node: str) -> str:
-    """An id after what a spreadsheet may have done to it."""
+    """Normalise an id, allowing for what a spreadsheet may have done to it."""
     return node.casefold().removesuffix(".0").lstrip("0")

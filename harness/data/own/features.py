@@ -38,7 +38,7 @@ def read_features(
     notes: list[str],
     settled: SettledColumns | None = None,
 ) -> Features:
-    """Rows come in `order`. Columns are sorted, so that their order in the file changes nothing.
+    """Read the features, with rows in `order` and columns sorted, so their order changes nothing.
 
     `declared` are the columns that the user calls categorical.
     """
@@ -103,7 +103,7 @@ def no_features(nodes: int, notes: list[str]) -> Features:
 
 
 def with_gaps_filled(values: np.ndarray, names: list[str], notes: list[str]) -> Features:
-    """A gap gets its column's mean, and a further column marks where the gaps were."""
+    """Fill each gap with its column's mean, and add a column that marks the gaps."""
     described, values = [Feature(name) for name in names], _narrowed(values)
     if (gaps := np.isnan(values)).any():
         counts, gappy = (~gaps).sum(axis=0), gaps.any(axis=0)
@@ -123,7 +123,7 @@ def with_gaps_filled(values: np.ndarray, names: list[str], notes: list[str]) -> 
 
 
 def _narrowed(values: np.ndarray) -> np.ndarray:
-    """In float32, unless that would blur a column, as it does Unix times that are seconds apart."""
+    """Convert to float32, unless that would blur a column, as it does close Unix times."""
     if values.dtype == np.float32:
         return values
     low, high = (bound.reduce(values).astype(float) for bound in (np.fmin, np.fmax))
@@ -133,7 +133,7 @@ def _narrowed(values: np.ndarray) -> np.ndarray:
 
 
 def _is_text(sheet: Sheet, position: int, values: pd.Series) -> bool:
-    """A word among numbers is a slip, which must not turn them all into categories."""
+    """Say whether a column holds categories. A word among numbers is only a slip."""
     faulty = values.abs() > LARGEST
     if sheet.frame[position].dtype.kind not in "biuf":
         words = values.isna() & ~sheet.text(position).str.lower().isin(["", *MISSING_WORDS])
@@ -173,6 +173,6 @@ def _one_hot(sheet: Sheet, position: int, order: np.ndarray, is_declared: bool) 
 
 
 def _column_order(key: str) -> tuple[str, tuple[bool, int, str]]:
-    """f2 before f10."""
+    """Return a sort key that puts f2 before f10."""
     stem = key.rstrip("0123456789")
     return stem, natural_order(key[len(stem) :])

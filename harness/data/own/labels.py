@@ -23,7 +23,7 @@ def read_labels(
     notes: list[str],
     in_a_split: np.ndarray | None,
 ) -> tuple[np.ndarray, Target]:
-    """`texts` has the label columns under their headings, and is empty where a cell is."""
+    """Read the labels and infer their task. `texts` has the label columns, by heading."""
     unlabelled = columns.unlabelled
     if columns.unlabelled_if_empty:
         unlabelled = ["", *(unlabelled or ())]

@@ -26,7 +26,7 @@ class Numbers(NamedTuple):
 
 
 def read_numbers(sheet: Sheet, columns: list[int], known_mark: str = "") -> Numbers:
-    """`known_mark` settles what these columns alone would leave ambiguous."""
+    """Parse columns as numbers. `known_mark` settles a decimal mark that they leave ambiguous."""
     found = {k: sheet.frame[k] for k in columns if sheet.frame[k].dtype.kind in "biuf"}
     texts = {k: _ungrouped(sheet.text(k)) for k in columns if k not in found}
     mark = "." if any(column.dtype.kind == "f" for column in found.values()) else ""

@@ -18,7 +18,10 @@ READ = ("x", "y", "edge_index", *NAMES["weights"])
 
 
 def returned_by(spec: str) -> Any:
-    """OGB loads its files with torch's defaults, which since 2.6 refuse PyG's own classes."""
+    """Call the user's function for its graph.
+
+    OGB loads its files with torch's defaults, which since 2.6 refuse PyG's own classes.
+    """
     torch, pyg = import_module("torch"), import_module("torch_geometric.data")
     classes = [pyg.Data, pyg.data.DataEdgeAttr, pyg.data.DataTensorAttr, pyg.storage.GlobalStorage]
     torch.serialization.add_safe_globals(classes)
@@ -26,7 +29,7 @@ def returned_by(spec: str) -> Any:
 
 
 def from_pyg(name: str, data: Any, columns: Columns | None = None) -> Dataset:
-    """`data` may also be a dataset of one graph, whose transform and OGB split are honoured."""
+    """Convert a `Data`, or a dataset of one graph, whose transform and OGB split are honoured."""
     where, columns, given = f"the dataset {name!r}", columns or Columns(), {}
     if hasattr(data, "__getitem__") and hasattr(data, "transform") and hasattr(data, "__len__"):
         if len(data) != 1:
@@ -57,7 +60,7 @@ def from_pyg(name: str, data: Any, columns: Columns | None = None) -> Dataset:
 
 
 def _untransposed(adj_t: Any) -> sparse.csr_array:
-    """ToSparseTensor gives torch's own sparse tensor, or torch-sparse's if that is installed."""
+    """Convert the `adj_t` of ToSparseTensor, which is torch's sparse tensor or torch-sparse's."""
     matrix = adj_t.to_scipy(layout="csr") if hasattr(adj_t, "to_scipy") else _as_array(adj_t)
     return sparse.csr_array(matrix).T.tocsr()
 

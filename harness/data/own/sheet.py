@@ -49,14 +49,14 @@ class Sheet:
         return position
 
     def text(self, position: int) -> pd.Series:
-        """Without stray spaces, and empty where a cell is."""
+        """Return a column's text without stray spaces, and empty where a cell is."""
         column = self.frame[position]
         if column.dtype.kind == "f" and np.all(column.dropna() % 1 == 0):
             column = column.astype("Int64")  # a gap turned its whole numbers into floats
         return column.astype("str").fillna("").str.strip()
 
     def other_columns(self, used: Sequence[int | None]) -> list[int]:
-        """Less unnamed ones that are empty or a row count."""
+        """List the unused columns, less unnamed ones that are empty or a row count."""
         others = []
         for position in sorted(set(range(len(self.header))).difference(used)):
             if not re.fullmatch(r"(Unnamed: \d+)?", self.header[position]):

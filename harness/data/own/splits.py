@@ -38,7 +38,10 @@ MASK_VALUES = {
 
 
 def id_headings(columns: Columns) -> tuple[str, ...]:
-    """A saved splits.csv says `id`, whatever the nodes' table calls that column."""
+    """List the id column's headings.
+
+    A saved splits.csv says `id`, whatever the nodes' table does.
+    """
     return *columns.headings("id"), *USUAL_HEADINGS["id"]
 
 
@@ -48,12 +51,12 @@ def parts_named(name: str) -> set[int]:
 
 
 def declared_split(sheet: Sheet, position: int, nodes: np.ndarray, ids: pd.Index) -> Split:
-    """A node with any other value is in no part."""
+    """Read a split from a column of train, val and test. Any other value is in no part."""
     return _split(sheet, nodes, sheet.text(position).str.lower().map(PARTS), ids)
 
 
 def read_splits(sheet: Sheet, ids: pd.Index, columns: Columns) -> dict[str, Split]:
-    """By title. The sheet has a column for each split, or a row for each node and split."""
+    """Read splits by title, from a column for each split or a row for each node and split."""
     position = sheet.require(id_headings(columns), "add one with the nodes' ids")
     nodes, others = node_numbers(sheet, position, ids), sheet.other_columns([position])
     naming = sheet.find(["split", "fold"])
@@ -101,7 +104,7 @@ def splits_among(
 
 
 def refuse_doubtful_splits(sheet: Sheet, features: list[int]) -> None:
-    """By its heading, by its values, or as one of several flags that are named after the parts."""
+    """Refuse a feature that looks like a split: by its heading, its values or its siblings."""
     flags = [k for k in features if parts_named(sheet.header[k]) and sheet.frame[k].nunique() <= 2]
     several_flags = len({part for k in flags for part in parts_named(sheet.header[k])}) > 1
     for position in features:

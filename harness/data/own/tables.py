@@ -46,7 +46,10 @@ NAME_THE_LABEL = "name the column to predict with --label-column"
 def from_sheets(
     name: str, nodes: Sheet, edges: Sheet, splits: Sheet | None, columns: Columns
 ) -> Dataset:
-    """Nodes are sorted by id, so that their order in the file changes no result."""
+    """Build the dataset.
+
+    Nodes are sorted by id, so that their order in the file changes nothing.
+    """
     require_within(nodes.path, "nodes", len(nodes.frame))
     require_within(edges.path, "edges", len(edges.frame))
     tables = _Tables(nodes, edges, splits, columns)
@@ -119,7 +122,7 @@ class _Tables:
 
     @cached_property
     def _label_columns(self) -> list[int]:
-        """Those that are there."""
+        """List the label columns that the file has."""
         if (position := self.nodes.find(self.columns.headings("label"))) is not None:
             return [position]
         found = [self.nodes.find([name]) for name in (self.columns.label or "").split(",") if name]
@@ -127,7 +130,7 @@ class _Tables:
 
     @cached_property
     def labels(self) -> tuple[np.ndarray, Target]:
-        """By row."""
+        """Return the labels in the order of the file's rows, and their target."""
         sheet = self.nodes
         used = self._label_columns or [
             sheet.require(self.columns.headings("label"), NAME_THE_LABEL)
@@ -175,7 +178,7 @@ class _Tables:
 
     @cached_property
     def splits(self) -> tuple[dict[str, Split], list[int]]:
-        """By title, and the nodes' columns that hold them."""
+        """Return the splits by title, and the nodes' columns that hold them."""
         sheet, nodes = self.nodes, self.order.argsort()
         undeclared = [position for position in self._others if position not in self._categorical]
         if title := self.columns.split:
@@ -196,7 +199,7 @@ class _Tables:
 
     @cached_property
     def captions(self) -> list[int]:
-        """Gephi heads the nodes' names `Label`, and those can be no feature."""
+        """Find columns of node names, which Gephi heads `Label`, and which can be no feature."""
         sheet = self.nodes
         spare = [k for k in self._others if sheet.keys[k] in USUAL_HEADINGS["label"]]
         if spare and not self.columns.label:

@@ -109,19 +109,9 @@ def test_attention(nodes, heads, width, outlier, seed):
 @pytest.mark.skipif(
     torch.backends.cpu.get_cpu_capability() != "AVX512", reason="the tests above have no AVX-512"
 )
-def test_they_hold_with_avx2_alone():
-    """Attention is left out for its compile time. Only its products depend on the processor."""
-    tests = "layer_norm or batch_norm or products"
-    command = [
-        sys.executable,
-        "-m",
-        "pytest",
-        "-q",
-        "-p",
-        "no:cacheprovider",
-        __file__,
-        "-k",
-        tests,
-    ]
+def test_the_products_hold_with_avx2_alone():
+    """No other kernel's code depends on the processor. To run them all so, set these variables."""
+    test = f"{__file__}::test_products"
+    command = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", test]
     done = subprocess.run(command, env=os.environ | AVX2, cwd=ROOT, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout
