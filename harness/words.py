@@ -27,7 +27,7 @@ def plainly(text: str) -> str:
 
 
 def natural_order(text: str) -> tuple[bool, int, str]:
-    """Return a sort key that puts 2 before 10, so that numbered nodes and classes keep their order."""
+    """Return a sort key that puts 2 before 10, for numbered nodes and classes."""
     whole = text.isascii() and text.isdigit()
     return (
         not whole,

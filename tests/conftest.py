@@ -116,7 +116,9 @@ def real(tmp_path_factory):
             patch.setenv("HARNESS_MIRROR", str(tmp_path_factory.mktemp("no-mirror")))
             try:
                 return load_dataset(name)
-            except ValueError:
+            except ValueError as error:
+                if "cannot read" not in str(error):
+                    raise
                 pytest.skip("real data is neither cached nor in HARNESS_MIRROR")
 
     return load

@@ -31,7 +31,7 @@ def require(condition: object, otherwise: str) -> None:
 
 
 def split_like(split: Supervision) -> Supervision:
-    """Return a small split with that split's target, and its first training labels in both parts."""
+    """Make a small split with that split's target and its first training labels."""
     labels = split.train_labels[np.arange(len(EVEN)) % len(split.train_labels)]
     return replace(split, train_nodes=EVEN, train_labels=labels, val_nodes=ODD, val_labels=labels)
 

@@ -7,6 +7,7 @@ from functools import partial
 from typing import Any
 
 from harness.data.audit_report import reading_summary
+from harness.data.catalog import CATALOG
 from harness.data.dataset import Dataset
 from harness.data.load import Source
 from harness.data.schemes import USUAL_SCHEME
@@ -27,7 +28,9 @@ from harness.planning.rows import plan_rows
 from harness.planning.starts import with_starts
 from harness.results.store import Store
 from harness.study.columns import Columns
+from harness.study.protocol import NO_LISTS
 from harness.study.request import Request
+from harness.study.study import Study
 from harness.workers.machine import Machine
 
 
@@ -61,6 +64,7 @@ def plan_request(request: Request) -> Plan:
         datasets += map(with_homophily, sorted(set(study.homophily)))
         rows = [rehearsals.rehearsed(row, study, datasets) for row in rows]
     _require_the_named_task(request.columns.task, datasets)
+    _require_a_use_for_every_option(request, datasets, study)
     _require_the_named_splits(request.study.splits or 0, datasets)
     earlier = resolved.earlier.rows if resolved.earlier else ()
     check_table_names(
@@ -113,6 +117,17 @@ def _require_the_named_splits(wanted: int, datasets: list[Dataset]) -> None:
             f"{most.name} has {available} splits, not {wanted}; use --splits {available} or "
             f"less{other}"
         )
+
+
+def _require_a_use_for_every_option(
+    request: Request, datasets: list[Dataset], study: Study
+) -> None:
+    of_files = request.columns.updated({"task": None, "positive": None}).as_flags()
+    if of_files and all(each.name_in_suite in CATALOG and not each.described for each in datasets):
+        raise InputError(f"{of_files[0]} describes a graph of your own; leave it out, or name one")
+    trials = {study.on(each.name_in_suite, "trials") for each in datasets} | set(study.budgets)
+    if trials == {1} and request.starts not in ([], [NO_LISTS]):
+        raise InputError("one trial runs the defaults only; raise --trials, or leave out --starts")
 
 
 def _require_the_named_task(task: str | None, datasets: list[Dataset]) -> None:

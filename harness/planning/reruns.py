@@ -9,7 +9,7 @@ from harness.results.store import Store
 
 
 def rows_to_rerun(names: Iterable[str], rows: list[RowPlan]) -> set[str]:
-    """Find the rows by their own name, their model's, their encoding's, or that given to --models."""
+    """Find the rows by their name, their model's, their encoding's, or that in --models."""
     by_name: dict[str, set[str]] = {}
     for row in rows:
         encoding = [row.info.encoding.name] if row.info.encoding else []

@@ -25,7 +25,7 @@ class SizeLimit:
         self._counts: dict[str, int] = {}
 
     def shrink(self, settings: Settings) -> Settings:
-        """Shrink the model until it fits: by the smallest step that is enough, or else the largest."""
+        """Shrink it until it fits: by the smallest step that is enough, or else the largest."""
         while (size := self._count(settings)) > self._limit:
             smaller = [each for each in self._steps(settings) if 0 < self._count(each) < size]
             if not smaller:
@@ -53,7 +53,7 @@ class SizeLimit:
         return awkward_graph(columns=columns, target=self._dataset.target)
 
     def _count(self, settings: Settings) -> int:
-        """Count the parameters, or return 0 if it cannot be built, which the real fit will report."""
+        """Count the parameters, or give 0 if it cannot be built, which the fit reports."""
         sizes = repr([value for value in settings.values() if not isinstance(value, float)])
         if sizes not in self._counts:
             loaded, self._counts[sizes] = checked_code(self._code), 0

@@ -63,7 +63,7 @@ class CellResult:
 
     @property
     def searched_once(self) -> bool:
-        """Say whether all splits share one search, so that the score holds only for its settings."""
+        """Say whether all splits share one search, whose luck the score then includes."""
         return self.cell is not None and self.cell.trials > 1 and len(self.searches) == 1
 
     @property

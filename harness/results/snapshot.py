@@ -108,7 +108,7 @@ def open_results(folder: Path) -> Results:
 
 
 def _folder_of(path: Path) -> Path:
-    """Find a snapshot's folder from its file, its folder, our name for it or its path in a clone."""
+    """Find a snapshot's folder from its file, our name for it or its path in a clone."""
     path = path.expanduser()
     path = path.parent if path.name == SNAPSHOT_FILE else path
     by_name = path.parent in (Path(), Path("docs", "results")) and not path.exists()

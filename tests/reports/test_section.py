@@ -190,3 +190,14 @@ def test_heterpos_as_an_encoding_has_its_bounds(run):
     run("--models", "mpformer", "--encodings", "none,heterpos,learned", "--trials", 1)
     bounds = pd.read_csv("out/tables/theory.csv").set_index("Model")["Eq. 26"]
     assert bounds.notna().to_dict() == {"mpformer+none": False, "mpformer+heterpos": True}
+
+
+@pytest.mark.parametrize(
+    ("options", "said"),
+    [
+        (["--label-column", "x"], "--label-column"),
+        (["--trials", 1, "--starts", "webkb"], "--starts"),
+    ],
+)
+def test_an_option_that_would_do_nothing_is_refused(run, options, said):
+    assert_one_line_error(run(*options), said)
