@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-import torch
 from scipy import sparse
 from torch import Tensor
 
@@ -32,7 +31,8 @@ class LabelTrees(BoostedTrees):
         given = np.column_stack([given, np.ones(len(known))]).astype(np.float32)
         walk = weighted(self.graph.weighted_links, "mean").astype(np.float32)
         around = _mean_labels(walk, known, given)
-        folds = torch.randperm(len(known)).numpy() % FOLDS
+        # The same folds on a later graph, or a training node's prediction would change there.
+        folds = np.random.RandomState(0).permutation(len(known)) % FOLDS
         for is_held_out in (folds == fold for fold in range(FOLDS)):
             others = _mean_labels(walk, known[~is_held_out], given[~is_held_out])
             around[known[is_held_out]] = others[known[is_held_out]]

@@ -12,6 +12,7 @@ from harness.study.table import TableOptions
 
 # A float cannot break across pages, so a longer table becomes several.
 LINES_A_PAGE, DENSE_LINES_A_PAGE = 36, 65
+HEADING_LINES = 1.5  # with the rule above it
 # A subscript's ± has wide margins, which \! takes back.
 TIGHT_DEVIATIONS = r"\thinmuskip=2mu\scriptspace=0pt"
 CAPTION_WORDS = 45
@@ -91,13 +92,14 @@ def _pages(table: Table, layout: PageFit) -> list[list[Group]]:
     is_dense = table.name in DENSE_TABLES
     room = DENSE_LINES_A_PAGE if is_dense else LINES_A_PAGE
     pages: list[list[Group]] = [[]]
-    used = 0
+    used = 0.0
     for group, heading in zip(table.groups, chain(table.headings, repeat("")), strict=False):
         heights = [printed_lines(line, layout) for line in group]
         is_whole_only_on_next_page = used + sum(heights) > room >= sum(heights)
         if is_whole_only_on_next_page and not is_dense:
             pages, used = [*pages, []], 0
         pages[-1].append((heading, []))
+        used += HEADING_LINES if heading and is_dense else 0
         for line, height in zip(group, heights, strict=True):
             if used + height > room:
                 pages, used = [*pages, [(heading, [])]], 0

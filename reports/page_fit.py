@@ -1,6 +1,7 @@
 """Chooses a type size, wraps long text and divides wide tables, so that each fits a page."""
 
 import math
+import re
 from dataclasses import dataclass
 from string import ascii_uppercase
 
@@ -10,8 +11,8 @@ from harness.reports.table import Entry, Line, Table
 LINE_WIDTH = 397
 # One column of a two-column page, less a margin for the error of our estimate.
 COLUMN_WIDTH = 220
-# Wrapped columns leave this much of the line free, since the others' widths are estimates.
-MARGIN = 8
+# A table leaves this much of the line free, since its widths are estimates.
+MARGIN = 5
 # Longer text in a column wraps.
 LONGEST_TEXT = 28
 # An appendix's long tables, which are set small even where larger type would fit.
@@ -58,7 +59,7 @@ def lay_out(table: Table) -> PageFit:
             return PageFit(density, [columns], {}, is_narrow=True)
     for density in DENSITIES[1:] if table.name in DENSE_TABLES else DENSITIES:
         widths, long = _widths(table, density)
-        if (spare := LINE_WIDTH + 2 * density.gap - sum(widths)) >= 0:
+        if (spare := LINE_WIDTH - MARGIN + 2 * density.gap - sum(widths)) >= 0:
             wrapped = LONGEST_TEXT * density.digit + max(spare - MARGIN, 0) / max(len(long), 1)
             return PageFit(density, [columns], {k: min(long[k], wrapped) for k in long})
     widths, long = _widths(table, TIGHT)
@@ -90,6 +91,7 @@ def _widths(table: Table, density: Density) -> tuple[list[float], dict[int, floa
 
 def _width(entry: Entry, density: Density) -> float:
     text, _, deviation = entry.text.partition(" ± ")
+    text = re.sub(r"(?<!\w)-(?=\d)", "+", text)  # a minus sign is as wide as a plus
     digits = sum(WIDTHS.get(character, 1) for character in text) * (1.13 if entry.bold else 1)
     scripts = max(len(",".join(entry.marks)), len(deviation) + 0.6 if deviation else 0)
     return (digits + 3.5 * len(entry.cites)) * density.digit + scripts * density.script

@@ -106,7 +106,7 @@ def test_the_appendix_says_whether_test_nodes_were_used_for_selection(run, selec
 def test_a_papers_footnotes_have_display_names_and_none_of_our_words(cli, name):
     cli("report", name, "--share", "shared")
     prose = re.findall(
-        r"^\\(?:caption|textsuperscript).*", Path("shared/accuracy.tex").read_text(), re.M
+        r"^\\(?:caption.*?\\label|textsuperscript.*)", Path("shared/accuracy.tex").read_text(), re.M
     )
     ours = r"-{}-|\b(suite|snapshot|harness|cora|texas|squirrel|chameleon|amherst41|gcn|mpformer)\b"
     assert prose and not re.search(ours, " ".join(prose))

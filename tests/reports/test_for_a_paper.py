@@ -31,7 +31,8 @@ def test_options_from_the_suite_and_from_report(run, cli):
     options = "caption = '50% of $x$'\nlabel = 'tab:main'\ndecimals = 1\nnames.gcn = 'G_1'"
     Path("own.toml").write_text(f"{TINY.read_text()}\n[table]\n{options}")
     run("--suite", "own.toml", "--trials", 1)
-    assert r"\caption{50\% of \$x\$}\label{tab:main}" in latex() and "3 splits" in latex()
+    assert r"\caption{50\% of \$x\$}" in latex() and "3 splits" in latex()
+    assert r"\label{tab:main}" in latex()
     assert latex().index("MLP") < latex().index(r"G\_1") and not re.search(r"\d\.\d\d", latex())
     raw = ["--caption-latex", "$x^2$", "--name-latex", r"mlp=\textsc{Mlp}", "--no-cite"]
     cli("report", "out", *raw, "--order", "gcn", "--group", "Ours & co=gcn", "--footnotes", "none")

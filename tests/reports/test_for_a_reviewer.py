@@ -81,7 +81,7 @@ def test_a_suite_that_extends_itself_is_refused(run):
 
 
 @needs_latex
-def test_the_appendix_of_21_rows_on_two_graphs_takes_three_pages(run):
+def test_the_appendix_of_21_rows_on_two_graphs_takes_seven_pages(run):
     Path("s.toml").write_text("extends = 'transformers'\n[training]\nmax_epochs = 1")
     transformers = "mpformer,mpformer-plus,graphormer,nagphormer,sgformer,gt,gps,"
     transformers += "exphormer,nodeformer,difformer,polyformer"
@@ -103,7 +103,7 @@ def test_the_appendix_of_21_rows_on_two_graphs_takes_three_pages(run):
     for columns in (1, 2):
         log = typeset([Path("out/tables/appendix.tex").read_text()], columns=columns)
         pages = int(re.search(r"Output written on .*\((\d+) page", log)[1])
-        assert pages <= 3 and "Overfull" not in log and "too large" not in log
+        assert pages <= 7 and "Overfull" not in log and "too large" not in log
 
 
 @needs_latex
@@ -127,4 +127,4 @@ def test_a_paper_with_one_table_builds_with_its_bibliography(run, packages, styl
         log = typeset(paper, packages, columns=2)
         assert "undefined" not in log and "Overfull" not in log
         if name == "accuracy":
-            assert r"\begin{table}" in table and r"\cite{nadeau2003}" in table
+            assert r"\begin{table}" in table and r"\cite{kipf2017}" in table

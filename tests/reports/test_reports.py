@@ -19,7 +19,7 @@ from harness.reports.table import Table, entries
 from harness.reports.tables.accuracy import accuracy_table
 from harness.reports.tables.published import published_figures
 from harness.results.read import load_results
-from tests.helpers import FIXTURES, ROOT, assert_one_line_error, scores
+from tests.helpers import FIXTURES, ROOT, assert_one_line_error, flat, scores
 from tests.typesetting import needs_latex, typeset
 
 AWKWARD = ["a_b 50% R&D #1", "[x] $y$ {z} ~^", r"\input{x} <b>|", "*café Žižka--ą 图"]
@@ -48,13 +48,14 @@ def test_a_newer_format_asks_for_an_upgrade(cli, released):
     assert_one_line_error(cli("report", released), "format 99", "upgrade")
 
 
-def test_the_best_mean_is_bold_and_the_caption_names_the_protocol(run):
+def test_the_best_mean_is_bold_and_the_caption_names_the_budget(run):
     run("--models", "mlp,gcn,gat", "--selection", "per-split")
     table = accuracy_table(load_results(Path("out")))
     bold = [line[0].text for group in table.groups for line in group if line[1].bold]
     assert bold == [scores().groupby("model").test.mean().idxmax()]
-    for words in ("3 splits", "3 trials", "per-split selection", "sample standard deviation"):
+    for words in ("3 splits", "3 tuning trials", "sample standard deviation"):
         assert words in table.caption
+    assert "per-split selection" in Path("out/tables/protocol.tex").read_text()
 
 
 def test_an_incomplete_cell_is_shown_and_never_averaged(run, cli):
@@ -124,7 +125,7 @@ def test_an_ablation_gives_tables_that_compile_and_figures(run, cli):
     for name in ("tables/paired.md", "figures/sensitivity.png", "figures/gaps.pdf"):
         assert Path("shared", Path(name).name).read_bytes() == Path("out", name).read_bytes()
     page = Path("out/report.html").read_text()
-    assert page.count("src='data:image/png") == page.count("src=") == len(drawn)
+    assert page.count('src="data:image/png') == page.count("src=") == len(drawn)
     assert "&lt;b&gt;|" in page and "http" not in re.sub(r"base64,[^'\"]*", "", page)
 
 
@@ -135,7 +136,7 @@ def test_a_subset_is_reported_apart_and_keeps_no_stale_figure(run, cli, monkeypa
         patch.setattr("harness.reports.build._figures_and_page", lambda *_: {})
         run("--datasets", "synthetic-mixed,synthetic-homophilous", "--models", "mlp,gcn,sage")
     whole = Path("out/tables/accuracy.md").read_text()
-    assert "Friedman" in cli("report", "out", "--models", "gcn,mlp").out
+    assert "gap to the best" in flat(cli("report", "out", "--models", "gcn,mlp").out)
     assert set(scores("out/subset").model) == {"gcn", "mlp"}
     assert Path("out/subset/figures/homophily.pdf").exists()
     assert "mixed" not in cli("report", "out", "--datasets", "synthetic-homophilous").out
@@ -152,14 +153,15 @@ def test_compare_gives_a_verdict_for_each_dataset(run, cli):
     lines = cli("compare", "out", "mlp", "gcn").out.splitlines()
     (line,) = [line for line in lines if line.startswith("synthetic-homophilous")]
     assert f"{means.mlp - means.gcn:+.2f}" in line and line.endswith("gcn is better")
-    assert cli("compare", "out", "gcn", "gcn").out.count("no verdict") == 2
+    assert cli("compare", "out", "gcn", "gcn").out.count("no verdict") == 3  # one is pooled
 
 
-def test_the_cost_table_counts_every_trial(run):
+def test_the_effort_table_counts_every_trial(run):
     run("--models", "gcn", "--trials", 7)
-    (cost,) = pd.read_csv("out/tables/cost.csv").to_dict("records")
-    assert sum(map(int, cost["Trials"].split("/"))) == 7 * 3
-    assert cost["Tuning"] > 0
+    assert (
+        pd.read_csv("out/tables/effort.csv")[["Completed", "Pruned", "Failed"]].sum().sum() == 7 * 3
+    )
+    assert pd.read_csv("out/tables/cost.csv").Tuning.item() > 0
 
 
 @needs_latex
@@ -171,11 +173,9 @@ def test_the_bibliography_covers_every_built_in_name_and_compiles(run):
     own = (ROOT / "examples" / "my_model.py").read_text()
     Path("own.py").write_text(f"{own}\n    citation = {' '.join([*AWKWARD, '@x}'])!r}\n")
     run("--models", "gcn,own.py:MyNet", "--trials", 1)
-    used = Path("out/tables/references.bib").read_text()
-    assert "% gcn\n@inproceedings{kipf2017" in used and "velickovic" not in used
-    others = [entry for entry in known_entries().values() if entry not in used]
-    Path("all.bib").write_text("\n".join([used, *others]))
-    body = [r"\nocite{*}\bibliographystyle{plain}\bibliography{all}"]
+    written = Path("out/tables/references.bib").read_text()
+    assert all(f"{{{key}," in written for key in known_entries())
+    body = [r"\nocite{*}\bibliographystyle{plain}\bibliography{out/tables/references}"]
     typeset(body)
     done = subprocess.run(["bibtex", "paper"], capture_output=True, text=True)
     assert done.returncode == 0 and "Warning" not in done.stdout, done.stdout

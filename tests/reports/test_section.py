@@ -68,6 +68,7 @@ def test_the_example_builds_without_a_warning(paper, columns):
 
 
 @pytest.mark.slow
+@pytest.mark.figures
 @needs_latex
 def test_the_tables_of_two_folders_share_a_paper(paper, cli):
     cli("report", "transformers", "--models", "gcn,gps", "--share", paper / "theirs")

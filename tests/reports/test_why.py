@@ -123,7 +123,7 @@ class Small(Large):
 @pytest.mark.skipif(not Path("/proc/self/clear_refs").exists(), reason="only Linux keeps a peak")
 def test_memory_is_each_fits_own_whatever_ran_before(cli):
     harness.run([Large, Small], suite=TINY, trials=1, out="out", track=False, quiet=True)
-    memory = pd.read_csv("out/tables/cost.csv")["Memory (MB)"]
+    memory = pd.read_csv("out/tables/cost.csv")["Memory (MB)"].dropna()  # a footnote follows
     assert memory.tolist() == pytest.approx([100, 20], abs=8)
 
 

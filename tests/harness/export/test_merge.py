@@ -32,9 +32,9 @@ def test_a_snapshot_grows_in_place_and_equals_that_of_a_single_run(run, cli):
     cli("report", "a", "--share", "grown")
     assert cli("merge", "grown", "b", "--share", "grown").status == 0
     cli("merge", "a", "b", "--out", "whole")
-    cli("report", "whole", "--share", "once")
+    cli("report", "whole", "--share", "at-once/grown")
     for name in ("reference.json", "accuracy.tex", "provenance.md", "results.csv"):
-        assert Path("grown", name).read_text() == Path("once", name).read_text()
+        assert Path("grown", name).read_text() == Path("at-once/grown", name).read_text()
     assert_one_line_error(cli("merge", "grown", "b", "--share", "b"), "would overwrite")
 
 

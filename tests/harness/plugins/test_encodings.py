@@ -268,7 +268,7 @@ def test_one_command_gives_the_grid_its_verdict_and_tables_for_a_paper(run, cli)
     names = ("encodings", "encodings-paired", "gains")
     tables = [Path(f"out/tables/{name}.tex").read_text() for name in names]
     assert "Overfull" not in typeset(tables, columns=2)
-    assert "encoding Laplacian, paired" in " ".join(
+    assert "same backbone with the encoding Laplacian" in " ".join(
         cli("report", "out", "--against", "laplacian").out.split()
     )
     assert_one_line_error(cli("report", "out", "--against", "laplace"), "'laplacian'")

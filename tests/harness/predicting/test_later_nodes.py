@@ -21,7 +21,7 @@ from tests.helpers import FIXTURES, ROOT, TINY, assert_one_line_error, scores
 
 FRAUD = ROOT / "examples" / "fraud"
 SIZE = 90
-CANNOT = {"link", "linkx", "glognn", "label-propagation", "correct-and-smooth"}
+CANNOT = {"link", "linkx", "glognn", "correct-and-smooth"}
 pytestmark = pytest.mark.usefixtures("cli")
 
 

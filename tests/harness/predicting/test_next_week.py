@@ -20,7 +20,8 @@ ATTEND_GLOBALLY = {
     *("difformer", "exphormer", "gps", "graphormer", "nodeformer", "polynormer", "sgformer"),
     "transformer",
 }
-FIT_ONE_GRAPH = {"link", "linkx", "glognn", "label-propagation", "correct-and-smooth"}
+OF_PAIRS = {"rrwp", "shortest-path"}  # only models that attend globally take these
+FIT_ONE_GRAPH = {"link", "linkx", "glognn", "correct-and-smooth"}
 NETS = """
 import json
 import torch
@@ -96,7 +97,7 @@ def chances(*arguments, **options):
 @pytest.mark.parametrize(
     ("model", "encoding"),
     [(name, None) for name in sorted(builtin_modules().keys() - ATTEND_GLOBALLY)]
-    + [("nagphormer", name) for name in builtin_modules("encoding")],
+    + [("nagphormer", name) for name in builtin_modules("encoding") if name not in OF_PAIRS],
 )
 @pytest.mark.slow
 def test_an_unconnected_part_changes_no_old_nodes_prediction(random, nodes, model, encoding):

@@ -41,9 +41,16 @@ def launch(folder, *options, program=WITHOUT_FIGURES):
 
 
 def fits(folder):
-    """A fit that was made again would have taken another time."""
     paths = Path(folder).glob("records/fits/*.json")
-    return {path.name: json.loads(path.read_text())["seconds"] for path in paths}
+    return {path.name: json.loads(path.read_text()) for path in paths}
+
+
+def assert_kept(before, after):
+    """A fit that was made again would have taken another time. One may have trained on."""
+    for name, fit in before.items():
+        progress = [(x["epochs"], x.get("length"), x.get("paused_at")) for x in (fit, after[name])]
+        assert progress[1][0] >= progress[0][0]
+        assert progress[0] != progress[1] or fit["seconds"] == after[name]["seconds"], name
 
 
 def assert_all_end(processes):
@@ -72,7 +79,8 @@ def assert_resumes(cli, tmp_path, undisturbed):
     def resume(*options):
         finished = fits(tmp_path)
         result = cli(*command(tmp_path, *options))
-        assert result.status == 0 and finished.items() <= fits(tmp_path).items()
+        assert result.status == 0
+        assert_kept(finished, fits(tmp_path))
         pd.testing.assert_frame_equal(scores(tmp_path), scores(undisturbed))
         settings = [(each / "settings.json").read_text() for each in (tmp_path, undisturbed)]
         assert settings[0] == settings[1]
@@ -108,7 +116,7 @@ def test_sigkill_at_twenty_seeded_moments(cli, tmp_path, undisturbed, assert_res
         process.kill()
         process.join()
         assert process.exitcode == -signal.SIGKILL
-        assert finished.items() <= fits(tmp_path).items()
+        assert_kept(finished, fits(tmp_path))
         finished = fits(tmp_path)
     assert "warning" not in assert_resumes()
 

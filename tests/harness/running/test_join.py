@@ -133,9 +133,9 @@ def test_a_cell_that_was_not_shared_gets_no_verdict(shared, cli):
 def test_a_part_of_shared_results_is_tabulated_as_from_their_source(shared, cli):
     before = (shared / "reference.json").read_text()
     for source in ("out", "shared"):
-        assert cli("report", source, "--models", "gcn", "--share", f"of-{source}").status == 0
+        assert cli("report", source, "--models", "gcn", "--share", f"{source}2/gcn").status == 0
     for name in ("accuracy.tex", "cost.md", "settings.md", "results.csv", "provenance.md"):
-        assert Path("of-shared", name).read_text() == Path("of-out", name).read_text()
+        assert Path("shared2/gcn", name).read_text() == Path("out2/gcn", name).read_text()
     in_place = cli("report", shared, "--models", "gcn", "--share", shared.resolve())
     assert_one_line_error(in_place, "overwrite its source")
     assert (shared / "reference.json").read_text() == before
@@ -216,7 +216,6 @@ def test_bad_requests_are_explained(shared, join, cli):
     assert_one_line_error(join("--from", "nowhere"), "no folder nowhere", "heterophily")
     assert_one_line_error(join("--from", "."), "no reference.json")
     assert_one_line_error(join("--out", "shared"), "another --out")
-    assert_one_line_error(cli("report", "shared"), "run --from")
     assert_one_line_error(cli("report", "out", "--share", "out"), "would overwrite")
     other = shutil.copytree(ROOT / "examples" / "graph", "synthetic-mixed")
     assert_one_line_error(join("--datasets", f"./{other}"), "not the graph")

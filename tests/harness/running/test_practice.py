@@ -87,9 +87,8 @@ def test_sizes_and_noise_are_found_by_what_they_do():
 def test_a_model_practises_once_until_its_code_changes(run, cli, net):
     assert "practice, once" in run(*OWN, "--dry-run").out
     assert "Net practises once" in run(*OWN).err
-    assert re.search(
-        rf"\({cell_in('out').cell.practice_fits}\)", Path("out/tables/cost.md").read_text()
-    )
+    fits = cell_in("out").cell.practice_fits
+    assert fits and f"| {fits} |" in Path("out/tables/effort.md").read_text()
     assert "practises" not in run(*OWN, "--out", "elsewhere").err
     assert "practice, once" not in run(*OWN, "--dry-run").out
     assert scores("elsewhere").equals(scores())

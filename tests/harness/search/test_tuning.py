@@ -55,7 +55,7 @@ def test_the_winning_trials_own_fit_is_the_only_one_scored_on_test_nodes(selecti
 def test_the_appendix_sums_up_the_winners_of_all_splits():
     cell = tuned("gcn", trials=6, splits=5)
     rates = sorted(search.settings["lr"] for search in cell.searches)
-    written = f"lr {rates[2]:g} ({rates[0]:g} to {rates[4]:g})"
+    written = f"gcn,lr,{rates[2]:.2g},{rates[0]:.2g} to {rates[4]:.2g}\n"
     assert written in Path("out/tables/settings.csv").read_text()
     chosen = json.loads(Path("out/settings.json").read_text())["chosen"]
     assert [each["splits"] for each in chosen] == [[split] for split in range(5)]

@@ -28,6 +28,7 @@ from tests.own_graphs import QUICK, noise, save, score
 from tests.typesetting import needs_latex, typeset
 
 N = 300
+BACKBONES = {"rrwp": "transformer", "shortest-path": "transformer"}
 ONLY_CLASSES = {"correct-and-smooth"}
 
 
@@ -57,7 +58,7 @@ def tags_of(flags):
 @pytest.mark.parametrize(
     ("model", "encoding"),
     [(name, None) for name in builtin_modules()]
-    + [("nagphormer", name) for name in builtin_modules("encoding")],
+    + [(BACKBONES.get(name, "nagphormer"), name) for name in builtin_modules("encoding")],
 )
 @pytest.mark.slow
 def test_every_model_and_encoding_learns_the_task_or_declines(task, model, encoding):
@@ -117,7 +118,8 @@ def test_where_lower_is_better_everything_prefers_lower(amounts, flags, features
     Path("own.toml").write_text(
         'models = ["mlp", "link"]\ndatasets = ["amounts", "tagged", "synthetic-mixed"]\n'
         'trials = 3\nsplits = 3\nreference = "link"\nmetric_on.amounts = "mae"\n'
-        'columns.tagged.task = "multi-label"\ntraining.max_epochs = 40'
+        'columns.tagged.task = "multi-label"\ncolumns.tagged.unlabelled = []\n'
+        "training.max_epochs = 40"
     )
     printed = cli("run", "--suite", "own.toml", "--out", "out", "--no-tracking").out
     means = scores().query("dataset == 'amounts'").groupby("model").test.mean()

@@ -279,7 +279,7 @@ def test_the_breadcrumb_leads_to_the_runs_and_another_folder_forgets_the_filter(
 def test_the_first_view_has_whole_names_the_metric_and_the_lowest_error_first(cli):
     random = np.random.default_rng(0)
     x = noise(random, 80, 2)
-    graph = save("a-graph-with-a-rather-long-name", x | {"label": 3 * x["f0"] + 0.5})
+    graph = save("a-graph-with-a-rather-long-name", x | {"label": x["f0"] + x["f1"] + 0.5})
     Path("nets.py").write_text(WAITING)
     models = "mlp,link,correct-and-smooth,nets.py:Failing"
     options = ["--models", models, "--datasets", graph, "--metric", "mae", "--trials", 2]

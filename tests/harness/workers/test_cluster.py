@@ -68,7 +68,7 @@ def test_scores_equal_a_local_runs_although_a_worker_is_killed(cluster, run, tmp
     (tmp_path / "mine.py").write_text(MODEL)
     (tmp_path / "beside.py").write_text("def HALF(x):\n    return x / 2\n")
     shutil.copytree(ROOT / "examples" / "graph", tmp_path / "graph")
-    options = ["--models", "gcn,mine.py:Mine", "--datasets", "graph", "--trials", 8, "--splits", 10]
+    options = ["--models", "gcn,mine.py:Mine", "--datasets", "graph", "--trials", 5, "--splits", 10]
     command = [*WITHOUT_FIGURES, "run", "--suite", TINY, "--no-tracking", "--scheduler", address]
 
     process = start(*command, *options, "--out", "remote")

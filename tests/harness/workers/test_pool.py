@@ -3,6 +3,7 @@
 import math
 from concurrent.futures import Future
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
@@ -55,7 +56,7 @@ class ScriptedWorker:
 
     def start(self, task):
         future = Future()
-        future.set_result(task.pop(0))
+        future.set_result(task.outcomes.pop(0))
         return future
 
     def kill(self):
@@ -67,7 +68,7 @@ def outcomes_of(monkeypatch, *tasks):
     monkeypatch.setattr(ScriptedWorker, "made", [])
     pool, found = Pool(2, devices=["cuda"]), []
     for task in tasks:
-        pool.submit(task)
+        pool.submit(SimpleNamespace(outcomes=task, key=str(id(task)), continues=None))
     while pool.running:
         found += [outcome for _, outcome in pool.finished(0)]
     return found
