@@ -16,19 +16,18 @@ from harness.results.winners import rounded, winners
 
 # A longer curve is thinned to about this many points. The records keep every epoch.
 CURVE_POINTS = 100
+NAME_COLUMN = "attributes.`Run Name`"
+COLUMNS = ["metrics.`test_mean`", "metrics.`test_std`", "params.`metric`", "tags.`state`"]
 # What a browser first shows. The table loads 100 runs at a time, so trials and final fits would
 # push cells out of it. A run's name has its model and dataset, which leaves room for the scores.
 VIEW = {
     "searchFilter": "tags.kind != 'trial' and tags.kind != 'final'",
     "orderByKey": "metrics.`higher_is_better`",
     "orderByAsc": False,
-    "selectedColumns": [
-        "metrics.`test_mean`",
-        "metrics.`test_std`",
-        "params.`metric`",
-        "tags.`state`",
-    ],
-    "columnWidths": {"attributes.`Run Name`": 400},
+    "selectedColumns": COLUMNS,
+    # MLflow applies the widths of the ordered columns alone. The first has the check boxes.
+    "columnOrder": ["0", NAME_COLUMN, "runDateAndNestInfo", *COLUMNS],
+    "columnWidths": {NAME_COLUMN: 400},
 }
 # MLflow has no status for a cell that was declined, and shows this one in grey.
 STATUS = {"failed": "FAILED", "declined": "KILLED"}

@@ -222,9 +222,11 @@ def test_a_browser_shows_every_cell_of_a_large_store_and_opens_its_fits(cli, mov
         assert answer.content == (again / "tables" / "accuracy.tex").read_bytes()
 
         def shows_every_score():
-            for place, (model, (mean, std)) in enumerate(cells.iterrows()):
+            for model, (mean, std) in cells.iterrows():
+                link_of_row = f"//a[.='{model} on synthetic-mixed']/ancestor::div[@row-index]"
+                place = int(find(browser, link_of_row).get_attribute("row-index"))
+                assert cells["mean"].iloc[place] == pytest.approx(mean)  # ties come in any order
                 row = f"//div[@row-index='{place}']"
-                find(browser, f"{row}//a[.='{model} on synthetic-mixed']")
                 for name, value in (("test_mean", mean), ("test_std", std)):
                     shown = find(browser, f"{row}/div[contains(@col-id, '{name}')]")
                     assert float(shown.get_attribute("textContent")) == pytest.approx(value)
