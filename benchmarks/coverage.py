@@ -116,7 +116,7 @@ def networks(data: Dataset, split: int, random: RandomState) -> Iterator[np.ndar
         settings = pair.default_settings() | {"features": "raw", "lr": 0.03}
         seed_everything(seed)
         given, rule = supervision_of(data, split), Protocol(max_epochs=30)
-        fitted = fit_method(pair.build(graph, settings), given, settings, rule, final=True)
+        fitted = fit_method(pair.build(graph, settings), given, settings, rule)
         yield data.target.predictions(fitted.logits(torch.arange(data.num_nodes)).numpy())
 
 

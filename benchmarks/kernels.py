@@ -36,7 +36,7 @@ def kernels(graph: Graph, width: int) -> Iterator[tuple[str, Step, Step]]:
 
     def attention() -> Tensor:
         heads = (each.unflatten(1, (HEADS, -1)).transpose(0, 1)[None] for each in (x, key, value))
-        return F.scaled_dot_product_attention(*heads)  # type: ignore[arg-type]
+        return F.scaled_dot_product_attention(*heads)
 
     yield "attention", partial(plain_attention, blocks, HEADS, None, x, key, value), attention
     yield "product", partial(affine, x, weight), partial(torch.mm, x, weight)

@@ -1,11 +1,12 @@
-"""Finds a user's function, named as in my_data.py:load. Its errors name its own line."""
+"""Imports a user's file, and finds a function in it that is named as in my_data.py:load."""
 
-import runpy
+import hashlib
 import sys
 import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 from harness.errors import InputError, unknown
@@ -25,11 +26,20 @@ def file_and_function(spec: str) -> tuple[Path, str]:
 def function_in(spec: str) -> Callable[..., Any]:
     path, function = file_and_function(spec)
     with _as_a_script(path, function):
-        names = runpy.run_path(str(path))
+        names = vars(import_file(path))
     if not callable(names.get(function)):
         functions = [name for name, value in names.items() if callable(value)]
         raise unknown("function", function, functions, f" in {path.name}")
     return _as_a_script(path, function)(names[function])
+
+
+def import_file(path: Path) -> ModuleType:
+    module = ModuleType(f"_own_{hashlib.sha256(bytes(path)).hexdigest()[:8]}")
+    module.__file__ = str(path)
+    sys.modules[module.__name__] = module
+    # Compiled afresh: cached bytecode misses a same-length edit made within one second.
+    exec(compile(path.read_bytes(), path, "exec"), vars(module))
+    return module
 
 
 @contextmanager

@@ -1,10 +1,13 @@
 """references.bib: the sources of the models and datasets that a table uses."""
 
+import logging
 import re
 import textwrap
 from functools import cache
-from itertools import accumulate
 from pathlib import Path
+
+import bibtexparser
+from bibtexparser.model import Entry
 
 from harness import escape
 from harness.results.read import Results
@@ -17,16 +20,18 @@ METHODS = {
     "Holm 1979": "holm1979",
     "Akiba et al. 2019": SEARCH,
 }
-BIBTEX = re.compile(r"@\w+\s*\{\s*([\w:./+-]+)\s*,(.+)\}", re.DOTALL)
+KEY = re.compile(r"[\w:./+-]+")
+# A user's citation may be plain text, which is no cause for a warning.
+logging.getLogger("bibtexparser").setLevel(logging.CRITICAL)
 
 
 def bibliography(results: Results) -> str:
-    """Each entry follows a comment that says what it is the source of.
+    """Write the entries, each after a comment that says what it is the source of.
 
     All built-in sources are there, so that one file serves the tables of several folders.
     """
     manifest, users = results.manifest, {key: ["a method"] for key in METHODS.values()}
-    entries = dict(known_entries())
+    entries = {key: entry.raw for key, entry in known_entries().items()}
     for name, source in _sources(manifest):
         for key in keys_of(source, manifest):
             users.setdefault(key, []).append(name)
@@ -60,9 +65,12 @@ def keys_of(row: RowInfo | EncodingInfo, manifest: Manifest) -> list[str]:
 
 def _bibtex_key(citation: str) -> str | None:
     """Return the key, or None unless it is one whole entry. A stray brace would swallow others."""
-    found = BIBTEX.fullmatch(citation.strip())
-    depths = list(accumulate({"{": 1, "}": -1}.get(c, 0) for c in found[2])) if found else [-1]
-    return found[1] if found and min(depths) >= 0 == depths[-1] else None
+    if citation.count("{") != citation.count("}"):  # unlike the parser, BibTeX counts escaped ones
+        return None
+    match bibtexparser.parse_string(citation.strip(), parse_stack=[]).blocks:
+        case [Entry(key=key)] if KEY.fullmatch(key):
+            return key
+    return None
 
 
 def _own_entry(key: str, citation: str) -> str:
@@ -80,14 +88,16 @@ def _own_entry(key: str, citation: str) -> str:
 
 def keys_for(name: str) -> list[str]:
     """Find the entries that list a built-in model, encoding or dataset among their keywords."""
-    lists = {key: re.search(r"keywords = \{(.*)\}", x) for key, x in known_entries().items()}
-    return [key for key, found in lists.items() if found and name in found[1].split(", ")]
+    return [
+        key
+        for key, entry in known_entries().items()
+        if "keywords" in entry and name in entry["keywords"].split(", ")
+    ]
 
 
 @cache
-def known_entries() -> dict[str, str]:
-    text = Path(__file__).with_name("references.bib").read_text(encoding="utf-8")
-    return {found[1]: found[0] for found in re.finditer(r"@\w+\{(\w+),.*?\n\}", text, re.DOTALL)}
+def known_entries() -> dict[str, Entry]:
+    return bibtexparser.parse_file(str(Path(__file__).with_name("references.bib"))).entries_dict
 
 
 def _comment(names: list[str]) -> str:

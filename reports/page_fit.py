@@ -3,7 +3,10 @@
 import math
 import re
 from dataclasses import dataclass
-from string import ascii_uppercase
+from functools import cache
+from importlib.metadata import distribution
+
+from PIL import ImageFont
 
 from harness.reports.table import Entry, Line, Table
 
@@ -17,8 +20,6 @@ MARGIN = 5
 LONGEST_TEXT = 28
 # An appendix's long tables, which are set small even where larger type would fit.
 DENSE_TABLES = ("settings", "spaces", "cost", "effort", "environment")
-WIDTHS = dict.fromkeys(ascii_uppercase, 1.45) | dict.fromkeys("mwMW%&+", 1.65)
-WIDTHS |= dict.fromkeys("ijlrtfI.,:;'|()[]- ", 0.65) | dict.fromkeys("bdhnpu", 1.1)
 
 
 @dataclass(frozen=True)
@@ -92,6 +93,14 @@ def _widths(table: Table, density: Density) -> tuple[list[float], dict[int, floa
 def _width(entry: Entry, density: Density) -> float:
     text, _, deviation = entry.text.partition(" ± ")
     text = re.sub(r"(?<!\w)-(?=\d)", "+", text)  # a minus sign is as wide as a plus
-    digits = sum(WIDTHS.get(character, 1) for character in text) * (1.13 if entry.bold else 1)
+    font = _computer_modern()
+    digits = font.getlength(text) / font.getlength("0") * (1.13 if entry.bold else 1)
     scripts = max(len(",".join(entry.marks)), len(deviation) + 0.6 if deviation else 0)
     return (digits + 3.5 * len(entry.cites)) * density.digit + scripts * density.script
+
+
+@cache
+def _computer_modern() -> ImageFont.FreeTypeFont:
+    """Load LaTeX's default font, of which matplotlib has a copy."""
+    path = distribution("matplotlib").locate_file("matplotlib/mpl-data/fonts/ttf/cmr10.ttf")
+    return ImageFont.truetype(str(path), size=200, layout_engine=ImageFont.Layout.BASIC)

@@ -102,8 +102,9 @@ def numbers(name, case):
         # Adam takes a whole step along a gradient that is only rounding. Off zero, weight decay
         # gives each entry a real one.
         parameter.data += 0.05 * (1 + torch.rand_like(parameter)) * parameter.data.eq(0)
-    final = name == LOOP  # any other model stays at its last epoch
-    fitted = fit_method(built, supervision, settings, Protocol(**rule), final)
+    if name != LOOP and isinstance(built, Model):
+        rule["keep"] = "last"
+    fitted = fit_method(built, supervision, settings, Protocol(**rule))
     history, kept = fitted.history, fitted.logits(torch.arange(2)).log_softmax(1).flatten()
     found = [len(history.val), *history.train_loss[-3:], *history.val_loss[-1:], *kept.tolist()]
     return [round(value, 6) for value in found]

@@ -82,7 +82,7 @@ def _load(spec: Spec) -> LoadedPair:
 
 def _require_finite(learner: Learner, where: str) -> None:
     require(
-        learner.train().losses_were_finite and learner.logits().isfinite().all(),
+        np.isfinite(learner.train().losses).all() and learner.logits().isfinite().all(),
         f"the loss or the logits are not finite {where}; look for a division by zero",
     )
 

@@ -19,9 +19,9 @@ from torch.nn.parameter import is_lazy
 
 from harness.check.bench import SMALL_SPLIT, CheckFailed, awkward_graph, require, split_like
 from harness.check.files_read import files_read
+from harness.check.learners import Learner
 from harness.errors import Declined
 from harness.fit.building import refusal
-from harness.fit.methods import fit_method
 from harness.fit.task import Code, GraphData, Supervision
 from harness.fit.training import Trainer
 from harness.fit.transfer import update_columns
@@ -32,7 +32,6 @@ from harness.plugins.builtin import Kind
 from harness.plugins.find import Spec, load
 from harness.plugins.pairs import Pair, load_pair
 from harness.results.records import Behaviour, Lineage, digest
-from harness.study.protocol import Protocol
 
 STEPS = 3
 SHOWN_NODES = 4
@@ -66,7 +65,7 @@ def try_import(spec: Spec, kind: Kind) -> None:
 
 
 def rehearse(code: Code, cases: list[Settings], graphs: list[RealGraph]) -> Rehearsal:
-    """Each of the run's graphs is stood in for by the first stage on which `cases[0]` works."""
+    """Rehearse each case. A graph's stand-in is the first stage on which `cases[0]` works."""
     with files_read() as files:
         loaded, found = load_pair(code.model, code.encoding), Rehearsal(files=files)
         works: dict[str, bool] = {}
@@ -127,22 +126,17 @@ def _few_steps(
 ) -> Behaviour:
     shown = torch.tensor(split.val_nodes[:SHOWN_NODES]).long()
     with own_streams(0), weights.watched():
-        method = pair.build(graph.isolated(), settings)
-        if not isinstance(method, Model):
-            rule = Protocol(max_epochs=STEPS, keep="loss")
-            fitted = fit_method(method, split, settings, rule, final=False)
+        learner = Learner(pair, settings, graph.isolated(), split)
+        if not isinstance(method := learner.method, Model):
             numbers = (
-                fitted.history.train_loss or fitted.logits(shown).softmax(1).flatten().tolist()
+                learner.train(STEPS).losses or learner.logits(shown).softmax(1).flatten().tolist()
             )
-            return _behaviour(fitted.parameters, numbers)
-        trainer = Trainer(method, split, settings)
+            return _behaviour(learner.fitted.parameters, numbers)
+        trainer = learner.trainer
         registered = {id(weight) for weight in method.parameters()}
         # Evaluation comes first: after a step of Adam, rounding can move it by a whole step.
-        logits = trainer.predict(shown)
-        losses = []
-        for epoch in range(STEPS):
-            method.start_epoch(method.warmup_epochs + epoch if epoch else 0)
-            losses.append(trainer.step().mean().item())
+        logits = learner.logits(shown)
+        losses = learner.train(STEPS).losses
         weights.require_trained(trainer, registered)
         _require_logits(logits, trainer.predict(shown))
         _require_linear_end(method, shown)

@@ -2,7 +2,6 @@
 
 import hashlib
 import os
-import time
 from functools import cache
 from pathlib import Path
 from urllib.parse import urlparse
@@ -10,14 +9,13 @@ from urllib.request import url2pathname
 
 import platformdirs
 import requests
+from tenacity import retry, retry_if_exception_type, stop_after_attempt, wait_exponential
 
 from harness.data.catalog import BLOB_IDS
 from harness.errors import InputError
 from harness.files import write_atomically
 
 HOST = "https://raw.githubusercontent.com"
-ATTEMPTS = 3
-FIRST_PAUSE_SECONDS = 0.5
 CONNECT_AND_READ_SECONDS = (4, 30)
 WAYS_OUT = (
     "Set HARNESS_MIRROR to a folder or URL that holds the files (see docs/datasets.md), "
@@ -31,7 +29,7 @@ def cache_folder() -> Path:
 
 
 def fetch(path: str) -> bytes:
-    """The content of `<owner>/<repo>/<commit>/<file>`."""
+    """Return the content of `<owner>/<repo>/<commit>/<file>`."""
     cached = cache_folder() / path
     if cached.is_file() and _intact(path, content := cached.read_bytes()):
         return content
@@ -75,21 +73,28 @@ def _copy(mirror: Path, path: str) -> bytes:
     return content
 
 
+class _PassingFault(InputError):
+    """A failed download that another attempt may mend."""
+
+
+@retry(
+    retry=retry_if_exception_type(_PassingFault),
+    stop=stop_after_attempt(3),
+    wait=wait_exponential(0.5),
+    reraise=True,
+)
 def _download(host: str, path: str) -> bytes:
-    problem = ""
-    for attempt in range(ATTEMPTS):
-        time.sleep(FIRST_PAUSE_SECONDS * attempt)
-        try:
-            response = requests.get(f"{host}/{path}", timeout=CONNECT_AND_READ_SECONDS)
-        except requests.RequestException as error:
-            # A host that was never reached will not be a second later; a broken transfer may.
-            if isinstance(error, requests.ConnectionError) and hasattr(error.args[0], "reason"):
-                raise InputError(f"cannot reach {host} to download the data. {WAYS_OUT}") from None
-            problem = "the transfer broke off"
-            continue
-        if response.ok and _intact(path, response.content):
-            return response.content
-        problem = "it fails its checksum" if response.ok else f"HTTP {response.status_code}"
-        if response.status_code in (401, 403, 404):
-            break
-    raise InputError(f"cannot download {host}/{path}: {problem}. {WAYS_OUT}")
+    failure = f"cannot download {host}/{path}"
+    try:
+        response = requests.get(f"{host}/{path}", timeout=CONNECT_AND_READ_SECONDS)
+    except requests.RequestException as error:
+        # A host that was never reached will not be a second later; a broken transfer may.
+        if isinstance(error, requests.ConnectionError) and hasattr(error.args[0], "reason"):
+            raise InputError(f"cannot reach {host} to download the data. {WAYS_OUT}") from None
+        raise _PassingFault(f"{failure}: the transfer broke off. {WAYS_OUT}") from None
+    if not response.ok:
+        kind = InputError if response.status_code in (401, 403, 404) else _PassingFault
+        raise kind(f"{failure}: HTTP {response.status_code}. {WAYS_OUT}")
+    if not _intact(path, response.content):
+        raise _PassingFault(f"{failure}: it fails its checksum. {WAYS_OUT}")
+    return response.content

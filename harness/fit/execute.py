@@ -187,7 +187,7 @@ def _train(task: Task, loaded: LoadedPair, live: LiveFit) -> None:
             fit.paused_at = None if history.ended else history.epochs
         else:
             trained = fit_method(
-                live.model, task.supervision, task.settings, task.protocol, True, live.validator
+                live.model, task.supervision, task.settings, task.protocol, live.validator
             )
             live.history, fit.val, fit.parameters = trained.history, trained.val, trained.parameters
     finally:  # a fit that diverges keeps its curve, on which a search has already acted

@@ -23,7 +23,7 @@ from harness.targets import TARGETS
 
 @dataclass(frozen=True)
 class Trained:
-    """`logits(nodes)` are those of the kept epoch only if the fit was final."""
+    """`logits(nodes)` are those of the kept epoch."""
 
     logits: Callable[[Tensor], Tensor]
     val: float
@@ -36,15 +36,13 @@ def fit_method(
     split: Supervision,
     settings: Settings,
     protocol: Protocol,
-    final: bool,
     validator: Any = None,
 ) -> Trained:
     """Fit on one split. `validator` is the method built again, if validation has another graph."""
     if isinstance(method, Model):
         trainer = Trainer(method, split, settings, validator)
         trainer.train(history := trainer.new_history(protocol))
-        if final:
-            trainer.load_kept_epoch()
+        trainer.load_kept_epoch()
         return Trained(
             trainer.predict, history.val[history.best_epoch], history, count_parameters(method)
         )

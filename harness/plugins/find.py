@@ -1,8 +1,6 @@
 """Turns `gcn`, `my_file.py:MyNet` or `package.module:Class` into a model or an encoding."""
 
-import hashlib
 import importlib
-import sys
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,6 +14,7 @@ from harness.model.plug_in import PlugIn
 from harness.model.position import Encoding
 from harness.plugins.builtin import Kind, builtin_modules
 from harness.plugins.scope import Scope
+from harness.user_functions import import_file
 
 # A class travels to the workers as it is. A string is looked up again there.
 ModelSpec = str | type[BaseMethod]
@@ -33,7 +32,7 @@ _MODULE_SCOPES: dict[str, Scope] = {}
 
 
 def name_of(spec: Spec, kind: Kind = "model") -> str:
-    """The name that tables use, found without importing anything."""
+    """Return the name that tables use, without importing anything."""
     if not isinstance(spec, str):
         return _require_kind(spec, getattr(spec, "__name__", type(spec).__name__), kind).__name__
     location, _, name = spec.rpartition(":")
@@ -77,7 +76,7 @@ def load(spec: Spec, kind: Kind) -> Loaded[Any]:
         raise InputError(f"there is no {kind} file {path}; check the path")
     scope = Scope(path.parent)
     with scope.active():
-        return Loaded(_class_in(_import_file(path), name, location, kind), scope)
+        return Loaded(_class_in(import_file(path), name, location, kind), scope)
 
 
 def find_model(spec: ModelSpec) -> type[BaseMethod]:
@@ -127,12 +126,3 @@ def _import_module(location: str) -> ModuleType:
         raise InputError(
             f"there is no module {location!r}; install it, or give a file as in my_file.py:MyNet"
         ) from None
-
-
-def _import_file(path: Path) -> ModuleType:
-    module = ModuleType(f"_own_{hashlib.sha256(bytes(path)).hexdigest()[:8]}")
-    module.__file__ = str(path)
-    sys.modules[module.__name__] = module
-    # Compiled afresh: cached bytecode misses a same-length edit made within one second.
-    exec(compile(path.read_bytes(), path, "exec"), vars(module))
-    return module

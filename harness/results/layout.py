@@ -9,6 +9,8 @@ from harness.escape import file_stem
 from harness.results.records import NEWEST_FORMAT, Manifest, Record, digest
 
 SNAPSHOT_FILE = "reference.json"
+# The files and folders that a report writes.
+REPORTS = ("results.csv", "settings.json", "report.html", "section.tex", "tables", "figures")
 
 
 class Layout:

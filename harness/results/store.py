@@ -10,7 +10,7 @@ from filelock import FileLock, Timeout
 
 from harness.errors import ResultsError
 from harness.files import write_atomically
-from harness.results.layout import Layout, read_manifest, read_record
+from harness.results.layout import REPORTS, Layout, read_manifest, read_record
 from harness.results.records import (
     Cell,
     Fit,
@@ -22,10 +22,7 @@ from harness.results.records import (
     digest,
 )
 
-OUR_NAMES = (
-    *("run.json", "results.csv", "settings.json", "report.html", "tables", "figures", "splits"),
-    *("predictions", "subset", "mlflow.db", "ui.log"),
-)
+OUR_NAMES = (*REPORTS, "run.json", "splits", "predictions", "subset", "mlflow.db", "ui.log")
 
 
 class FolderInUse(ResultsError):

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from harness.escape import markdown
+from harness.results.layout import REPORTS
 from harness.results.read import CellResult, Results
 from harness.results.records import Manifest, digest
 from harness.tracking import mlflow_store
@@ -136,12 +137,11 @@ class Tracker:
     def _log_tables(self) -> None:
         from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
 
-        files = ("results.csv", "settings.json", "report.html", "tables", "figures")
         runs = self.client.search_runs([self.experiment], "tags.cell = 'tables'")
         run = runs[0].info.run_id if runs else self._log(TABLES, {"cell": "tables"})
         # Not through the client, which remembers where a run's artifacts were before a move.
         artifacts = get_artifact_repository(self.client.get_run(run).info.artifact_uri)
-        for path in filter(Path.exists, (self.folder / name for name in files)):
+        for path in filter(Path.exists, (self.folder / name for name in REPORTS)):
             if path.is_dir():
                 artifacts.log_artifacts(str(path), path.name)
             else:

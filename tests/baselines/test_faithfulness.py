@@ -26,7 +26,7 @@ def test_trees_predict_as_in_the_kept_round_although_some_rounds_add_no_tree(see
     split = Supervision(train, labels[train], val, labels[val], target, target.metrics["accuracy"])
     torch.manual_seed(seed)
     trees = BoostedTrees(graph, hops=0, leaf_size=40, column_share=0.05)
-    fit = fit_method(trees, split, {}, Protocol(max_epochs=300), True)
+    fit = fit_method(trees, split, {}, Protocol(max_epochs=300))
     loss = target.loss(fit.logits(torch.tensor(val)), torch.tensor(labels[val]))
     assert loss.item() == pytest.approx(fit.history.val_loss[fit.history.best_epoch], abs=1e-6)
 

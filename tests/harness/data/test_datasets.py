@@ -69,7 +69,7 @@ def cache(monkeypatch, tmp_path):
     monkeypatch.setenv("HARNESS_CACHE", str(tmp_path / "cache"))
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     monkeypatch.setattr(download, "_checksums", lambda: {PATH: hashlib.sha256(CONTENT).hexdigest()})
-    monkeypatch.setattr(download, "FIRST_PAUSE_SECONDS", 0)
+    monkeypatch.setattr(download._download.retry, "sleep", lambda seconds: None)
     return tmp_path / "cache" / PATH
 
 

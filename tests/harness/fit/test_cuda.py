@@ -43,7 +43,7 @@ def fitted(model, case, encoding=None):
     if reason := refusal(pair, graph, settings):
         pytest.skip(reason)
     seed_everything(0)
-    found = fit_method(pair.build(graph, settings), SPLIT, settings, Protocol(max_epochs=12), True)
+    found = fit_method(pair.build(graph, settings), SPLIT, settings, Protocol(max_epochs=12))
     logits = found.logits(torch.arange(NODES, device=CUDA))
     return found.history.train_loss, found.history.val_loss, logits.tolist()
 

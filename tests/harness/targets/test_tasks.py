@@ -77,9 +77,7 @@ def test_every_model_and_encoding_learns_the_task_or_declines(task, model, encod
     # It is scored where it trains, since LINK can do nothing else on random edges.
     metric = next(iter(target.metrics.values()))
     split = Supervision(EVEN, labels[EVEN], EVEN, labels[EVEN], target, metric)
-    trained = fit_method(
-        pair.build(graph, settings), split, settings, Protocol(max_epochs=40), True
-    )
+    trained = fit_method(pair.build(graph, settings), split, settings, Protocol(max_epochs=40))
     constant = metric.merit(np.tile(labels[EVEN].mean(0), (len(ODD), 1)), labels[EVEN])
     assert trained.val > constant + 5
 
