@@ -11,17 +11,30 @@ from tests.typesetting import needs_latex
 pytestmark = pytest.mark.slow
 
 
+def without_figures(output):
+    """Scores, and so the columns' widths and the advice, depend on the processor."""
+    return " ".join(re.findall(r"[A-Za-z]+", re.sub("undecided.*", "", output)))
+
+
 @needs_latex
-def test_the_tutorial_ends_in_a_compiled_table(cli):
+@pytest.mark.figures
+def test_the_tutorial_prints_what_it_shows_and_ends_in_a_compiled_section(cli):
     blocks = re.findall(r"```(\w+)\n(.*?)```", (ROOT / "docs/tutorial.md").read_text(), re.DOTALL)
+    printed = ""
     for language, text in blocks:
+        if language == "text":
+            for part in text.split("...\n"):
+                assert without_figures(part) in without_figures(printed)
+            continue
         if language != "sh":
             Path({"python": "my_model.py", "latex": "paper.tex"}[language]).write_text(text)
             continue
         for words in map(shlex.split, text.splitlines()):
             if words[0] == "python":
                 options = ["--no-tracking"] if words[3] == "run" else []
-                assert cli(*words[3:], *options).status == 0
+                result = cli(*words[3:], *options)
+                assert result.status == 0
+                printed = result.out
             else:
                 subprocess.run(words, check=True, stdin=subprocess.DEVNULL, capture_output=True)
     assert "MySage" in Path("results/first/tables/accuracy.tex").read_text()
