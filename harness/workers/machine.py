@@ -38,6 +38,8 @@ class Machine:
             raise InputError(
                 f"{self.device} are of several kinds, whose scores differ; name one kind"
             )
+        if self.scheduler and self.jobs:
+            raise InputError("with --scheduler each Dask worker is one job; leave out --jobs")
         if self.scheduler and len(self.devices) > 1:
             raise InputError(
                 "--scheduler takes one device; use --device cuda, and give each Dask worker its "

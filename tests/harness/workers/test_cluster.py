@@ -92,3 +92,7 @@ def test_an_absent_scheduler_is_named(run, monkeypatch):
         silent.bind(("127.0.0.1", 0))
         result = run("--scheduler", f"tcp://127.0.0.1:{silent.getsockname()[1]}")
     assert_one_line_error(result, "cannot reach a Dask scheduler")
+
+
+def test_jobs_beside_a_scheduler_are_refused(run):
+    assert_one_line_error(run("--scheduler", "tcp://127.0.0.1:0", "--jobs", 2), "leave out --jobs")
