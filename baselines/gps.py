@@ -7,7 +7,13 @@ from typing import Any
 from torch import Tensor, nn
 
 from harness.baselines.layers.biased_attention import plain_attention
-from harness.baselines.layers.blocks import Reach, block_size_for, blocks_of, score_bytes
+from harness.baselines.layers.blocks import (
+    Reach,
+    block_size_for,
+    blocks_of,
+    score_bytes,
+    screening_in_blocks,
+)
 from harness.baselines.layers.hybrid import Activation, HybridLayer, LaplacianInput
 from harness.baselines.layers.last_rows import LastRows
 from harness.baselines.layers.pair_attention import PairAttention
@@ -36,6 +42,7 @@ class GPS(Model):
         "norm": Choice(True, False),
         "activation": Choice("relu", "gelu"),
     }
+    screening = staticmethod(screening_in_blocks)
     full_space = TRANSFORMER_FULL_SPACE | {"eigenvectors": Choice(4, 8)}
     without_encoding = {"eigenvectors": 0}
 

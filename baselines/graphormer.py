@@ -11,7 +11,13 @@ from torch import Tensor, nn
 
 from harness.baselines.layers.attention_kernel import PADDING
 from harness.baselines.layers.biased_attention import biased_attention, padded
-from harness.baselines.layers.blocks import Reach, block_size_for, blocks_of, score_bytes
+from harness.baselines.layers.blocks import (
+    Reach,
+    block_size_for,
+    blocks_of,
+    score_bytes,
+    screening_in_blocks,
+)
 from harness.baselines.layers.edge_attention import edge_attention_bytes
 from harness.baselines.layers.pair_attention import PairAttention
 from harness.baselines.layers.transformer import (
@@ -42,6 +48,7 @@ class Graphormer(Model):
     revision = 2
     family = "Graph transformers"
     space = TRANSFORMER_SPACE
+    screening = staticmethod(screening_in_blocks)
     full_space = TRANSFORMER_FULL_SPACE
     without_encoding = {"degrees": False}  # only a pair encoding replaces the distance bias
 

@@ -7,7 +7,13 @@ from typing import Any
 from torch import Tensor, nn
 
 from harness.baselines.layers.biased_attention import plain_attention
-from harness.baselines.layers.blocks import Reach, block_size_for, blocks_of, score_bytes
+from harness.baselines.layers.blocks import (
+    Reach,
+    block_size_for,
+    blocks_of,
+    score_bytes,
+    screening_in_blocks,
+)
 from harness.baselines.layers.pair_attention import PairAttention
 from harness.baselines.layers.transformer import (
     TRANSFORMER_FULL_SPACE,
@@ -29,6 +35,7 @@ class Transformer(Model):
     revision = 2
     family = "Graph transformers"
     space = TRANSFORMER_SPACE | {"edges": Choice("undirected")}
+    screening = staticmethod(screening_in_blocks)
     full_space = TRANSFORMER_FULL_SPACE
 
     def __init__(

@@ -11,7 +11,7 @@ from harness.study.study import OWN_ENCODING
 _MODELS = """
     ACM-GCN APPNP DIFFormer Dir-GNN Exphormer FSGNN GAT GAT-sep GCN GCNII GGCN GloGNN Graphormer GT
     GT-sep H2GCN LINK LINKX MixHop MLP MPformer MPformer-plus NAGphormer NodeFormer PolyFormer
-    Polynormer SGC SGFormer Transformer
+    Polynormer SGC SGFormer Transformer CoBFormer FAGCN GATv2 GRIT Specformer
 """
 MODELS = {name.lower(): name for name in _MODELS.split()} | {
     "boosted-trees": "Boosted trees",
@@ -21,7 +21,10 @@ MODELS = {name.lower(): name for name in _MODELS.split()} | {
     "gprgnn": "GPR-GNN",
     "gps": "GraphGPS",
     "label-propagation": "Label propagation",
+    "ordered-gnn": "Ordered GNN",
+    "polynomial": "Polynomial filter",
     "sage": "GraphSAGE",
+    "sheaf": "Diag-NSD",
 }
 _DATASETS = (
     "JohnsHopkins55",

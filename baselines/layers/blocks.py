@@ -9,12 +9,15 @@ import torch
 from torch import Tensor
 
 from harness.model import Graph
+from harness.model.space import Screening
 from harness.ops.devices import card_bytes, is_host
 from harness.ops.partition import block_order
 
 Reach = Literal["auto", "exact", "blocks"]
 
 EXACT_UP_TO = 3000
+# On graphs of these sizes a search screens its trials in blocks, and tries its winner exactly.
+SCREENED_SIZES = range(1001, 8001)
 # A card stores the scores. This is what a pair of nodes takes at most in the laptop spaces.
 BYTES_A_PAIR = 128
 CARD_SHARE = 1 / 8
@@ -27,6 +30,12 @@ def block_size_for(graph: Graph, attention: Reach, block_size: int) -> int:
         room = CARD_SHARE * (card_bytes(graph.device) or 0)
         exact = graph.num_nodes <= EXACT_UP_TO or BYTES_A_PAIR * graph.num_nodes**2 <= room
     return graph.num_nodes if exact else min(block_size, graph.num_nodes)
+
+
+def screening_in_blocks(nodes: int, settings: Mapping[str, Any]) -> Screening | None:
+    if settings["attention"] != "auto" or nodes not in SCREENED_SIZES:
+        return None
+    return Screening(cheap={"attention": "blocks"}, exact={"attention": "exact"})
 
 
 def score_bytes(graph: Graph, settings: Mapping[str, Any]) -> float:

@@ -13,7 +13,7 @@ from harness.errors import InterfaceError
 from harness.model.graph import Graph, is_ours
 from harness.model.plug_in import PlugIn
 from harness.model.position import TokenEncoding
-from harness.model.space import Value
+from harness.model.space import Screening, Value
 from harness.targets import CLASSIFICATION, TARGETS
 
 # The name under which a network holds the encoding that its row names, if that has a module.
@@ -47,6 +47,11 @@ class BaseMethod(PlugIn):
 
     def approximation(self) -> str | None:
         """Say how this instance approximates the published model. Tables print it as a footnote."""
+        return None
+
+    @classmethod
+    def screening(cls, nodes: int, settings: Mapping[str, Any]) -> Screening | None:
+        """Return a cheap form to tune on a graph of this size, and the exact form to try after."""
         return None
 
     @classmethod

@@ -66,6 +66,11 @@ class PairBias(nn.Module):
         values = self.source.channels().values
         return torch.tensordot(self.by_channel(), values if nodes is None else values[:, nodes], 1)
 
+    def at(self, keys: Tensor) -> Tensor:
+        """Return [nodes, keys, heads]: each node's bias towards its own row of `keys`."""
+        values = self.source.channels().values.take_along_dim(keys[None], dim=2)
+        return values.permute(1, 2, 0) @ self.by_channel().T
+
 
 def _fixed_channels(
     graph: Graph, encoding: type[PairEncoding], settings: tuple[tuple[str, Any], ...]

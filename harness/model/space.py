@@ -2,10 +2,17 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 Value = bool | int | float | str | None
 Settings = dict[str, Any]
+
+
+class Screening(NamedTuple):
+    """The settings that make a model a cheap approximation of itself, and that make it exact."""
+
+    cheap: Settings
+    exact: Settings
 
 
 class Choice:

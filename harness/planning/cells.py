@@ -145,6 +145,7 @@ class CellPlan:
             starts=self._starts(),
             opening_list=self._opening_list(practices, seed),
             shrink=self._shrink,
+            screening=self.row.pair.screening(self.dataset.num_nodes, self.defaults),
         )
 
     def task(self, wanted: FitRequest, repeat: int = 0) -> Task:

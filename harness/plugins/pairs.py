@@ -13,7 +13,7 @@ from harness.model.base import ENCODING_MODULE, BaseMethod
 from harness.model.columns import LearnedColumns, with_columns
 from harness.model.pair_bias import PairBias, PairSource
 from harness.model.position import Encoding
-from harness.model.space import Settings, Space
+from harness.model.space import Screening, Settings, Space
 from harness.plugins.find import EncodingSpec, Loaded, ModelSpec, load
 from harness.plugins.settings import arguments_for, build, default_settings, view_for
 from harness.targets import CLASSIFICATION, TARGETS
@@ -71,6 +71,11 @@ class Pair:
         """Return the settings that take out the model's own encoding."""
         known = default_settings(self.model)
         return {name: off for name, off in self.model.without_encoding.items() if name in known}
+
+    def screening(self, nodes: int, settings: Settings) -> Screening | None:
+        """Return None under a pair encoding, with which attention is always exact."""
+        has_pairs = self.encoding is not None and issubclass(self.encoding, PairEncoding)
+        return None if has_pairs else self.model.screening(nodes, settings)
 
     def declines(self, graph: Graph, settings: Settings) -> str | None:
         graph = view_for(graph, settings)

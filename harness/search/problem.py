@@ -9,7 +9,7 @@ from collections.abc import Callable, Generator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple, TypeVar
 
-from harness.model.space import Settings, Space, without_unused
+from harness.model.space import Screening, Settings, Space, without_unused
 from harness.results.practice import Traits
 from harness.results.records import Fit
 from harness.study.protocol import Length, Protocol
@@ -37,9 +37,11 @@ class Problem:
     opening_list: Sequence[Settings] = ()
     remembered: Sequence[Settings] = ()  # the trials of an earlier run of this very search
     shrink: Callable[[Settings], Settings] = dict  # to the protocol's limit on a model's size
+    screening: Screening | None = None
 
     def completed(self, proposed: Settings) -> Settings:
-        return without_unused(self.shrink(self.defaults | proposed), self.space, self.defaults)
+        settings = self.defaults | proposed | (self.screening.cheap if self.screening else {})
+        return without_unused(self.shrink(settings), self.space, self.defaults)
 
     @property
     def ordered_space(self) -> Space:

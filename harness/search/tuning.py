@@ -1,5 +1,6 @@
 """One search: it races the proposer's trials, and selects the best on validation."""
 
+from statistics import fmean
 from typing import NamedTuple
 
 from harness.results.records import Trial
@@ -18,10 +19,18 @@ class Selection(NamedTuple):
     fits: list[FitRequest]
 
 
+class Finalist(NamedTuple):
+    """A setting's fits on the problem's splits, and their mean validation score."""
+
+    fits: list[FitRequest]
+    score: float
+
+
 def tune(problem: Problem, race: Race | None = None) -> Steps[Selection]:
     """Run the search. No trial depends on the budget, so a larger one begins with the same."""
     if problem.trials == 1 or not problem.space:
-        return Selection([], [FitRequest(problem.defaults, split) for split in problem.splits])
+        settings = problem.defaults | (problem.screening.exact if problem.screening else {})
+        return Selection([], [FitRequest(settings, split) for split in problem.splits])
     race = race or Race(problem)
     for batch in proposals(problem, race):
         yield from race.run(batch[: problem.trials - len(race.runners)])
@@ -34,18 +43,34 @@ def tune(problem: Problem, race: Race | None = None) -> Steps[Selection]:
         raise CellEnded(
             f"all {len(race.runners)} trials failed; in the first, {race.trials[0].reason}"
         )
-    return Selection(race.trials, (yield from _trained_on(problem, winner)))
+    finalists = [(yield from _trained_on(problem, winner))]
+    if problem.screening:
+        exact = Runner(Trial(settings=winner.trial.settings | problem.screening.exact))
+        finalists = (yield from _unless_it_fails(problem, exact)) + finalists  # it wins a tie
+        winner.trial.seconds += exact.trial.seconds
+    return Selection(race.trials, max(finalists, key=lambda each: each.score).fits)
 
 
-def _trained_on(problem: Problem, winner: Runner) -> Steps[list[FitRequest]]:
+def _unless_it_fails(problem: Problem, runner: Runner) -> Steps[list[Finalist]]:
+    """Train it to the end as a winner is trained, with no race to stop it."""
+    settings = runner.trial.settings
+    runner.fits = yield [FitRequest(settings, split, "trial") for split in problem.splits]
+    runner.trial.seconds = sum(fit.seconds for fit in runner.fits)
+    if any(fit.state != "ok" for fit in runner.fits):
+        return []
+    return [(yield from _trained_on(problem, runner))]
+
+
+def _trained_on(problem: Problem, winner: Runner) -> Steps[Finalist]:
     """Give more patience to each of the winner's fits that gained late, and keep it if it helps."""
     settings = winner.trial.settings
     kept = {split: FitRequest(settings, split, "trial") for split in problem.splits}
+    scores = {fit.split: fit.val for fit in winner.fits}
     late = [fit for fit in winner.fits if fit.best_epoch > LATE * problem.patience]
     longer = [FitRequest(settings, fit.split, "longer", to_beat=fit.val) for fit in late]
     fits = (yield longer) if longer else []
     for before, wanted, fit in zip(late, longer, fits, strict=True):
         winner.trial.seconds += max(fit.seconds - before.seconds, 0)  # it went on from there
         if fit.state == "ok" and fit.val > before.val:
-            kept[fit.split] = wanted
-    return list(kept.values())
+            kept[fit.split], scores[fit.split] = wanted, fit.val
+    return Finalist(list(kept.values()), fmean(scores.values()))

@@ -133,3 +133,25 @@ def test_cells_of_another_budget_are_not_shown_beside_the_new_ones(run):
     run("--trials", 1)
     assert "other budget" in run("--models", "gcn", "--trials", 2).out
     assert [cell.row for cell in load_results(Path("out")).complete()] == ["gcn"]
+
+
+@pytest.mark.parametrize("model", ["graphormer", "gps", "transformer"])
+def test_trials_are_screened_in_blocks_and_the_scored_fit_is_no_worse_than_exact(
+    model, monkeypatch
+):
+    monkeypatch.setattr("harness.baselines.layers.blocks.SCREENED_SIZES", range(200, 8001))
+    cell = tuned(model, trials=3, splits=3)
+    stored = [json.loads(path.read_text()) for path in Path("out/records/fits").iterdir()]
+    for search, fit in zip(cell.searches, cell.fits, strict=True):
+        assert {trial.settings["attention"] for trial in search.trials} == {"blocks"}
+        of_split = [each for each in stored if each["split"] == fit.split]
+        exact = max(each["val"] for each in of_split if not each["approximation"])
+        assert fit.val >= max(exact, *(trial.merit for trial in search.trials))
+        assert (search.settings["attention"] == "exact") == (fit.val == exact)
+        assert (fit.approximation is None) == (fit.val == exact)
+
+
+def test_without_tuning_a_screened_model_is_exact(monkeypatch):
+    monkeypatch.setattr("harness.baselines.layers.blocks.SCREENED_SIZES", range(200, 8001))
+    monkeypatch.setattr("harness.baselines.layers.blocks.EXACT_UP_TO", 100)
+    assert tuned("graphormer", trials=1, splits=1).fits[0].approximation is None
