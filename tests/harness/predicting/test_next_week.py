@@ -18,7 +18,7 @@ from tests.own_graphs import both_ways, noise, save, score
 N = 120
 ATTEND_GLOBALLY = {
     *("difformer", "exphormer", "gps", "graphormer", "nodeformer", "polynormer", "sgformer"),
-    "transformer",
+    *("transformer", "cobformer", "grit", "specformer"),
 }
 OF_PAIRS = {"rrwp", "shortest-path"}  # only models that attend globally take these
 FIT_ONE_GRAPH = {"link", "linkx", "glognn", "correct-and-smooth"}
