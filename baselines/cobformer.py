@@ -106,7 +106,8 @@ class Encoder(nn.Module):
     def forward(self, h: Tensor, is_key: Tensor | None) -> Tensor:
         h = self.norm(h)
         projected = self.project(h).unflatten(2, (3, self.heads, -1)).permute(2, 0, 3, 1, 4)
-        attended = F.scaled_dot_product_attention(*projected.unbind(), attn_mask=is_key)
+        queries, keys, values = projected.unbind()
+        attended = F.scaled_dot_product_attention(queries, keys, values, attn_mask=is_key)
         h = h + self.mix(attended.transpose(1, 2).flatten(2))
         hidden = self.expand(dropout(self.feed_norm(h), FEED_DROPOUT, self.training))
         return h + self.shrink(hidden.relu())
