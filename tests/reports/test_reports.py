@@ -166,8 +166,10 @@ def test_the_effort_table_counts_every_trial(run):
 
 @needs_latex
 def test_the_bibliography_covers_every_built_in_name_and_compiles(run):
-    for name in set(builtin_modules()) - {"mpformer-plus"}:  # that one has no paper
-        assert len(keys_for(name)) == 1, name
+    # One model is ours, and one has a paper for each basis.
+    papers = {"mpformer-plus": 0, "polynomial": 3}
+    for name in builtin_modules():
+        assert len(keys_for(name)) == papers.get(name, 1), name
     assert set(keys_for("cora")) == {"sen2008", "yang2016", "pei2020"}
     assert all(keys_for(name) for name, e in CATALOG.items() if not e.synthetic)
     own = (ROOT / "examples" / "my_model.py").read_text()
